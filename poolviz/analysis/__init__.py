@@ -1,0 +1,1 @@
+"""What can be said about plans: derivations, arithmetic, coverage, alternatives."""

@@ -1,0 +1,81 @@
+"""The derivation of a plan's output shape, in sentences."""
+
+from dataclasses import dataclass
+
+from poolviz.plan.axis import Axis
+from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.steps import Step, counted, step, times
+
+OP_TITLES = {"max": "Max", "avg": "Average", "sum": "Sum"}
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Why a layer's output has its shape. `str()` gives the derivation."""
+
+    plan: Plan
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return self.plan.layout.shape
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return self.plan.output_shape
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.plan.evidence
+
+    def __str__(self) -> str:
+        plan = self.plan
+        lines = [headline(plan), *note_sentences(plan)]
+        for axis, cell in zip(plan.axes, plan.cell_names, strict=True):
+            lines += ["", axis_heading(axis, cell), *(f"  {line}" for line in axis_sentences(axis, cell))]
+        lines += ["", f"Output shape: {self.output_shape}", f"{evidence_sentence(plan)}"]
+        return "\n".join(lines).replace("**", "")
+
+    __repr__ = __str__
+
+
+def headline(plan: Plan) -> str:
+    return f"{OP_TITLES[plan.op]} pool: {times(plan.layout.shape)} → {times(plan.output_shape)}"
+
+
+def evidence_sentence(plan: Plan) -> str:
+    return f"{plan.who}: {str(plan.evidence)[0].lower()}{str(plan.evidence)[1:]}."
+
+
+def note_sentences(plan: Plan) -> list[str]:
+    sentences = [note.sentence() for note in plan.notes]
+    if plan.op == "avg" and any(len(axis.inner_windows()) < axis.count for axis in plan.axes):
+        sentences.append(f"{plan.who} {plan.axes[0].divisor.value}.")
+    if plan.return_indices:
+        padded = ", after the padding layer" if plan.fill is not None else ""
+        sentences.append(f"Indices {plan.maximum.numbering.value}{padded}.")
+    return sentences
+
+
+def axis_heading(axis: Axis, cell: str) -> str:
+    return f"Why {counted(axis.count, cell)}"
+
+
+def axis_sentences(axis: Axis, cell: str) -> list[str]:
+    """Sentences in which `**` marks the final count."""
+    steps = [*axis.steps, *_consequences(axis)]
+    sentences = [each.sentence(cell) for each in steps]
+    last = max((i for i, sentence in enumerate(sentences) if "**" in sentence), default=-1)
+    return [sentence if i == last else sentence.replace("**", "") for i, sentence in enumerate(sentences)]
+
+
+def _consequences(axis: Axis) -> list[Step]:
+    steps = []
+    last = axis.positions(axis.count - 1)
+    first_unread, size = last[-1] + 1 - axis.fill[0], axis.input_size
+    if 0 <= first_unread < size:
+        which = "{cell} {first}" if first_unread == size - 1 else "{cells} {first} to {last}"
+        steps.append(step("unread", f"No window reaches {which}.", first=first_unread, last=size - 1))
+    if last[0] >= axis.size and not any(each.rule == "keep" for each in axis.steps):
+        text = "The last window starts at {cell} {start}, past the input, and is not dropped."
+        steps.append(step("empty", text, start=last[0] - axis.fill[0]))
+    return steps

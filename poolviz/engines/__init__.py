@@ -1,0 +1,1 @@
+"""Engines run plans, and know no framework."""

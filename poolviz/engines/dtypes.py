@@ -1,0 +1,81 @@
+"""Which number types go in, which are computed with, and which come out."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from poolviz.errors import PoolingError
+from poolviz.plan.layout import Array
+from poolviz.plan.maximum import MaxRule
+from poolviz.plan.plan import Plan
+
+DType = np.dtype[Any]
+
+
+def as_numbers(x: object) -> Array:
+    if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
+        raise PoolingError("The input has masked cells. Give them a value first, with x.filled(value).")
+    try:
+        array = np.asarray(x)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise PoolingError(f"The input is not a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+        raise PoolingError(f"Pooling takes real numbers of up to 64 bits, but the input holds {array.dtype}.")
+    return array
+
+
+def lowest(dtype: DType) -> Any:
+    return np.finfo(dtype).min if dtype.kind == "f" else 0 if dtype.kind == "b" else np.iinfo(dtype).min
+
+
+def highest_whole(dtype: DType) -> int:
+    return 1 if dtype.kind == "b" else int(np.iinfo(dtype).max)
+
+
+def nearest_value(value: float, dtype: DType) -> Any:
+    """A rule's constant in `dtype`. One below the dtype's range becomes its lowest value."""
+    if dtype.kind == "f" and not math.isfinite(value):
+        return dtype.type(value)
+    return dtype.type(lowest(dtype) if value < float(lowest(dtype)) else value)
+
+
+def max_start(rule: MaxRule, dtype: DType) -> Any:
+    if isinstance(rule.start, float):
+        return nearest_value(rule.start, dtype)
+    return dtype.type(lowest(dtype)) if rule.start == "lowest" else nearest_value(-math.inf, dtype)
+
+
+def first_cell_starts(rule: MaxRule, dtype: DType) -> bool:
+    """An integer type's lowest value is ordinary data, such as a black pixel, and must be able to win."""
+    is_ordinary = dtype.kind != "f" and max_start(rule, dtype) == lowest(dtype)
+    return is_ordinary or rule.start in ("first", "unknown")
+
+
+def pooled_dtype(plan: Plan, dtype: DType) -> DType:
+    """The type of what the pool sees: the input's, unless integers cannot hold the padding layer's fill."""
+    fill = plan.fill
+    if dtype.kind == "f" or not isinstance(fill, float) or (fill == -math.inf and plan.op == "max"):
+        return dtype.newbyteorder("=")
+    fits = fill.is_integer() and lowest(dtype) <= fill <= highest_whole(dtype)
+    return dtype.newbyteorder("=") if fits else np.dtype(np.float64)
+
+
+def result_dtype(plan: Plan, dtype: DType) -> DType:
+    if dtype.kind == "f" or plan.op == "max":
+        return dtype
+    return np.dtype(np.float64 if plan.op == "avg" else np.uint64 if dtype == np.uint64 else np.int64)
+
+
+def kernel_dtype(dtype: DType) -> DType:
+    """Numba has no float16, and no arithmetic on booleans."""
+    return np.dtype(np.float32) if dtype == np.float16 else np.dtype(np.uint8) if dtype.kind == "b" else dtype
+
+
+def refuse_overflow(plan: Plan, x: Array) -> None:
+    """A sum of 64-bit integers would wrap around in silence."""
+    if plan.op != "sum" or x.dtype.kind == "f" or x.dtype.itemsize < 8 or not x.size:
+        return
+    largest = max(int(x.max()), -int(x.min()))
+    if largest * math.prod(min(axis.kernel, axis.size) for axis in plan.axes) > highest_whole(x.dtype):
+        raise PoolingError(f"Sums of values as large as {largest:,} may overflow {x.dtype}. Pass floats.")

@@ -1,0 +1,13 @@
+"""The errors that poolviz raises."""
+
+
+class PoolingError(ValueError):
+    """Bad options or data, or a layer that the chosen framework refuses."""
+
+
+class NotModelled(PoolingError):
+    """The framework may accept this, but what it returns is unknown or undefined."""
+
+
+class MissingOption(PoolingError):
+    """The framework has no way to say one of the layer's options."""

@@ -1,0 +1,53 @@
+"""Every framework by name, and the way from options to a plan."""
+
+from functools import lru_cache
+
+from poolviz.errors import MissingOption, PoolingError
+from poolviz.frameworks import caffe, onnxruntime, opencv, pytorch, tensorflow, textbook
+from poolviz.frameworks.framework import Framework
+from poolviz.plan.layer import Layer, layout_of
+from poolviz.plan.options import Options, one_of
+from poolviz.plan.plan import Plan
+from poolviz.plan.steps import listed
+
+# The most widely used come first: lists of frameworks keep this order.
+FRAMEWORKS: dict[str, Framework] = {
+    framework.name: framework
+    for framework in (
+        textbook.FRAMEWORK,
+        pytorch.FRAMEWORK,
+        tensorflow.FRAMEWORK,
+        onnxruntime.FRAMEWORK,
+        opencv.FRAMEWORK,
+        caffe.FRAMEWORK,
+    )
+}
+
+
+def framework_named(name: str) -> Framework:
+    return FRAMEWORKS[one_of("framework", name, list(FRAMEWORKS))]
+
+
+def layer_for(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> Layer:
+    return framework_named(options.framework).layer(layout_of(shape, options), options, return_indices)
+
+
+@lru_cache(maxsize=512)
+def make_plan(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> Plan:
+    try:
+        return framework_named(options.framework).plan(layer_for(shape, options, return_indices))
+    except MissingOption as error:
+        able = [framework.name for framework in frameworks_that_run(shape, options, return_indices)]
+        others = f"This layer runs in {listed(able)}." if able else "The textbook has every option."
+        raise MissingOption(f"{error} {others}") from None
+
+
+def frameworks_that_run(shape: tuple[int, ...], options: Options, return_indices: bool) -> list[Framework]:
+    def runs(framework: Framework) -> bool:
+        try:
+            framework.plan(framework.layer(layout_of(shape, options), options, return_indices))
+        except PoolingError:
+            return False
+        return True
+
+    return [framework for framework in FRAMEWORKS.values() if runs(framework)]

@@ -1,0 +1,43 @@
+"""ONNX Runtime: MaxPool and AveragePool of opset 22 on the CPU provider."""
+
+from poolviz.frameworks.framework import Framework
+from poolviz.plan import rules
+from poolviz.plan.axis import Axis
+from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.maximum import MaxRule, Nan, NoWinner, Numbering
+from poolviz.plan.plan import Evidence, Plan
+
+
+def plan(layer: Layer) -> Plan:
+    # Dilation and indices leave the vectorised library for plain loops, which behave differently.
+    plain_loops = layer.return_indices or layer.uses(Feature.DILATION)
+
+    def windows(axis: Axis) -> Axis:
+        rules.require_padding_below_kernel(axis, layer.who)
+        if layer.is_same:
+            axis = rules.pad_same(axis, layer.padding == "same_lower", clamp=False, dilated=False)
+        if min(axis.begin, axis.end) < 0 and layer.op == "max" and not plain_loops:
+            raise layer.refusal(
+                f"refuses a max whose SAME padding comes out negative ({axis.begin + axis.end}), "
+                "unless indices are asked for"
+            )
+        axis = rules.count_windows_toward_zero(axis, layer.ceil_mode)
+        if layer.ceil_mode:
+            axis = rules.drop_last_window(axis)
+        return rules.divide_by(axis, layer.count_include_pad)
+
+    if plain_loops:
+        maximum = MaxRule("first", Nan.LEADING, Numbering.TENSOR, NoWinner.MINUS_ONE_EACH_AXIS)
+    else:
+        maximum = MaxRule("unknown", Nan.UNKNOWN)
+    return layer.plan(map(windows, layer.axes), maximum=maximum)
+
+
+FRAMEWORK = Framework(
+    name="onnxruntime",
+    title="ONNX Runtime",
+    evidence=Evidence("run", "ONNX Runtime 1.32.0"),
+    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
+    lacks=(Feature.SUM,),
+    rules=plan,
+)

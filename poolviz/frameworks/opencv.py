@@ -1,0 +1,78 @@
+"""OpenCV 4: the "Pooling" layer of `cv2.dnn` on the CPU."""
+
+from dataclasses import replace
+
+from poolviz.errors import PoolingError
+from poolviz.frameworks.framework import Framework
+from poolviz.plan import rules
+from poolviz.plan.axis import Axis
+from poolviz.plan.layer import Defaults, Feature, Layer, no_window_fits
+from poolviz.plan.maximum import LOWEST_FLOAT32, MaxRule, Nan, Numbering
+from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.steps import AXIS_CELLS, step
+
+VECTOR_LANES = 8
+
+
+def plan(layer: Layer) -> Plan:
+    if layer.is_same and layer.rank == 1:
+        raise layer.refusal("refuses SAME padding in 1-D")
+    if layer.padding != "explicit" and layer.options.ceil_mode:
+        layer = layer.noting("{who} ignores ceil_mode with VALID and SAME.")
+
+    def windows(axis: Axis, cell: str) -> Axis:
+        rules.require_plain_global(axis, layer.who)
+        if layer.is_same:
+            axis = _pad_same_evenly(axis)
+        elif layer.padding == "valid":
+            axis = rules.count_windows(axis, ceil=False)
+        else:
+            if axis.kernel > axis.size + axis.begin + axis.end:
+                raise PoolingError(no_window_fits(axis, cell))
+            axis = rules.count_windows(axis, layer.ceil_mode)
+            if axis.end:  # Caffe's test, but with the end padding where the begin padding belongs
+                axis = rules.drop_last_window(axis, allowance=axis.end)
+                if (axis.count - 1) * axis.stride >= axis.size + axis.end:
+                    raise layer.refusal("drops one window past the input, and refuses a second")
+        # An empty max is 0, but the test for it leaves out the depth.
+        empty = 0.0 if layer.op == "max" and cell != "slice" else None
+        return replace(rules.divide_by(axis, layer.count_include_pad), empty=empty)
+
+    axes = list(map(windows, layer.axes, AXIS_CELLS[layer.rank]))
+    return layer.plan(axes, maximum=_maximum(axes))
+
+
+def _pad_same_evenly(axis: Axis) -> Axis:
+    count = rules.ceil_div(axis.size, axis.stride)
+    needed = (count - 1) * axis.stride + axis.kernel - axis.size
+    pad = needed // 2 if axis.stride <= axis.kernel else 0
+    axis = rules.set_count(axis, count, "SAME gives ⌈{n} ÷ {s}⌉ =")
+    if axis.stride > axis.kernel:
+        text = "The stride is larger than the kernel, so OpenCV's SAME pads nothing."
+    else:
+        text = "That needs {needed:cells} of padding. OpenCV pads both ends alike, with {pad}."
+        text += " The odd one is left as overhang." * (needed % 2)
+    return axis.after(step("same", text, needed=needed, pad=pad), begin=pad, end=pad)
+
+
+def _maximum(axes: list[Axis]) -> MaxRule:
+    if len(axes) == 1:
+        return MaxRule("first", Nan.LEADING, Numbering.WINDOW)
+    vectorised = len(axes) == 2 and _vector_code_can_run(axes[1])
+    return MaxRule(LOWEST_FLOAT32, Nan.UNKNOWN if vectorised else Nan.SKIP)
+
+
+def _vector_code_can_run(row: Axis) -> bool:
+    """It takes eight windows at once, all strictly inside the row, and may keep a NaN."""
+    last = row.begin // row.stride + VECTOR_LANES
+    return last < row.count and row.start(last) + row.kernel < row.size
+
+
+FRAMEWORK = Framework(
+    name="opencv",
+    title="OpenCV",
+    evidence=Evidence("run", "OpenCV 4.7.0 and 4.14.0"),
+    defaults=Defaults(stride=1, ceil_mode=True, count_include_pad=True),
+    lacks=(Feature.DILATION, Feature.SAME_LOWER),
+    rules=plan,
+)

@@ -1,0 +1,41 @@
+"""TensorFlow: the `tf.nn` pooling functions on the CPU, with the defaults of Keras's layers."""
+
+from poolviz.frameworks.framework import Framework
+from poolviz.plan import rules
+from poolviz.plan.axis import Axis
+from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.maximum import MaxRule, Nan, Numbering
+from poolviz.plan.plan import Evidence, Plan
+
+
+def plan(layer: Layer) -> Plan:
+    if layer.is_padded and (layer.op != "max" or layer.rank == 3 or layer.return_indices):
+        raise layer.missing("explicit padding, except for a 1-D or 2-D max without indices")
+    if layer.return_indices and layer.rank != 2:
+        raise layer.missing(f"indices for a {layer.rank}-D max")
+
+    def windows(axis: Axis) -> Axis:
+        rules.require_padding_below_kernel(axis, layer.who)
+        if layer.is_same:
+            axis = rules.pad_same(axis, clamp=layer.rank < 3)
+        return rules.count_windows(axis, ceil=False)
+
+    return layer.plan(map(windows, layer.axes), maximum=_maximum(layer))
+
+
+def _maximum(layer: Layer) -> MaxRule:
+    if layer.return_indices:  # max_pool_with_argmax is a separate kernel
+        return MaxRule("first", Nan.LEADING, Numbering.CHANNELS_LAST)
+    if layer.is_global:  # Keras's global layers call reduce_max
+        return MaxRule("first", Nan.KEEP)
+    return MaxRule("lowest", Nan.SKIP)
+
+
+FRAMEWORK = Framework(
+    name="tensorflow",
+    title="TensorFlow",
+    evidence=Evidence("run", "TensorFlow 2.22.1"),
+    defaults=Defaults(stride="kernel", ceil_mode=False, count_include_pad=False, kernel={"max": 2}),
+    lacks=(Feature.SUM, Feature.DILATION, Feature.SAME_LOWER, Feature.CEIL_MODE, Feature.COUNTED_PADDING),
+    rules=plan,
+)

@@ -1,0 +1,39 @@
+"""The default: PyTorch's answer wherever it has one, extended plainly to every option."""
+
+from dataclasses import replace
+
+from poolviz.frameworks import pytorch
+from poolviz.frameworks.framework import Framework
+from poolviz.plan import rules
+from poolviz.plan.axis import Axis
+from poolviz.plan.layer import Layer
+from poolviz.plan.maximum import NoWinner
+from poolviz.plan.plan import Evidence, Plan
+
+
+def plan(layer: Layer) -> Plan:
+    def windows(axis: Axis) -> Axis:
+        if layer.is_same:
+            # Rounding up would only add a window past the input, for the drop rule to remove.
+            axis = rules.count_windows(rules.pad_same(axis, layer.padding == "same_lower"), ceil=False)
+        else:
+            axis = rules.count_and_drop(axis, layer.ceil_mode)
+        return rules.divide_by(axis, layer.count_include_pad)
+
+    if layer.is_same and layer.ceil_mode:
+        layer = layer.noting("ceil_mode has no effect: SAME fixes the output size.")
+    axes = [windows(axis) for axis in layer.axes]
+    # PyTorch's index for an empty window points at a cell outside it. Beyond PyTorch's range, say −1.
+    like_pytorch = all(axis.begin == axis.end <= axis.kernel // 2 for axis in axes)
+    no_winner = NoWinner.FIRST_TAP if like_pytorch else NoWinner.MINUS_ONE
+    return layer.plan(axes, maximum=replace(pytorch.MAXIMUM, no_winner=no_winner))
+
+
+FRAMEWORK = Framework(
+    name="textbook",
+    title="Textbook",
+    subject="The textbook",
+    evidence=Evidence("read", "its own definition: PyTorch's rules, with ONNX's SAME and uneven padding"),
+    defaults=pytorch.FRAMEWORK.defaults,
+    rules=plan,
+)

@@ -1,0 +1,112 @@
+"""The windows along one axis."""
+
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poolviz.plan.steps import Step
+
+Ints = NDArray[np.int64]
+
+
+class Divisor(Enum):
+    """Which of a window's cells an average counts. The value completes "PyTorch …"."""
+
+    INPUT = "counts only input cells in the divisor"
+    PADDED = "counts padding in the divisor, but never overhang"
+    MIRRORED = "counts padding in the divisor, but at the end only as much as there is at the start"
+    KERNEL = "divides by the whole kernel, overhang included"
+
+
+class Table(NamedTuple):
+    """Window i reads `taps[i]` cells from `first[i]` on, a dilation apart.
+
+    Divisors multiply across axes. Frameworks get them by subtracting clipped bounds, so a window
+    outside the input has a zero or negative one, and that decides between NaN and −0.
+    """
+
+    first: Ints
+    taps: Ints
+    divisor: Ints
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Regular windows: a few integers, from which any part of the table is computed on demand."""
+
+    size: int  # cells that the pool sees, `fill` included
+    kernel: int
+    stride: int = 1
+    dilation: int = 1
+    begin: int = 0  # padding; negative where a framework's SAME cuts cells off
+    end: int = 0
+    count: int = 0
+    fill: tuple[int, int] = (0, 0)  # cells at each end that come from a padding layer
+    divisor: Divisor = Divisor.INPUT
+    empty: float | Literal["lowest"] | None = None  # what a window with no cell here gives, if special
+    clamps: bool = False  # a window outside the input reads the nearest cell
+    is_global: bool = False
+    dropped: bool = False  # a rule removed window number `count`
+    steps: tuple[Step, ...] = field(default=(), compare=False)
+
+    @property
+    def span(self) -> int:
+        return (self.kernel - 1) * self.dilation + 1
+
+    @property
+    def input_size(self) -> int:
+        return self.size - sum(self.fill)
+
+    def start(self, window: int) -> int:
+        return window * self.stride - self.begin
+
+    def positions(self, window: int) -> range:
+        """Every position under the window, padding and overhang included."""
+        return range(self.start(window), self.start(window) + self.span, self.dilation)
+
+    def reads(self, window: int) -> range:
+        first, taps, _ = (int(column[0]) for column in self.table(window, window + 1))
+        return range(first, first + taps * self.dilation, self.dilation)
+
+    def table(self, low: int = 0, high: int | None = None) -> Table:
+        return self.rows(np.arange(low, self.count if high is None else high, dtype=np.int64))
+
+    def rows(self, windows: Ints) -> Table:
+        start = windows * self.stride - self.begin
+
+        def taps_before(position: int) -> Ints:
+            return -((start - position) // self.dilation)
+
+        def taps_below(position: int) -> Ints:
+            return np.minimum(taps_before(position), self.kernel)
+
+        skipped = np.maximum(taps_before(0), 0)
+        inside = taps_below(self.size) - skipped
+        if self.divisor is Divisor.INPUT:
+            divisor = inside
+        elif self.divisor is Divisor.KERNEL:
+            divisor = np.full_like(start, self.kernel)
+        else:
+            divisor = taps_below(self.size + (self.end if self.divisor is Divisor.PADDED else self.begin))
+        first = start + skipped * self.dilation
+        if self.clamps:
+            return Table(np.minimum(first, self.size - 1), np.maximum(inside, 1), divisor)
+        return Table(first, np.maximum(inside, 0), divisor)
+
+    def inner_windows(self) -> range:
+        """The windows that lie wholly on the caller's own cells, and so are all alike."""
+        low = min(max(0, -((-self.begin - self.fill[0]) // self.stride)), self.count)
+        high = (self.size - self.fill[1] + self.begin - self.span) // self.stride + 1
+        return range(low, max(low, min(self.count, high)))
+
+    def empty_windows(self) -> Ints:
+        inner = self.inner_windows()
+        edges = np.r_[0 : inner.start, inner.stop : self.count].astype(np.int64)
+        return np.asarray(edges[self.rows(edges).taps == 0])
+
+    def after(self, *steps: Step, **changes: Any) -> Self:
+        """This axis as a rule leaves it, with the rule's explanation."""
+        return replace(self, steps=self.steps + steps, **changes)

@@ -1,0 +1,219 @@
+"""A layer with every option settled for one input shape: what a framework's rules start from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any, Literal, Self, TypeVar
+
+from poolviz.errors import MissingOption, PoolingError
+from poolviz.plan import rules
+from poolviz.plan.axis import Axis
+from poolviz.plan.layout import Layout, read_layout
+from poolviz.plan.options import Op, Options, PaddingMode, PadFill
+from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.steps import AXIS_CELLS, Step, counted, step, times
+
+T = TypeVar("T")
+
+
+class Feature(Enum):
+    """Something that not every framework can say. The value completes "PyTorch has no …"."""
+
+    SUM = "sum pooling"
+    ONE_AXIS = "1-D pooling"
+    THREE_AXES = "3-D pooling"
+    DILATION = "dilation"
+    SAME = "SAME padding"
+    SAME_LOWER = "SAME_LOWER padding"
+    UNEVEN_PADDING = "uneven padding"
+    CEIL_MODE = "ceil mode"
+    COUNTED_PADDING = "average that counts padding"
+    UNCOUNTED_PADDING = "average that leaves padding out"
+    INDICES = "indices for a max"
+
+
+@dataclass(frozen=True)
+class Defaults:
+    stride: int | Literal["kernel"]
+    ceil_mode: bool
+    count_include_pad: bool
+    kernel: Mapping[Op, int | Literal["global"]] = field(default_factory=dict)  # absent: required
+
+
+@dataclass(frozen=True)
+class Layer:
+    options: Options  # as given
+    layout: Layout
+    axes: tuple[Axis, ...]  # sizes and explicit padding; no windows are counted yet
+    padding: PaddingMode | Literal["explicit"]
+    ceil_mode: bool
+    count_include_pad: bool
+    return_indices: bool
+    who: str
+    evidence: Evidence
+    fill: PadFill | None = None
+    notes: tuple[Step, ...] = ()
+
+    @property
+    def op(self) -> Op:
+        return self.options.op
+
+    @property
+    def rank(self) -> int:
+        return len(self.axes)
+
+    @property
+    def is_padded(self) -> bool:
+        return any(axis.begin or axis.end for axis in self.axes)
+
+    @property
+    def is_same(self) -> bool:
+        return self.padding in ("same", "same_lower")
+
+    @property
+    def is_global(self) -> bool:
+        return all(axis.is_global for axis in self.axes) and not self.is_padded
+
+    def uses(self, feature: Feature) -> bool:
+        return {
+            Feature.SUM: self.op == "sum",
+            Feature.ONE_AXIS: self.rank == 1,
+            Feature.THREE_AXES: self.rank == 3,
+            Feature.DILATION: any(axis.dilation > 1 for axis in self.axes),
+            Feature.SAME: self.padding == "same",
+            Feature.SAME_LOWER: self.padding == "same_lower",
+            Feature.UNEVEN_PADDING: any(axis.begin != axis.end for axis in self.axes),
+            Feature.CEIL_MODE: self.ceil_mode,
+            Feature.COUNTED_PADDING: self.op == "avg" and self.count_include_pad,
+            Feature.UNCOUNTED_PADDING: self.op == "avg" and not self.count_include_pad,
+            Feature.INDICES: self.return_indices,
+        }[feature]
+
+    def missing(self, what: str) -> MissingOption:
+        return MissingOption(f"{self.who} has no {what}.")
+
+    def refusal(self, why: str) -> PoolingError:
+        return PoolingError(f"{self.who} {why}.")
+
+    def noting(self, template: str, **changes: Any) -> Self:
+        """This layer as a framework changes it, with a sentence about `{who}` that says so."""
+        return replace(self, notes=(*self.notes, step("note", template, who=self.who)), **changes)
+
+    def plan(self, axes: Iterable[Axis], **rules: Any) -> Plan:
+        parts = {"fill": self.fill, "return_indices": self.return_indices, "notes": self.notes} | rules
+        plan = Plan(self.op, self.layout, tuple(axes), self.who, self.evidence, **parts)
+        for axis, cell in zip(plan.axes, plan.cell_names, strict=True):
+            if axis.count < 1:
+                raise PoolingError(no_window_fits(axis, cell))
+        return plan
+
+
+def no_window_fits(axis: Axis, cell: str) -> str:
+    padded = axis.size + axis.begin + axis.end
+    room = f"{counted(padded, cell)}{' with its padding' if padded != axis.input_size else ''}"
+    return f"No window fits: the kernel spans {counted(axis.span, cell)}, but the input has only {room}."
+
+
+def layout_of(shape: tuple[int, ...], options: Options) -> Layout:
+    kernel_axes = len(options.kernel) if isinstance(options.kernel, tuple) else None
+    return read_layout(shape, kernel_axes, options.layout == "channels_last")
+
+
+def each_axis(name: str, value: T | tuple[T, ...], layout: Layout) -> tuple[T, ...]:
+    rank = len(layout.spatial)
+    if not isinstance(value, tuple):
+        return (value,) * rank
+    if len(value) != rank:
+        hint = " Uneven padding is a (begin, end) pair for each axis." if name == "padding" else ""
+        raise PoolingError(
+            f"{name} has entries for {len(value)} {'axis' if len(value) == 1 else 'axes'}, "
+            f"but the input is pooled over {rank} ({times(layout.spatial)}).{hint}"
+        )
+    return value
+
+
+def explicit_padding(options: Options, layout: Layout) -> tuple[tuple[int, int], ...]:
+    if isinstance(options.padding, tuple):
+        return each_axis("padding", options.padding, layout)
+    amount = options.padding if isinstance(options.padding, int) else 0
+    return ((amount, amount),) * len(layout.spatial)
+
+
+def settle(
+    layout: Layout, options: Options, return_indices: bool, defaults: Defaults, who: str, evidence: Evidence
+) -> Layer:
+    """Give each option that was left out the framework's default, and note that."""
+    notes: list[Step] = []
+
+    def given_or(given: T | None, default: T, template: str, matters: bool = True) -> T:
+        if given is None and matters:
+            notes.append(step("default", template, who=who, default=default))
+        return default if given is None else given
+
+    if return_indices and options.op != "max":
+        raise PoolingError(f"Only a max has indices, and op is {options.op!r}.")
+    if options.kernel is None and options.op not in defaults.kernel:
+        raise PoolingError(f"{who} has no default kernel. Give one, such as kernel=2 or kernel='global'.")
+    kernel = options.kernel or given_or(
+        None, defaults.kernel[options.op], "kernel was left out. {who} uses {default}."
+    )
+    kernels = each_axis("kernel", kernel, layout)
+    sizes = [n if k == "global" else k for n, k in zip(layout.spatial, kernels, strict=True)]
+    slides = any(k != "global" for k in kernels)
+    by_kernel = defaults.stride == "kernel"
+    stride = given_or(
+        options.stride,
+        tuple(sizes) if defaults.stride == "kernel" else defaults.stride,
+        "stride was left out. {who} steps by " + ("the kernel." if by_kernel else "{default}."),
+        slides,
+    )
+    ceil_mode = given_or(
+        options.ceil_mode,
+        defaults.ceil_mode,
+        "ceil_mode was left out. {who} rounds " + ("up." if defaults.ceil_mode else "down."),
+        slides and not isinstance(options.padding, str),
+    )
+    include = given_or(
+        options.count_include_pad,
+        defaults.count_include_pad,
+        "count_include_pad was left out. {who} "
+        + ("counts padding." if defaults.count_include_pad else "does not count padding."),
+        options.op == "avg" and slides,
+    )
+    if options.count_include_pad is not None and options.op != "avg":
+        notes.append(step("note", "count_include_pad has no effect: a {op} has no divisor.", op=options.op))
+    columns = zip(
+        layout.spatial,
+        sizes,
+        each_axis("stride", stride, layout),
+        each_axis("dilation", options.dilation or 1, layout),
+        explicit_padding(options, layout),
+        kernels,
+        strict=True,
+    )
+    axes = tuple(
+        rules.describe_kernel(Axis(n, k, s, d, *pair, is_global=given == "global"))
+        for n, k, s, d, pair, given in columns
+    )
+    mode = options.padding if isinstance(options.padding, str) else "explicit"
+    layer = Layer(options, layout, axes, mode, ceil_mode, include, return_indices, who, evidence)
+    layer = replace(layer, notes=tuple(notes))
+    return layer if options.pad_fill is None else behind_padding_layer(layer, options.pad_fill)
+
+
+def behind_padding_layer(layer: Layer, fill: PadFill) -> Layer:
+    """Move the padding into a layer of its own, which leaves the pool a larger input and no padding."""
+    axes = layer.axes
+    if layer.is_same:
+        axes = tuple(rules.pad_same(axis, lower=layer.padding == "same_lower") for axis in axes)
+    if not any(axis.begin or axis.end for axis in axes):
+        layer = layer.noting("pad_fill has no effect: there is no padding to fill.")
+        return replace(layer, axes=axes, padding="explicit") if layer.is_same else layer
+    for axis, cell in zip(axes, AXIS_CELLS[layer.rank], strict=True):
+        if fill == "reflect" and max(axis.begin, axis.end) >= axis.size:
+            raise PoolingError(
+                f"Reflecting does not repeat the edge, so {counted(axis.size, cell)} can fill "
+                f"at most {axis.size - 1} of padding, not {max(axis.begin, axis.end)}."
+            )
+    filled = tuple(rules.fill_padding(axis, axis.begin, axis.end) for axis in axes)
+    return replace(layer, axes=filled, padding="explicit", fill=fill)
