@@ -1,0 +1,16 @@
+"""Navigation. Run with `streamlit run app.py`, or `poolviz app`."""
+
+import streamlit as st
+
+from poolviz.widgets.frame import compile_ahead, frame
+
+
+def main() -> None:
+    frame()
+    pages = [st.Page("pages/explore.py", title="Explore", default=True)]
+    st.navigation(pages, position="top").run()
+
+
+compile_ahead()
+# With a callable, a deep link on a fresh server goes through this navigation too.
+app = st.App(main)

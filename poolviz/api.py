@@ -30,9 +30,7 @@ def _listing_layer_keywords(function: F) -> F:
     return function
 
 
-def _plan(
-    shape: tuple[int, ...], op: Op, framework: str, return_indices: bool, options: Mapping[str, object]
-) -> Plan:
+def _plan(shape: tuple[int, ...], op: Op, framework: str, return_indices: bool, options: Mapping[str, object]) -> Plan:
     given = read_options({"op": op, "framework": framework, **options})
     return make_plan(shape, given, flag("return_indices", return_indices))
 

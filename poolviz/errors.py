@@ -11,3 +11,7 @@ class NotModelled(PoolingError):
 
 class MissingOption(PoolingError):
     """The framework has no way to say one of the layer's options."""
+
+    def __init__(self, reason: str, alternatives: str = "") -> None:
+        super().__init__(f"{reason} {alternatives}".strip())
+        self.reason = reason

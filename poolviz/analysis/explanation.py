@@ -30,26 +30,29 @@ class Explanation:
     def __str__(self) -> str:
         plan = self.plan
         lines = [headline(plan), *note_sentences(plan)]
+        if plan.op == "avg" and any(len(axis.inner_windows()) < axis.count for axis in plan.axes):
+            lines.append(f"{plan.who} {plan.axes[0].divisor.value}.")
         for axis, cell in zip(plan.axes, plan.cell_names, strict=True):
             lines += ["", axis_heading(axis, cell), *(f"  {line}" for line in axis_sentences(axis, cell))]
-        lines += ["", f"Output shape: {self.output_shape}", f"{evidence_sentence(plan)}"]
+        lines += ["", f"Output shape: {self.output_shape}", evidence_sentence(plan)]
         return "\n".join(lines).replace("**", "")
 
     __repr__ = __str__
 
 
 def headline(plan: Plan) -> str:
-    return f"{OP_TITLES[plan.op]} pool: {times(plan.layout.shape)} → {times(plan.output_shape)}"
+    layout = plan.layout
+    is_plane = layout.batch == layout.channels == 1
+    shapes = (layout.spatial, plan.counts) if is_plane else (layout.shape, plan.output_shape)
+    return f"{OP_TITLES[plan.op]} pool: {' → '.join(map(times, shapes))}"
 
 
 def evidence_sentence(plan: Plan) -> str:
-    return f"{plan.who}: {str(plan.evidence)[0].lower()}{str(plan.evidence)[1:]}."
+    return f"Evidence: {plan.evidence}."
 
 
 def note_sentences(plan: Plan) -> list[str]:
     sentences = [note.sentence() for note in plan.notes]
-    if plan.op == "avg" and any(len(axis.inner_windows()) < axis.count for axis in plan.axes):
-        sentences.append(f"{plan.who} {plan.axes[0].divisor.value}.")
     if plan.return_indices:
         padded = ", after the padding layer" if plan.fill is not None else ""
         sentences.append(f"Indices {plan.maximum.numbering.value}{padded}.")

@@ -39,7 +39,7 @@ def make_plan(shape: tuple[int, ...], options: Options, return_indices: bool = F
     except MissingOption as error:
         able = [framework.name for framework in frameworks_that_run(shape, options, return_indices)]
         others = f"This layer runs in {listed(able)}." if able else "The textbook has every option."
-        raise MissingOption(f"{error} {others}") from None
+        raise MissingOption(error.reason, others) from None
 
 
 def frameworks_that_run(shape: tuple[int, ...], options: Options, return_indices: bool) -> list[Framework]:

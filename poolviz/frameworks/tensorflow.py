@@ -20,7 +20,13 @@ def plan(layer: Layer) -> Plan:
             axis = rules.pad_same(axis, clamp=layer.rank < 3)
         return rules.count_windows(axis, ceil=False)
 
-    return layer.plan(map(windows, layer.axes), maximum=_maximum(layer))
+    axes = [windows(axis) for axis in layer.axes]
+    if any(axis.begin < 0 for axis in axes):
+        layer = layer.noting(
+            "These are the windows of {who}'s own 3-D kernels. Where it turns oneDNN on, as it does on "
+            "some CPUs, negative SAME padding is raised to 0 and the answer is the textbook's."
+        )
+    return layer.plan(axes, maximum=_maximum(layer))
 
 
 def _maximum(layer: Layer) -> MaxRule:
@@ -28,7 +34,7 @@ def _maximum(layer: Layer) -> MaxRule:
         return MaxRule("first", Nan.LEADING, Numbering.CHANNELS_LAST)
     if layer.is_global:  # Keras's global layers call reduce_max
         return MaxRule("first", Nan.KEEP)
-    return MaxRule("lowest", Nan.SKIP)
+    return MaxRule("unknown", Nan.UNKNOWN) if layer.rank == 3 else MaxRule("lowest", Nan.SKIP)
 
 
 FRAMEWORK = Framework(

@@ -1,12 +1,13 @@
 """The default: PyTorch's answer wherever it has one, extended plainly to every option."""
 
+import math
 from dataclasses import replace
 
 from poolviz.frameworks import pytorch
 from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
-from poolviz.plan.layer import Layer
+from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import NoWinner
 from poolviz.plan.plan import Evidence, Plan
 
@@ -18,7 +19,9 @@ def plan(layer: Layer) -> Plan:
             axis = rules.count_windows(rules.pad_same(axis, layer.padding == "same_lower"), ceil=False)
         else:
             axis = rules.count_and_drop(axis, layer.ceil_mode)
-        return rules.divide_by(axis, layer.count_include_pad)
+        # With padding left out, a window with no input cell is 0 ÷ 0.
+        empty = math.nan if layer.uses(Feature.UNCOUNTED_PADDING) else None
+        return replace(rules.divide_by(axis, layer.count_include_pad), empty=empty)
 
     if layer.is_same and layer.ceil_mode:
         layer = layer.noting("ceil_mode has no effect: SAME fixes the output size.")
@@ -33,7 +36,7 @@ FRAMEWORK = Framework(
     name="textbook",
     title="Textbook",
     subject="The textbook",
-    evidence=Evidence("read", "its own definition: PyTorch's rules, with ONNX's SAME and uneven padding"),
+    evidence=Evidence("read", "PyTorch's rules and the ONNX specification"),
     defaults=pytorch.FRAMEWORK.defaults,
     rules=plan,
 )

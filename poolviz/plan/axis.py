@@ -1,7 +1,7 @@
 """The windows along one axis."""
 
 from dataclasses import dataclass, field, replace
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +19,15 @@ class Divisor(Enum):
     PADDED = "counts padding in the divisor, but never overhang"
     MIRRORED = "counts padding in the divisor, but at the end only as much as there is at the start"
     KERNEL = "divides by the whole kernel, overhang included"
+
+
+class Kind(IntEnum):
+    """What lies at a position, from the inside out. A cell is of the outermost kind among its axes."""
+
+    INPUT = 0
+    FILL = 1  # made by a padding layer, and so data to the pool
+    PADDING = 2
+    OVERHANG = 3
 
 
 class Table(NamedTuple):
@@ -60,6 +69,23 @@ class Axis:
     def input_size(self) -> int:
         return self.size - sum(self.fill)
 
+    @property
+    def bounds(self) -> tuple[tuple[int, int], ...]:
+        """Where input, fill and padding each start and stop."""
+        padded = (-max(self.begin, 0), self.size + max(self.end, 0))
+        return (self.fill[0], self.size - self.fill[1]), (0, self.size), padded
+
+    @property
+    def counted_bounds(self) -> tuple[int, int]:
+        """Where the positions that a divisor counts start and stop."""
+        if self.divisor is Divisor.INPUT:
+            return 0, self.size
+        stops = {Divisor.PADDED: self.size + self.end, Divisor.MIRRORED: self.size + self.begin}
+        return -self.begin, stops.get(self.divisor, self.start(self.count) + self.span)
+
+    def kind(self, position: int) -> Kind:
+        return Kind(sum(not low <= position < high for low, high in self.bounds))
+
     def start(self, window: int) -> int:
         return window * self.stride - self.begin
 
@@ -77,24 +103,26 @@ class Axis:
     def rows(self, windows: Ints) -> Table:
         start = windows * self.stride - self.begin
 
-        def taps_before(position: int) -> Ints:
-            return -((start - position) // self.dilation)
+        def taps_between(low: int, high: int) -> tuple[Ints, Ints]:
+            skipped = np.maximum(-((start - low) // self.dilation), 0)
+            return skipped, np.minimum(-((start - high) // self.dilation), self.kernel) - skipped
 
-        def taps_below(position: int) -> Ints:
-            return np.minimum(taps_before(position), self.kernel)
-
-        skipped = np.maximum(taps_before(0), 0)
-        inside = taps_below(self.size) - skipped
-        if self.divisor is Divisor.INPUT:
-            divisor = inside
-        elif self.divisor is Divisor.KERNEL:
-            divisor = np.full_like(start, self.kernel)
-        else:
-            divisor = taps_below(self.size + (self.end if self.divisor is Divisor.PADDED else self.begin))
+        skipped, inside = taps_between(0, self.size)
+        _, divisor = taps_between(*self.counted_bounds)
         first = start + skipped * self.dilation
         if self.clamps:
-            return Table(np.minimum(first, self.size - 1), np.maximum(inside, 1), divisor)
+            nearest = np.clip(start, 0, self.size - 1)
+            return Table(np.where(inside > 0, first, nearest), np.maximum(inside, 1), divisor)
         return Table(first, np.maximum(inside, 0), divisor)
+
+    def windows_touching(self, positions: range) -> range:
+        """The windows whose span reaches into `positions`."""
+        low = (positions.start + self.begin - self.span) // self.stride + 1
+        high = (positions.stop - 1 + self.begin) // self.stride + 1
+        if self.clamps:
+            low, high = (0 if 0 in positions else low), (self.count if self.size - 1 in positions else high)
+        low = min(max(low, 0), self.count)
+        return range(low, max(low, min(high, self.count)))
 
     def inner_windows(self) -> range:
         """The windows that lie wholly on the caller's own cells, and so are all alike."""

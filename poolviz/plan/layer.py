@@ -11,7 +11,7 @@ from poolviz.plan.axis import Axis
 from poolviz.plan.layout import Layout, read_layout
 from poolviz.plan.options import Op, Options, PaddingMode, PadFill
 from poolviz.plan.plan import Evidence, Plan
-from poolviz.plan.steps import AXIS_CELLS, Step, counted, step, times
+from poolviz.plan.steps import AXIS_CELLS, Step, counted, listed, step, times
 
 T = TypeVar("T")
 
@@ -100,8 +100,8 @@ class Layer:
         return replace(self, notes=(*self.notes, step("note", template, who=self.who)), **changes)
 
     def plan(self, axes: Iterable[Axis], **rules: Any) -> Plan:
-        parts = {"fill": self.fill, "return_indices": self.return_indices, "notes": self.notes} | rules
-        plan = Plan(self.op, self.layout, tuple(axes), self.who, self.evidence, **parts)
+        parts: dict[str, Any] = {"fill": self.fill, "return_indices": self.return_indices, "notes": self.notes}
+        plan = Plan(self.op, self.layout, tuple(axes), self.who, self.evidence, **(parts | rules))
         for axis, cell in zip(plan.axes, plan.cell_names, strict=True):
             if axis.count < 1:
                 raise PoolingError(no_window_fits(axis, cell))
@@ -143,62 +143,59 @@ def settle(
     layout: Layout, options: Options, return_indices: bool, defaults: Defaults, who: str, evidence: Evidence
 ) -> Layer:
     """Give each option that was left out the framework's default, and note that."""
-    notes: list[Step] = []
-
-    def given_or(given: T | None, default: T, template: str, matters: bool = True) -> T:
-        if given is None and matters:
-            notes.append(step("default", template, who=who, default=default))
-        return default if given is None else given
-
     if return_indices and options.op != "max":
         raise PoolingError(f"Only a max has indices, and op is {options.op!r}.")
-    if options.kernel is None and options.op not in defaults.kernel:
+    kernel = options.kernel or defaults.kernel.get(options.op)
+    if kernel is None:
         raise PoolingError(f"{who} has no default kernel. Give one, such as kernel=2 or kernel='global'.")
-    kernel = options.kernel or given_or(
-        None, defaults.kernel[options.op], "kernel was left out. {who} uses {default}."
-    )
-    kernels = each_axis("kernel", kernel, layout)
-    sizes = [n if k == "global" else k for n, k in zip(layout.spatial, kernels, strict=True)]
-    slides = any(k != "global" for k in kernels)
-    by_kernel = defaults.stride == "kernel"
-    stride = given_or(
-        options.stride,
-        tuple(sizes) if defaults.stride == "kernel" else defaults.stride,
-        "stride was left out. {who} steps by " + ("the kernel." if by_kernel else "{default}."),
-        slides,
-    )
-    ceil_mode = given_or(
-        options.ceil_mode,
-        defaults.ceil_mode,
-        "ceil_mode was left out. {who} rounds " + ("up." if defaults.ceil_mode else "down."),
-        slides and not isinstance(options.padding, str),
-    )
-    include = given_or(
-        options.count_include_pad,
-        defaults.count_include_pad,
-        "count_include_pad was left out. {who} "
-        + ("counts padding." if defaults.count_include_pad else "does not count padding."),
-        options.op == "avg" and slides,
-    )
-    if options.count_include_pad is not None and options.op != "avg":
-        notes.append(step("note", "count_include_pad has no effect: a {op} has no divisor.", op=options.op))
+    stride: int | tuple[int, ...] | None = options.stride or (None if defaults.stride == "kernel" else defaults.stride)
     columns = zip(
         layout.spatial,
-        sizes,
+        each_axis("kernel", kernel, layout),
         each_axis("stride", stride, layout),
         each_axis("dilation", options.dilation or 1, layout),
         explicit_padding(options, layout),
-        kernels,
         strict=True,
     )
-    axes = tuple(
-        rules.describe_kernel(Axis(n, k, s, d, *pair, is_global=given == "global"))
-        for n, k, s, d, pair, given in columns
+    axes = []
+    for size, given, axis_stride, dilation, (begin, end) in columns:
+        width = given if isinstance(given, int) else size
+        axis = Axis(size, width, axis_stride or width, dilation, begin, end, is_global=given == "global")
+        axes.append(rules.describe_kernel(axis))
+    layer = Layer(
+        options,
+        layout,
+        tuple(axes),
+        options.padding if isinstance(options.padding, str) else "explicit",
+        defaults.ceil_mode if options.ceil_mode is None else options.ceil_mode,
+        defaults.count_include_pad if options.count_include_pad is None else options.count_include_pad,
+        return_indices,
+        who,
+        evidence,
     )
-    mode = options.padding if isinstance(options.padding, str) else "explicit"
-    layer = Layer(options, layout, axes, mode, ceil_mode, include, return_indices, who, evidence)
-    layer = replace(layer, notes=tuple(notes))
+    if taken := _defaults_taken(layer, defaults):
+        layer = replace(layer, notes=(step("defaults", "{who} by default {taken}.", who=who, taken=listed(taken)),))
+    if options.count_include_pad is not None and options.op != "avg":
+        layer = layer.noting("count_include_pad has no effect: only an average has a divisor.")
     return layer if options.pad_fill is None else behind_padding_layer(layer, options.pad_fill)
+
+
+def _defaults_taken(layer: Layer, defaults: Defaults) -> list[str]:
+    """Those that were left out and matter, each completing "PyTorch by default …"."""
+    options, slides = layer.options, not layer.is_global
+    phrases = {
+        f"has kernel {defaults.kernel.get(layer.op)}": options.kernel is None,
+        f"takes {'the kernel' if defaults.stride == 'kernel' else defaults.stride} as its stride": (
+            options.stride is None and slides
+        ),
+        f"rounds {'up' if layer.ceil_mode else 'down'}": (
+            options.ceil_mode is None and slides and layer.padding == "explicit"
+        ),
+        "counts padding" if layer.count_include_pad else "does not count padding": (
+            options.count_include_pad is None and slides and layer.op == "avg"
+        ),
+    }
+    return [phrase for phrase, is_taken in phrases.items() if is_taken]
 
 
 def behind_padding_layer(layer: Layer, fill: PadFill) -> Layer:

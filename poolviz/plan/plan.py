@@ -18,7 +18,7 @@ class Evidence(NamedTuple):
     source: str
 
     def __str__(self) -> str:
-        verb = {"run": "Run against", "read": "Read from", "inferred": "Inferred from"}[self.level]
+        verb = {"run": "run against", "read": "read from", "inferred": "inferred from"}[self.level]
         return f"{verb} {self.source}"
 
 

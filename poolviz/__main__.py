@@ -1,0 +1,5 @@
+import sys
+
+from poolviz.cli import main
+
+sys.exit(main())

@@ -1,0 +1,38 @@
+"""Numbers as a reader sees them."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+
+def exact(value: Any) -> str:
+    """The shortest spelling that means this value in its own dtype."""
+    if isinstance(value, bool | np.bool_):
+        return str(int(value))
+    return _typeset(str(value).removesuffix(".0"))
+
+
+def rounded(value: Any, digits: int) -> str:
+    """About `digits` significant digits. Whole digits are kept, up to twice as many."""
+    number = float(value)
+    if not math.isfinite(number * 2):
+        return _typeset(f"{number:.{digits}g}")
+    number = math.nextafter(number, number * 2)  # halves round away from zero, as taught at school
+    whole_digits = len(f"{abs(number):.0f}")
+    return _typeset(f"{number:.{whole_digits if digits < whole_digits <= 2 * digits else digits}g}")
+
+
+def for_arithmetic(value: Any) -> tuple[str, bool]:
+    """A spelling short enough for a line of arithmetic, and whether it is exact."""
+    text = exact(value)
+    if len(text.lstrip("−0.")) <= 7 or "." not in text:
+        return text, True
+    return rounded(value, 5), False
+
+
+def _typeset(text: str) -> str:
+    if "e" in text:
+        text = re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", text)
+    return text.replace("inf", "∞").replace("nan", "NaN").replace("-", "−")

@@ -1,0 +1,41 @@
+"""One plane of a finished run: what pictures and arithmetic are made from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from poolviz.engines.forward import Result, with_fill
+from poolviz.plan.layout import Array
+from poolviz.plan.plan import Plan
+
+Index = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class PooledPlane:
+    plan: Plan
+    cells: Array  # what the pool sees, a padding layer's cells included
+    output: Array
+    winners: Array | None
+    indices: Array | None
+
+    def winner(self, window: Index) -> Index | None:
+        if self.winners is None or self.winners[window] < 0:
+            return None
+        return tuple(map(int, np.unravel_index(self.winners[window], self.cells.shape)))
+
+    def own_coordinates(self, position: Index) -> Index:
+        """A position as the user counts it, from the first cell of their own input."""
+        return tuple(at - axis.fill[0] for at, axis in zip(position, self.plan.axes, strict=True))
+
+
+def pooled_plane(plan: Plan, x: Array, result: Result, batch: int = 0, channel: int = 0) -> PooledPlane:
+    def plane(array: Array) -> Array:
+        return np.asarray(plan.layout.planes(array)[batch, channel])
+
+    winners, indices = (None if array is None else plane(array) for array in (result.winners, result.indices))
+    return PooledPlane(plan, with_fill(plan, plane(x)[None, None])[0, 0], plane(result.output), winners, indices)
+
+
+def subscript(name: str, index: Index) -> str:
+    return f"{name}[{', '.join(map(str, index))}]".replace("-", "−")

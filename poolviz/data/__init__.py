@@ -1,0 +1,1 @@
+"""Where numbers come from and go to: patterns, pasted text and files."""

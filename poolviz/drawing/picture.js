@@ -1,0 +1,273 @@
+// Hover, keys, play and editing for the picture that picture.py makes. It knows nothing of pooling:
+// each window arrives with its outline, its sentences and the positions that it reads.
+
+const STEP_MS = 700;
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const numbers = (text) => text.split(",").map(Number);
+const within = (at, [start, stop, step]) => at >= start && at < stop && (at - start) % step === 0;
+
+class Picture {
+  // `send` takes what the user changed. Without it the picture is read-only.
+  constructor(host, send) {
+    this.host = host;
+    this.send = send;
+    this.body = host.appendChild(document.createElement("div"));
+    host.classList.add("pv-host");
+    for (const type of ["pointerover", "pointerdown", "click", "dblclick", "keydown", "input"]) {
+      this.body.addEventListener(type, (event) => this[type](event));
+    }
+  }
+
+  find(selector) {
+    return this.body.querySelector(selector);
+  }
+
+  render(data) {
+    const previous = this.data;
+    this.data = data;
+    this.byKey = new Map(data.windows.map((entry) => [entry.key, entry]));
+    // The server echoes a choice late, and must not undo a newer one.
+    const isEcho = this.told?.has(data.current) && data.html === previous?.html;
+    const isUntold = this.telling && this.byKey.has(this.chosen);
+    if (!isEcho && !isUntold && (data.current !== previous?.current || !this.byKey.has(this.chosen))) {
+      this.chosen = data.current;
+    }
+    if (data.html !== previous?.html) {
+      const focused = this.body.contains(this.host.getRootNode().activeElement)
+        ? this.host.getRootNode().activeElement.classList[0]
+        : null;
+      this.body.innerHTML = data.html;
+      this.told = new Set();
+      this.hovered = null;
+      this.markPlaying();
+      this.find(".pv-stage").addEventListener("pointerleave", () => this.hover(null));
+      if (focused) this.find(`.${focused}`)?.focus({ preventScroll: true });
+      if (focused !== "pv-input") this.cell = null;
+    }
+    this.light();
+  }
+
+  light() {
+    const cell = this.hovered ? this.hovered.dataset.at && this.hovered : this.chosenCell();
+    if (cell) this.lightCell(cell);
+    else this.lightWindow(this.byKey.get(this.hovered?.dataset.window ?? this.chosen));
+  }
+
+  chosenCell() {
+    return this.cell && this.find(`[data-at="${this.cell}"]`);
+  }
+
+  lightWindow(entry) {
+    this.find(".pv-beam").innerHTML = entry.beam;
+    this.find(".pv-spot").innerHTML = entry.frames;
+    this.find(".pv-formula").innerHTML = entry.formula;
+    this.find(".pv-sentence").textContent = entry.sentence;
+    this.find(".pv-slider").value = this.data.windows.indexOf(entry);
+    const [number, total] = [entry.number, this.data.total].map((n) => n.toLocaleString("en"));
+    this.find(".pv-position").textContent = `window ${number} of ${total}`;
+    this.lightBars([entry]);
+  }
+
+  lightCell(cell) {
+    const at = numbers(cell.dataset.at);
+    const readers = this.data.windows.filter((entry) => entry.reads.every((range, i) => within(at[i], range)));
+    const ring = (group, colour) => {
+      const copy = group.firstChild.cloneNode();
+      copy.removeAttribute("opacity");
+      copy.setAttribute("style", `fill:none;stroke:var(--pv-${colour});stroke-width:2.5`);
+      return copy;
+    };
+    const rings = readers.map((entry) => ring(this.find(`[data-window="${entry.key}"]`), "accent"));
+    this.find(".pv-beam").replaceChildren();
+    this.find(".pv-spot").replaceChildren(ring(cell, "ink"), ...rings);
+    const count = Number(cell.dataset.reads);
+    const names = readers.slice(0, 9).map((entry) => entry.name);
+    if (count > names.length) names.push(`${count - names.length} ${names.length ? "more" : "not drawn here"}`);
+    const hint = this.send && cell.dataset.edit ? " Double-click to edit it." : "";
+    this.find(".pv-formula").textContent = `${cell.dataset.name} = ${cell.dataset.value}`;
+    this.find(".pv-sentence").textContent =
+      (count ? `Read by ${count} window${count > 1 ? "s" : ""}: ${names.join(", ")}.` : "No window reads this cell.") + hint;
+    this.lightBars(readers);
+  }
+
+  lightBars(entries) {
+    for (const card of this.body.querySelectorAll("[data-axis]")) {
+      const lit = new Set(entries.map((entry) => entry.key.split(",")[card.dataset.axis]));
+      for (const bar of card.querySelectorAll("[data-bar]")) bar.classList.toggle("pv-on", lit.has(bar.dataset.bar));
+    }
+  }
+
+  hover(group) {
+    if (group === this.hovered) return;
+    this.hovered = group;
+    this.light();
+  }
+
+  choose(key) {
+    this.chosen = key;
+    this.cell = this.hovered = null;
+    this.light();
+    clearTimeout(this.telling);
+    // The address follows in the background, once the user rests.
+    this.telling = this.timer || !this.send ? null : setTimeout(() => this.tell({}), 350);
+  }
+
+  chooseCell(at) {
+    this.cell = at;
+    this.hovered = null;
+    this.light();
+  }
+
+  tell(changes) {
+    clearTimeout(this.telling);
+    this.telling = null;
+    this.told.add(this.chosen);
+    this.send({ window: numbers(this.chosen), corner: this.data.movable ? this.data.corner : [], ...changes });
+  }
+
+  step(by) {
+    const { windows } = this.data;
+    const at = windows.indexOf(this.byKey.get(this.chosen));
+    this.choose(windows[(at + by + windows.length) % windows.length].key);
+  }
+
+  play(on) {
+    if (on === Boolean(this.timer)) return;
+    clearInterval(this.timer);
+    this.timer = on ? setInterval(() => this.step(1), STEP_MS) : null;
+    this.markPlaying();
+    this.step(Number(on));
+  }
+
+  markPlaying() {
+    const button = this.find(".pv-play");
+    button.classList.toggle("pv-playing", Boolean(this.timer));
+    button.title = button.ariaLabel = this.timer ? "Pause" : "Play";
+    this.find(".pv-arithmetic").ariaLive = this.timer ? "off" : "polite";
+  }
+
+  pointerover({ target }) {
+    const group = target.closest("[data-window], [data-at]");
+    if (group) this.hover(group);
+  }
+
+  click({ target }) {
+    const action = target.closest("button")?.classList[0];
+    const group = target.closest("[data-window], [data-at]");
+    if (action === "pv-play") return this.play(!this.timer);
+    if (action || group) this.play(false);
+    if (action) this.step(action === "pv-next" ? 1 : -1);
+    else if (group?.dataset.window) this.choose(group.dataset.window);
+    else if (group) this.chooseCell(group.dataset.at);
+  }
+
+  input({ target }) {
+    const { key } = this.data.windows[target.value];
+    this.play(false);
+    this.choose(key);
+  }
+
+  dblclick({ target }) {
+    this.edit(target.closest("[data-edit]"));
+  }
+
+  keydown(event) {
+    const part = event.target.classList[0];
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (part === "pv-input" && /^(Enter|F2|[-.\d])$/.test(event.key)) {
+      this.edit(this.chosenCell(), event.key.length === 1 ? event.key : null);
+    } else if (part === "pv-output" && event.key === " ") {
+      this.play(!this.timer);
+    } else if (event.key in ARROWS && ["pv-input", "pv-output", "pv-overview"].includes(part)) {
+      this.play(false);
+      this.move(part, ARROWS[event.key]);
+    } else {
+      return;
+    }
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
+  move(part, arrow) {
+    const moved = (at, by = [1, 1]) => at.map((value, i) => {
+      const axis = i - at.length + 2;
+      return axis < 0 ? value : value + arrow[axis] * by.at(axis - 2);
+    });
+    const overview = this.send && this.find(".pv-overview");
+    const pan = () => {
+      const halves = numbers(overview.dataset.shown).map((n) => Math.ceil(n / 2));
+      this.tell({ corner: moved(this.data.corner, halves.length > 1 ? halves : [0, ...halves]) });
+    };
+    if (part === "pv-overview") return overview && pan();
+    if (part === "pv-output") {
+      const key = moved(numbers(this.chosen)).join();
+      return this.byKey.has(key) ? this.choose(key) : overview && pan();
+    }
+    const at = this.chosenCell() ? moved(numbers(this.cell)).join() : this.find("[data-at]")?.dataset.at;
+    if (this.find(`[data-at="${at}"]`)) this.chooseCell(at);
+    else if (overview) pan();
+  }
+
+  pointerdown(event) {
+    const overview = event.target.closest(".pv-overview");
+    if (!overview || !this.send) return;
+    const [first, length, shown] = ["first", "length", "shown"].map((name) => numbers(overview.dataset[name]));
+    const lens = overview.querySelector(".pv-lens");
+    const [map, box] = [overview.querySelector(".pv-map"), lens].map((shape) => shape.getBBox());
+    let corner;
+    const follow = ({ clientX, clientY }) => {
+      const point = new DOMPoint(clientX, clientY).matrixTransform(overview.getScreenCTM().inverse());
+      const shares = [(point.y - map.y) / map.height, (point.x - map.x) / map.width].slice(-length.length);
+      const offsets = shares.map((share, i) =>
+        Math.max(0, Math.min(Math.round(share * length[i] - shown[i] / 2), length[i] - shown[i])));
+      corner = [...this.data.corner.slice(0, -length.length), ...offsets.map((offset, i) => first[i] + offset)];
+      const [y, x] = [0.5, ...offsets.map((offset, i) => (offset + shown[i] / 2) / length[i])].slice(-2);
+      const shift = [map.x + x * map.width - box.x - box.width / 2, map.y + y * map.height - box.y - box.height / 2];
+      lens.firstChild.setAttribute("transform", `translate(${shift})`);
+    };
+    lens.firstChild.removeAttribute("transform");
+    follow(event);
+    overview.setPointerCapture(event.pointerId);
+    overview.onpointermove = follow;
+    overview.onlostpointercapture = () => {
+      overview.onpointermove = null;
+      this.tell({ corner });
+    };
+  }
+
+  edit(cell, typed = null) {
+    if (!cell?.dataset.edit || !this.send) return;
+    const [box, origin] = [cell.firstChild, this.host].map((element) => element.getBoundingClientRect());
+    const width = Math.max(box.width, 64);
+    const editor = Object.assign(document.createElement("input"), { className: "pv-editor" });
+    editor.ariaLabel = `Value of ${cell.dataset.name}`;
+    editor.value = typed ?? cell.dataset.value;
+    editor.style.cssText = `${this.find(".pv").style.cssText};width:${width}px;height:${Math.max(box.height, 24)}px;` +
+      `left:${box.x - origin.x - (width - box.width) / 2}px;top:${box.y - origin.y}px`;
+    const close = (keep, refocus) => {
+      editor.onblur = null;
+      editor.remove();
+      if (refocus) this.find(".pv-input").focus({ preventScroll: true });
+      this.chooseCell(cell.dataset.at);
+      if (keep && editor.value.trim() && editor.value !== cell.dataset.value) {
+        this.tell({ edit: { cell: numbers(cell.dataset.edit), text: editor.value } });
+      }
+    };
+    editor.onblur = () => close(true, false);
+    editor.onkeydown = (event) => {
+      event.stopPropagation();
+      if (!["Enter", "Escape", "Tab"].includes(event.key)) return;
+      event.preventDefault();
+      close(event.key !== "Escape", true);
+      if (event.key === "Tab") this.move("pv-input", [0, event.shiftKey ? -1 : 1]);
+    };
+    // Outside the body, so that a new picture does not take it away mid-word.
+    this.host.appendChild(editor).focus();
+    if (typed === null) editor.select();
+  }
+
+  stop() {
+    clearInterval(this.timer);
+    clearTimeout(this.telling);
+  }
+}

@@ -1,0 +1,110 @@
+"""The whole live picture: markup, and a table of windows that `picture.js` only has to look up."""
+
+import math
+import re
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from poolviz.analysis.arithmetic import Arithmetic
+from poolviz.analysis.coverage import coverage_sentence
+from poolviz.analysis.explanation import axis_heading, axis_sentences, evidence_sentence, note_sentences
+from poolviz.analysis.pooled import Index, PooledPlane, subscript
+from poolviz.drawing import svg
+from poolviz.drawing.arrangement import WIDTH
+from poolviz.drawing.grids import KIND_NAMES, Grids, key
+from poolviz.drawing.palette import Palette
+from poolviz.drawing.scene import Scene, Show
+from poolviz.drawing.strips import draw_strip
+from poolviz.plan.plan import Plan
+
+LEGEND_ORDER = [*KIND_NAMES.values(), "never read", "winner", "tie"]
+_ICONS = {"previous": "M10 3.5 5.5 8l4.5 4.5", "next": "M6 3.5 10.5 8 6 12.5"}
+
+
+def asset(name: str) -> str:
+    return (files("poolviz.drawing") / name).read_text(encoding="utf-8")
+
+
+def live_picture(plane: PooledPlane, scene: Scene, palette: Palette, show: Show = "values") -> dict[str, Any]:
+    grids = Grids(plane, scene, palette, show)
+    drawing = grids.draw()
+    windows = [_window(grids, window) for window in scene.windows()]
+    colours = ("background", "panel", "ink", "muted", "line", "accent", "accent_text")
+    style = f"color-scheme:{palette.name};" + ";".join(
+        f"--pv-{name.replace('_', '-')}:{getattr(palette, name)}" for name in colours
+    )
+    summary = f'<p class="pv-summary">{escape(coverage_sentence(plane.plan))}</p>' if show == "coverage" else ""
+    html = f"""<div class="pv" style="{style};--pv-width:{grids.arrangement.width:.0f}px">
+<div class="pv-stage">{drawing}</div>{summary}
+<div class="pv-desk"><div class="pv-bar">{_player(len(windows))}{_legend(grids.legend)}</div>
+<div class="pv-arithmetic" role="status"><div class="pv-formula"></div><div class="pv-sentence"></div></div></div>
+{derivation_cards(plane.plan, scene, palette)}</div>"""
+    return {
+        "html": html,
+        "windows": windows,
+        "current": key(scene.current),
+        "total": math.prod(plane.plan.counts),
+        "movable": scene.is_detail or plane.plan.axes[0].kernel > len(scene.bands[0].cells),
+        "corner": plane.own_coordinates(tuple(band.cells[0] for band in scene.bands)),
+    }
+
+
+def _window(grids: Grids, window: Index) -> dict[str, Any]:
+    arithmetic = grids.calculator.describe(window)
+    beam, frames = grids.spotlight(window)
+    return {
+        "key": key(window),
+        "name": subscript("out", window),
+        "number": int(np.ravel_multi_index(window, grids.plane.plan.counts)) + 1,
+        "reads": [(r.reads.start, r.reads.stop, r.reads.step) for r in grids.calculator.reaches(window)],
+        "beam": beam,
+        "frames": frames,
+        "formula": _formula(arithmetic),
+        "sentence": arithmetic.sentence,
+    }
+
+
+def _formula(arithmetic: Arithmetic) -> str:
+    return "".join(
+        escape(text) if role == "plain" else f'<b class="pv-{role}">{escape(text)}</b>'
+        for text, role in arithmetic.formula
+    )
+
+
+def _player(count: int) -> str:
+    def button(action: str, label: str, icon: str) -> str:
+        icon = f'<svg viewBox="0 0 16 16" aria-hidden="true">{icon}</svg>'
+        return f'<button type="button" class="pv-{action}" aria-label="{label}" title="{label}">{icon}</button>'
+
+    previous, following = (f'<path class="pv-chevron" d="{path}"/>' for path in _ICONS.values())
+    play = '<path class="pv-go" d="M4 2l10 6-10 6z"/><path class="pv-stop" d="M3 2h4v12H3zM9 2h4v12H9z"/>'
+    return (
+        f'<div class="pv-player">{button("previous", "Previous window", previous)}'
+        f"{button('play', 'Play', play)}{button('next', 'Next window', following)}"
+        f'<input class="pv-slider" type="range" min="0" max="{count - 1}" aria-label="Window">'
+        '<span class="pv-position"></span></div>'
+    )
+
+
+def _legend(paints: dict[str, str]) -> str:
+    def entry(name: str) -> str:
+        swatch = svg.document(16, 16, svg.rect(svg.Box(1, 1, 14, 14), paints[name], 3), aria_hidden="true")
+        return f"<span>{swatch}{name}</span>"
+
+    return f'<div class="pv-legend">{"".join(entry(name) for name in LEGEND_ORDER if name in paints)}</div>'
+
+
+def derivation_cards(plan: Plan, scene: Scene, palette: Palette) -> str:
+    width = WIDTH / len(plan.axes) - 44
+    cards = []
+    for number, (axis, band, cell) in enumerate(zip(plan.axes, scene.bands, plan.cell_names, strict=True)):
+        lines = (re.sub(r"\*\*(.*?)\*\*", r"<b>\1</b>", escape(line)) for line in axis_sentences(axis, cell))
+        cards.append(
+            f'<section class="pv-card" data-axis="{number}"><h3>{axis_heading(axis, cell)}</h3>'
+            f"{draw_strip(axis, band.windows, width, palette)}{''.join(f'<p>{line}</p>' for line in lines)}</section>"
+        )
+    notes = escape(" ".join([*note_sentences(plan), evidence_sentence(plan)]))
+    return f'<div class="pv-cards">{"".join(cards)}</div><p class="pv-notes">{notes}</p>'

@@ -1,0 +1,156 @@
+"""A view to and from the address. Links outlive releases: a change of meaning needs a new VERSION."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from poolviz.data.cells import read_number
+from poolviz.data.limits import check_size
+from poolviz.data.patterns import PATTERNS
+from poolviz.data.writing import number_texts
+from poolviz.errors import PoolingError
+from poolviz.frameworks import framework_named
+from poolviz.plan.layer import each_axis
+from poolviz.plan.option_text import OPTION_READERS, option_text, read_sizes
+from poolviz.plan.options import LARGEST_OPTION, Options, is_sequence, one_of, quoted, whole
+from poolviz.plan.steps import times
+from poolviz.views.source import OWN, Source
+from poolviz.views.view import PER_AXIS, SHOWS, View
+
+VERSION = "1"
+MOST_LINKED_VALUES = 1024
+MOST_LINKED_CHARACTERS = 6000  # servers and chat programs cut addresses at about 8,000
+_DTYPES = ["bool", *(f"float{bits}" for bits in (16, 32, 64))]
+_DTYPES += [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+
+
+def encode(view: View) -> dict[str, str]:
+    source = view.source
+    params = {"v": VERSION, "shape": "x".join(map(str, source.shape)), "data": source.pattern}
+    if source.seed and not source.shown_own:
+        params["data_seed"] = str(source.seed)
+    params |= _linked_numbers(source) or ({} if source.shown_own else {"edits": "lost"} if source.edits else {})
+    place = {"batch": view.batch, "channel": view.channel, "window": view.window, "corner": view.corner}
+    params |= {name: option_text(value) for name, value in place.items() if value}
+    if view.show != "values":
+        params["show"] = view.show
+    given = view.options.keywords()
+    # `op` comes last, so that a link which was cut off can be told from a whole one.
+    return params | {name: option_text(given[name]) for name in OPTION_READERS if name in given}
+
+
+def data_travels(source: Source) -> bool:
+    return not (source.shown_own or source.edits) or _linked_numbers(source) is not None
+
+
+def _linked_numbers(source: Source) -> dict[str, str] | None:
+    if own := source.shown_own:
+        if own.array.size > MOST_LINKED_VALUES:
+            return None
+        params = {"dtype": own.array.dtype.name, "values": "_".join(number_texts(own.array))}
+    elif source.edits:
+        params = {"edits": "_".join(f"{option_text(cell)}~{option_text(v)}" for cell, v in source.edits)}
+    else:
+        return None
+    return params if sum(map(len, params.values())) <= MOST_LINKED_CHARACTERS else None
+
+
+def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
+    """As much of the view as can be read, and a sentence for each part that cannot."""
+    view, problems = View(Options("max")), []
+    if params.get("v", VERSION) != VERSION:
+        problems.append(f"This link has format {quoted(params['v'])}, which this version may misread.")
+    elif "v" in params and "op" not in params:
+        problems.append("This link seems to be cut off, so some of its settings may be missing.")
+
+    def read(name: str, change: Callable[[View, str], View]) -> None:
+        nonlocal view
+        try:
+            view = change(view, params[name]) if name in params else view
+        except PoolingError as error:
+            problems.append(f"The link's {name} was left out. {error}")
+
+    for name in OPTION_READERS:
+        read(name, lambda v, text, name=name: _with_option(v, name, text))  # type: ignore[misc]
+    read("shape", lambda v, text: _with_data(v, pattern_shape=_shape(text)))
+    read("data_seed", lambda v, text: _with_data(v, seed=_wholes("data_seed", text)[0]))
+    read("data", lambda v, text: _with_pattern(v, text, has_values="values" in params))
+    read("values", lambda v, text: _with_values(v, text, params.get("dtype", "float32")))
+    read("edits", _with_edits)
+    read("show", lambda v, text: replace(v, show=one_of("show", text, SHOWS)))
+    read("batch", lambda v, text: replace(v, batch=_wholes("batch", text)[0]))
+    read("channel", lambda v, text: replace(v, channel=_wholes("channel", text)[0]))
+    read("window", lambda v, text: replace(v, window=_wholes("window", text)))
+    read("corner", lambda v, text: replace(v, corner=_wholes("corner", text, least=-LARGEST_OPTION)))
+    try:
+        for name in PER_AXIS:
+            each_axis(name, getattr(view.options, name), view.layout)
+    except PoolingError as error:
+        problems.append(f"The link's layer was changed to fit its input. {error}")
+        view = view.with_source(view.source)
+    known = {"v", "shape", "data", "data_seed", "values", "dtype", "edits", "show", "batch", "channel"}
+    unknown = params.keys() - known - {"window", "corner"} - OPTION_READERS.keys()
+    problems += [f"The link's {quoted(name)} is not a setting, and was left out." for name in sorted(unknown)[:5]]
+    return view, problems
+
+
+def _with_option(view: View, name: str, text: str) -> View:
+    view = view.with_options(**{name: OPTION_READERS[name](name, text)})
+    framework_named(view.options.framework)
+    return view
+
+
+def _with_data(view: View, **changes: Any) -> View:
+    return replace(view, source=replace(view.source, **changes))
+
+
+def _wholes(name: str, text: str, least: int = 0) -> tuple[int, ...]:
+    sizes = read_sizes(name, text)
+    return tuple(whole(name, size, least) for size in (sizes if is_sequence(sizes) else [sizes]))
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    shape = _wholes("shape", text, least=1)
+    if len(shape) > 5:
+        raise PoolingError(f"It has {len(shape)} axes, and pooling takes one to five.")
+    check_size("The input", shape)
+    return shape
+
+
+def _with_pattern(view: View, text: str, has_values: bool) -> View:
+    name = one_of("data", text, [*PATTERNS, OWN])
+    if name == OWN and not has_values:
+        raise PoolingError("It was too large for a link, so random numbers stand in. Open the file again.")
+    return view if name == OWN else _with_data(view, pattern=name)
+
+
+def _with_values(view: View, text: str, dtype_name: str) -> View:
+    cells, shape = text.split("_"), view.source.shape
+    dtype = np.dtype(one_of("dtype", dtype_name, _DTYPES))
+    if len(cells) != math.prod(shape):
+        raise PoolingError(f"A {times(shape)} input needs {math.prod(shape)} values, not {len(cells)}.")
+    try:
+        with np.errstate(over="raise"):
+            array = np.array([read_number(cell) if dtype.kind == "f" else int(cell) for cell in cells], dtype)
+    except (ValueError, ArithmeticError):
+        raise PoolingError(f"They are not all {dtype.name} numbers.") from None
+    return replace(view, source=view.source.with_own(array.reshape(shape), "the link's numbers"))
+
+
+def _with_edits(view: View, text: str) -> View:
+    if text == "lost":
+        raise PoolingError("There were too many edited cells for a link.")
+    pairs = [edit.partition("~") for edit in text.split("_")]
+    return _with_data(view, edits=tuple((_wholes("edits", at), read_number(value)) for at, _, value in pairs))
+
+
+def with_kept_data(view: View, problems: list[str], params: Mapping[str, str], kept: Source) -> tuple[View, list[str]]:
+    """A decoded view, given back the user's own array that the session holds and the link could not."""
+    if view.source.own or not kept.own:
+        return view, problems
+    if params.get("data") == OWN and view.source.shape == kept.own.array.shape:
+        return _with_data(view, pattern=OWN, own=kept.own), []
+    return _with_data(view, own=kept.own), problems

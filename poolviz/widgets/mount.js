@@ -1,0 +1,33 @@
+// Mounts a Picture as a Streamlit component.
+
+const mounted = new WeakMap();
+
+function isDark(element) {
+  const probe = element.appendChild(document.createElement("span"));
+  probe.style.color = "var(--st-background-color)";
+  const [red, green, blue] = getComputedStyle(probe).color.match(/[\d.]+/g).map(Number);
+  probe.remove();
+  return red + green + blue < 384;
+}
+
+export default function ({ parentElement, data, setTriggerValue }) {
+  if (!mounted.has(parentElement)) {
+    const state = { pending: [] };
+    // Reruns that overlap keep only the last trigger, so each carries all that is not yet acknowledged.
+    state.send = (change) => {
+      state.last = Math.max(Date.now(), (state.last ?? 0) + 1);
+      state.pending.push({ ...change, id: state.last });
+      state.trigger("changes", { all: state.pending });
+    };
+    state.picture = new Picture(parentElement.appendChild(document.createElement("div")), state.send);
+    mounted.set(parentElement, state);
+  }
+  const state = mounted.get(parentElement);
+  state.trigger = setTriggerValue;
+  state.pending = state.pending.filter((change) => change.id > data.acknowledged);
+  state.picture.render(data);
+  // Only the browser knows the theme for sure.
+  const dark = isDark(state.picture.host);
+  if (dark !== data.dark && !state.pending.some((change) => change.dark === dark)) state.send({ dark });
+  return () => state.picture.stop();
+}

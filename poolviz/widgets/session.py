@@ -1,0 +1,73 @@
+"""The session's one view, kept in step with the address, and widgets bound to it."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from poolviz.errors import PoolingError
+from poolviz.views import links
+from poolviz.views.examples import FIRST_VIEW
+from poolviz.views.view import View
+
+Change = Callable[[View], View]
+
+
+def open_view() -> View:
+    """The view to draw. An address that this session did not write wins, as after Back."""
+    state, address = st.session_state, st.query_params.to_dict()
+    # A quick second click arrives with the address from before the first. That is no navigation.
+    is_click = state.pop("is_click", False)
+    if "view" not in state or (address and address != state.get("address") and not is_click):
+        view, problems = links.decode(address) if address else (FIRST_VIEW, [])
+        if "view" in state:
+            view, problems = links.with_kept_data(view, problems, address, state["view"].source)
+        state["view"], state["problems"] = view, problems
+    view = state["view"]
+    state["address"] = links.encode(view)
+    if address != state["address"] and (address or view is not FIRST_VIEW):
+        st.query_params.from_dict(state["address"])
+    assert isinstance(view, View)
+    return view
+
+
+def clicked() -> None:
+    """Every widget that reruns the page calls this, or `apply`."""
+    st.session_state["is_click"] = True
+
+
+def apply(change: Change) -> None:
+    """For callbacks. A change that fails leaves the view as it was, and says why."""
+    clicked()
+    try:
+        st.session_state["view"], st.session_state["problems"] = change(st.session_state["view"]), []
+    except PoolingError as error:
+        st.session_state["problems"] = [str(error)]
+
+
+def show_problems() -> None:
+    for problem in st.session_state.get("problems", []):
+        st.warning(as_text(problem), icon=":material/error:")
+
+
+def bound(key: str, value: Any, change: Callable[[View, Any], View]) -> dict[str, Any]:
+    """Keywords that make a widget show `value` and edit the view.
+
+    Give the widget `value` as its default too. One that the browser mounts late starts from its
+    default, and would report that as the user's choice.
+    """
+    # Writing an equal value would be sent to the browser, and could undo a click on its way here.
+    if key in st.session_state and st.session_state[key] != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: apply(lambda view: change(view, st.session_state[key]))}
+
+
+def button(label: str, change: Change, **keywords: Any) -> None:
+    st.button(as_text(label), on_click=apply, args=(change,), **keywords)
+
+
+def as_text(text: str) -> str:
+    """`text` for places that take Markdown. A word joiner stops links and emoji, which outlast escaping."""
+    unlinked = re.sub(r"(:(?=\S)|@|www(?=\.)|-(?=[->])|<(?=[-=])|>(?==))", "\\1\u2060", text)
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", unlinked)

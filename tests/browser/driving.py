@@ -1,0 +1,68 @@
+"""A real server and a real browser, for tests and benchmarks."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+
+SCREEN = {"width": 1366, "height": 768}
+POOLVIZ_APP = (sys.executable, "-m", "poolviz", "app", "--no-browser", "--port")
+
+
+@contextlib.contextmanager
+def serving(command=POOLVIZ_APP, cwd=None, **environment):
+    """Yields the address of a server that `command`, with a port added, starts."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryFile("w+") as log, tempfile.TemporaryDirectory() as elsewhere:
+        server = subprocess.Popen(
+            [*command, str(port)], cwd=cwd or elsewhere, env=os.environ | environment, stdout=log, stderr=log
+        )
+        try:
+            _wait_for(port, server)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+            server.wait()
+            log.seek(0)
+            output = log.read()
+            assert "Traceback" not in output, output
+
+
+def _wait_for(port, server):
+    deadline = time.monotonic() + 90
+    while server.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+            return
+        time.sleep(0.03)
+    raise RuntimeError("The server did not start.")
+
+
+def launch(playwright):
+    """The Chromium on PATH, or else Playwright's own. None if there is neither."""
+    names = ("chromium", "chromium-browser", playwright.chromium.executable_path)
+    path = next(filter(None, map(shutil.which, names)), None)
+    return path and playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+
+
+def choose(page, group, option):
+    page.get_by_role("radiogroup", name=group, exact=True).get_by_text(option, exact=True).click()
+
+
+def select(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def enter(page, label, value):
+    field = page.get_by_label(label, exact=True)
+    field.fill(str(value))
+    field.press("Enter")
+
+
+def unfold(page, label):
+    page.locator("summary", has_text=label).click()

@@ -1,0 +1,87 @@
+"""What the recordings lack. Expected values were observed in the real frameworks."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from poolviz import NotModelled, PoolingError, explain, pool
+
+NAN, INF, LOWEST = np.nan, np.inf, np.finfo(np.float32).min
+SPECIAL = np.array([[NAN, 1, 1, NAN, NAN, NAN, -INF, -INF, 2, 2]], np.float32)
+PAIRS = {"kernel": (1, 2), "stride": (1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("framework", "shape", "words"),
+    [
+        ("textbook", (2, 2), "takes the kernel as its stride"),
+        ("pytorch", (2, 2), "rounds down and counts padding"),
+        ("tensorflow", (2, 2), "does not count padding"),
+        ("onnxruntime", (5, 5), "takes 1 as its stride"),
+        ("opencv", (5, 5), "rounds up"),
+        ("caffe", (5, 5), "rounds up"),
+    ],
+)
+def test_defaults_are_the_frameworks_own_and_are_stated(framework, shape, words):
+    explanation = explain((7, 7), "avg", kernel=3, framework=framework)
+    assert explanation.output_shape == shape
+    assert words in str(explanation)
+
+
+def test_keras_has_a_default_kernel_for_max_alone():
+    assert explain((6, 6), "max", framework="tensorflow").output_shape == (3, 3)
+    with pytest.raises(PoolingError, match="no default kernel"):
+        explain((6, 6), "avg", framework="tensorflow")
+
+
+def test_a_missing_option_names_who_has_it():
+    with pytest.raises(PoolingError, match=r"PyTorch has no SAME padding\..*tensorflow.*onnxruntime"):
+        explain((6, 6), "max", kernel=3, padding="same", framework="pytorch")
+
+
+@pytest.mark.parametrize(
+    ("framework", "values", "indices"),
+    [
+        ("pytorch", [NAN, NAN, NAN, -INF, 2], [0, 3, 5, 6, 8]),
+        ("tensorflow", [NAN, 1, NAN, -INF, 2], [0, 2, 4, 6, 8]),
+        ("onnxruntime", [NAN, 1, NAN, -INF, 2], [0, 2, 4, 6, 8]),
+        ("opencv", [1, 1, LOWEST, LOWEST, 2], [1, 2, -1, -1, 8]),
+    ],
+)
+def test_nan_and_infinity_with_indices(framework, values, indices):
+    assert_array_equal(pool(SPECIAL, "max", **PAIRS, framework=framework, return_indices=True), [[values], [indices]])
+
+
+def test_tensorflow_skips_nan_without_indices():
+    assert_array_equal(pool(SPECIAL, "max", **PAIRS, framework="tensorflow"), [[1, 1, LOWEST, LOWEST, 2]])
+
+
+def test_tensorflow_numbers_channels_fastest():
+    x = np.arange(12.0).reshape(2, 2, 3)
+    _, indices = pool(x, "max", kernel=(2, 2), layout="channels_last", framework="tensorflow", return_indices=True)
+    assert indices.tolist() == [[[9, 10, 11]]]
+
+
+@pytest.mark.parametrize(
+    ("framework", "x"), [("onnxruntime", SPECIAL), ("onnxruntime", SPECIAL[:, 6:]), ("opencv", np.tile(SPECIAL, 4))]
+)
+def test_answers_that_depend_on_the_code_path_are_not_guessed(framework, x):
+    with pytest.raises(NotModelled, match="code path"):
+        pool(x, "max", **PAIRS, framework=framework)
+
+
+def test_onnxruntimes_same_ignores_dilation():
+    layer = {"kernel": 3, "dilation": 2, "stride": 2, "padding": "same"}
+    assert explain((6,), "avg", **layer, framework="onnxruntime").output_shape == (2,)
+    assert explain((6,), "avg", **layer).output_shape == (3,)
+
+
+def test_an_ignored_option_is_reported():
+    assert "ignores ceil_mode" in str(
+        explain((5, 5), "max", kernel=2, padding="valid", ceil_mode=True, framework="opencv")
+    )
+
+
+def test_a_rule_that_was_not_run_says_so():
+    assert explain((5, 5), "max", kernel=2, framework="caffe").evidence.level == "run"
+    assert explain((5, 5), "max", kernel=2, framework="caffe", ceil_mode=False).evidence.level == "read"

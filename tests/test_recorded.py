@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+import poolviz
+from tests.recordings import rows, unpack
+
+FRAMEWORKS = ["pytorch", "tensorflow", "onnxruntime", "opencv", "caffe"]
+
+
+def check_row(row, framework):
+    x, case = unpack(row["x"]), dict(row["case"], framework=framework)
+    if row.get("refused") or not row["output"]["values"]:
+        with pytest.raises(poolviz.PoolingError) as refusal:
+            poolviz.pool(x, **case)
+        assert not isinstance(refusal.value, poolviz.NotModelled), case
+        return
+    output, expected = poolviz.pool(x, **case), unpack(row["output"])
+    assert output.shape == expected.shape, case
+    np.testing.assert_allclose(output, expected, rtol=1e-5, atol=1e-5, err_msg=str(case))
+    if "indices" in row:
+        indices = poolviz.pool(x, **case, return_indices=True)[1]
+        np.testing.assert_array_equal(indices, unpack(row["indices"]), err_msg=str(case))
+
+
+def window_rows(name):
+    return [row for row in rows(name) if "kernel" in row["case"]]
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_every_recorded_answer_and_refusal(framework):
+    recorded = window_rows(framework)
+    assert len(recorded) > 250
+    for row in recorded:
+        check_row(row, framework)
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_cases_from_bug_reports(framework):
+    for row in window_rows(f"reports/{framework}"):
+        try:
+            check_row(row, framework)
+        except poolviz.NotModelled:
+            assert np.isnan(unpack(row["x"])).any()
+
+
+def test_the_textbook_gives_every_answer_that_pytorch_has():
+    for row in window_rows("pytorch"):
+        if not row.get("refused"):
+            check_row(row, "textbook")
