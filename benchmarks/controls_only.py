@@ -3,15 +3,19 @@
 import streamlit as st
 
 from poolviz.widgets.frame import frame
+from poolviz.widgets.inputs import folded
 from poolviz.widgets.layer_controls import sidebar
+from poolviz.widgets.picture import show_choice
 from poolviz.widgets.session import open_view
 
 
 def main():
     frame()
     view = open_view()
-    sidebar(view)
     st.text(repr(view.options))
+    show_choice(view)
+    folded("Download, link, Python")
+    sidebar(view)
 
 
 app = st.App(main)

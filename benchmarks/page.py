@@ -30,14 +30,10 @@ VIEWS = {
 }
 
 # From the click until the frame after the watched element changes has been painted.
-TIME_A_CLICK = """async ([button, selector]) => {
-  const content = () => document.querySelector(selector)?.innerHTML;
-  const before = content();
+TIME_A_CLICK = """async ([button, watched]) => {
   const changed = new Promise((resolve) => {
-    const observer = new MutationObserver(() => {
-      if (content() && content() !== before) { observer.disconnect(); resolve(); }
-    });
-    observer.observe(document.body, { subtree: true, childList: true, characterData: true });
+    const observer = new MutationObserver(() => { observer.disconnect(); resolve(); });
+    observer.observe(watched, { subtree: true, childList: true, characterData: true });
   });
   const start = performance.now();
   button.click();
@@ -47,10 +43,10 @@ TIME_A_CLICK = """async ([button, selector]) => {
 }"""
 
 # The handler, then the style and layout that it causes.
-TIME_HOVERS = """() => [...document.querySelectorAll("[data-window], [data-at]")].map((cell) => {
+TIME_HOVERS = """(grids) => [...grids.querySelectorAll("[data-window], [data-at]")].map((cell) => {
   const start = performance.now();
   cell.dispatchEvent(new PointerEvent("pointerover", { bubbles: true }));
-  document.querySelector(".pv-spot").getBoundingClientRect();
+  grids.querySelector(".pv-spot").getBoundingClientRect();
   return performance.now() - start;
 })"""
 
@@ -59,7 +55,7 @@ def time_a_click(page, selector, increase):
     page.bring_to_front()
     control = page.locator('[data-testid="stNumberInput"]', has_text="Kernel width")
     button = control.get_by_test_id("stNumberInputStepUp" if increase else "stNumberInputStepDown")
-    elapsed = page.evaluate(TIME_A_CLICK, [button.element_handle(), selector])
+    elapsed = page.evaluate(TIME_A_CLICK, [button.element_handle(), page.locator(selector).element_handle()])
     page.wait_for_timeout(250)
     return elapsed
 
@@ -77,7 +73,9 @@ def time_controls(browser, app, baseline):
             page.wait_for_timeout(1500)
         rounds = [[time_a_click(page, s, i % 2 == 0) for s, page in pages.items()] for i in range(2 * ROUNDS)]
         full, empty = map(statistics.median, zip(*rounds, strict=True))
-        hover = statistics.quantiles(pages[".pv-grids"].evaluate(TIME_HOVERS), n=100, method="inclusive")[-1]
+        hover = statistics.quantiles(
+            pages[".pv-grids"].locator(".pv-grids").evaluate(TIME_HOVERS), n=100, method="inclusive"
+        )[-1]
         print(f"| {name} | {full:.0f} | {empty:.0f} | {full / empty:.2f} | {hover:.1f} |")
         for page in pages.values():
             page.close()
@@ -98,7 +96,8 @@ def main():
     with sync_playwright() as playwright:
         browser = launch(playwright) or sys.exit("This benchmark needs Chromium.")
         time_first_picture(browser)
-        with serving() as app, serving(BASELINE, cwd=ROOT) as baseline:
+        # Streamlit would not send a picture again that the browser has just seen.
+        with serving(STREAMLIT_GLOBAL_MIN_CACHED_MESSAGE_SIZE="1e9") as app, serving(BASELINE, cwd=ROOT) as baseline:
             time_controls(browser, app, baseline)
 
 

@@ -4,6 +4,7 @@ from poolviz.analysis.explanation import headline
 from poolviz.errors import PoolingError
 from poolviz.views.examples import EXAMPLES, example_shown
 from poolviz.widgets.data_controls import data_caption
+from poolviz.widgets.frame import heading
 from poolviz.widgets.layer_controls import sidebar
 from poolviz.widgets.picture import show_choice, show_picture
 from poolviz.widgets.refusal import show_refusal
@@ -12,7 +13,6 @@ from poolviz.widgets.session import open_view, show_problems
 from poolviz.widgets.sharing import link_caption, sharing
 
 view = open_view()
-sidebar(view)
 # Fixed places keep the picture mounted while messages come and go above it.
 top, messages = st.container(), st.container()
 with messages:
@@ -25,10 +25,12 @@ except PoolingError as error:
 else:
     with top:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.header(headline(run.plan), anchor=False)
+            heading(headline(run.plan))
             show_choice(view)
         example = example_shown(view)
         if caption := EXAMPLES[example].hint if example else f"{data_caption(view)} {link_caption(view)}".strip():
             st.caption(caption)
     show_picture(view, run)
     sharing(view, run)
+# Last, so that the new picture is on its way to the browser first.
+sidebar(view)

@@ -91,7 +91,7 @@ def test_any_layer_draws_with_literal_colours(layer, framework, show, at):
     assert "var(" not in drawing
     drawn = {cell.get("data-window") for cell in ElementTree.fromstring(drawing).iterfind(".//*[@data-window]")}
     picture = live_picture(plane, scene, LIGHT, show)
-    assert drawn == {window["key"] for window in picture["windows"]}
+    assert drawn == {",".join(map(str, window["at"])) for window in picture["windows"]}
     assert picture["current"] in drawn
 
 

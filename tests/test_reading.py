@@ -42,6 +42,8 @@ MATRIX = [[1.5, -2, 3], [4, 5.25, 6]]
         "tf.Tensor(\n[[ 1.5  -2.    3.  ]\n [ 4.    5.25  6.  ]], shape=(2, 3), dtype=float32)",
         "<tf.Tensor: shape=(2, 3), dtype=float32, numpy=\narray([[1.5, -2, 3], [4, 5.25, 6]], dtype=float32)>",
         "[[np.float64(1.5), np.int64(-2), 3], [4, 5.25, 6]]",
+        "```python\n[[1.5, -2, 3], [4, 5.25, 6]]\n```",
+        "１．５,-2,3\n4,5.25,6",
         "((1.5, -2, 3), (4, 5.25, 6))",
         "[1.5, -2, 3]\n[4, 5.25, 6]",
         "[1.5 -2 3; 4 5.25 6]",
@@ -102,6 +104,7 @@ def test_bad_text_is_refused_with_the_cause(text, message):
 def test_what_is_left_out_is_reported():
     notes = read_text("Title\n,a,b\n0,1,2\n1,3,4").notes
     assert notes == ("Left out rows 1 and 2: a title or header.", "Left out the first column: it names the rows.")
+    assert read_text("1,,2\n3,,4").notes == ("Left out column 2: it is empty.",)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])

@@ -22,7 +22,11 @@ class PooledPlane:
     def winner(self, window: Index) -> Index | None:
         if self.winners is None or self.winners[window] < 0:
             return None
-        return tuple(map(int, np.unravel_index(self.winners[window], self.cells.shape)))
+        rest, position = int(self.winners[window]), []
+        for size in reversed(self.cells.shape):
+            rest, at = divmod(rest, size)
+            position.append(at)
+        return tuple(reversed(position))
 
     def own_coordinates(self, position: Index) -> Index:
         """A position as the user counts it, from the first cell of their own input."""

@@ -10,7 +10,7 @@ _PLAIN_CHARACTERS = str.maketrans(
     dict.fromkeys("−–‒‐‑﹣－", "-")
     | dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " ")
     | dict.fromkeys("\ufeff\u200b\u200e\u200f\x1a", "")
-    | {"∞": "inf", "…": "...", "’": "'", "，": ",", "；": ";"}
+    | {"∞": "inf", "…": "...", "’": "'", "．": ".", "，": ",", "；": ";"}
 )
 _WORDS = {"true": 1.0, "false": 0.0}
 _COMMA_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")

@@ -32,7 +32,7 @@ class Reading(NamedTuple):
 
 
 def read_text(text: str, most: int | None = MOST_VALUES) -> Reading:
-    text = plain(text)
+    text = re.sub(r"(?m)^```\w*", "", plain(text))  # a Markdown code fence
     if most is not None and len(text) > 2 * most and max(map(text.count, ",;\t\n")) > most:
         check_size("The text", (max(map(text.count, ",;\t\n")),), most)
     if has_brackets(text):

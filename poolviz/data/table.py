@@ -51,6 +51,11 @@ def read_table(text: str) -> tuple[Array, list[str]]:
         notes.append("Left out the first column: it names the rows.")
     elif not headings:
         _refuse_numbered_header(body, split)
+    named = [j for j, cell in enumerate(split(headings[-1])) if cell and j > columns[0]] if headings else []
+    if len(named) < len(columns) - 1 or separator is None:  # a title, whose words are no column names
+        named = []
+    if empty := sorted({*range(columns[0], columns[-1]), *named} - {*columns}):
+        notes.append(f"Left out column {listed(j + 1 for j in empty[:8])}: it is empty.")
     spelling = _Spelling(body, separator, skipped)
     values = np.empty((len(body), len(columns)))
     for i, row in enumerate(body):

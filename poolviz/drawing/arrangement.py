@@ -36,6 +36,7 @@ def arrange(scene: Scene, smallest_input: float, smallest_output: float) -> Arra
     room = WIDTH - left - ruler * (len(slices) + 1) - 14 * len(slices) - 50
     across = len(slices) * len(columns.cells) + 1.15 * len(columns.windows)
     cell = max(smallest_input, min(LARGEST_CELL, HEIGHT / len(rows.cells), room / across))
+    cell = int(cell)  # whole pixels are sharp, and change less often
     inputs = []
     for at in slices:
         inputs.append(Grid(left + ruler, TOP, cell, rows.cells, columns.cells, at))

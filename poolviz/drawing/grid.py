@@ -37,26 +37,21 @@ class Grid:
     def radius(self) -> float:
         return min(self.cell / 9, 5)
 
-    def cells(self) -> Iterator[tuple[Index, Box]]:
-        gap = max(0.6, self.cell / 32)
+    @property
+    def face(self) -> Box:
+        """The painted part of a cell, from the cell's own corner."""
+        return Box(0, 0, self.cell, self.cell).inset(max(0.6, self.cell / 32))
+
+    def cells(self) -> Iterator[tuple[Index, str]]:
+        """Each cell, and the attribute that moves it to its place."""
+        lefts = [f"{self.x + j * self.cell:.5g}" for j in range(len(self.columns))]
         for i, row in enumerate([()] if self.rows is None else [(row,) for row in self.rows]):
-            for j, column in enumerate(self.columns):
-                box = Box(self.x + j * self.cell, self.y + i * self.cell, self.cell, self.cell)
-                yield (*self.slice, *row, column), box.inset(gap)
+            top = f"{self.y + i * self.cell:.5g}"
+            for column, left in zip(self.columns, lefts, strict=True):
+                yield (*self.slice, *row, column), f' transform="translate({left} {top})"'
 
-    def around(self, low: Index, high: Index) -> Box | None:
-        """The box from cell `low` to cell `high`, cut to the grid."""
-        spans = []
-        for drawn, first, last in ((self.columns, low[-1], high[-1]), self._row_span(low, high)):
-            first, stop = max(first, drawn.start), min(last + 1, drawn.stop)
-            if first >= stop:
-                return None
-            spans.append(((first - drawn.start) * self.cell, (stop - first) * self.cell))
-        (x, width), (y, height) = spans
-        return Box(self.x + x, self.y + y, width, height)
-
-    def _row_span(self, low: Index, high: Index) -> tuple[range, int, int]:
-        return (range(1), 0, 0) if self.rows is None else (self.rows, low[-2], high[-2])
+    def tile(self, paint: str) -> str:
+        return svg.rect(self.face, paint, self.radius)
 
     def heading(self, title: str, origin: Index, palette: Palette) -> str:
         """The title and the rulers, which count from `origin`."""
@@ -72,9 +67,9 @@ class Grid:
             parts.append(svg.text(self.x - 4, y, label, size, palette.muted, ' text-anchor="end"'))
         return svg.group("".join(parts), aria_hidden="true")
 
-    def label(self, box: Box, content: str, colour: str, extra: str = "", lift: float = 0) -> str:
-        size = min(max(self.cell * 0.36, 11), 17, (box.width - 3) / (svg.DIGIT_WIDTH * len(content)))
-        return svg.text(box.centre[0], box.centre[1] - lift * self.cell, content, size, colour, extra)
+    def label(self, content: str, colour: str, extra: str = "", lift: float = 0) -> str:
+        size = min(max(self.cell * 0.36, 11), 17, (self.face.width - 3) / (svg.DIGIT_WIDTH * len(content)))
+        return svg.text(self.cell / 2, self.cell * (0.5 - lift), content, size, colour, extra)
 
 
 def cell_text(value: Any) -> str:

@@ -4,7 +4,23 @@
 const STEP_MS = 700;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const numbers = (text) => text.split(",").map(Number);
+const valueOf = (cell) => cell.dataset.value ?? cell.lastChild.textContent;
 const within = (at, [start, stop, step]) => at >= start && at < stop && (at - start) % step === 0;
+
+// Changes only what differs, which spares the browser most of its layout and keeps the focus.
+function patch(old, fresh) {
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  freshes.forEach((node, i) => {
+    const twin = olds[i];
+    if (!twin) return old.append(node);
+    if (twin.isEqualNode(node)) return;
+    if (twin.nodeName !== node.nodeName || !node.attributes) return twin.replaceWith(node);
+    for (const name of twin.getAttributeNames()) if (!node.hasAttribute(name)) twin.removeAttribute(name);
+    for (const { name, value } of node.attributes) if (twin.getAttribute(name) !== value) twin.setAttribute(name, value);
+    patch(twin, node);
+  });
+  for (const extra of olds.slice(freshes.length)) extra.remove();
+}
 
 class Picture {
   // `send` takes what the user changed. Without it the picture is read-only.
@@ -13,7 +29,7 @@ class Picture {
     this.send = send;
     this.body = host.appendChild(document.createElement("div"));
     host.classList.add("pv-host");
-    for (const type of ["pointerover", "pointerdown", "click", "dblclick", "keydown", "input"]) {
+    for (const type of ["pointerover", "pointerout", "pointerdown", "click", "dblclick", "keydown", "input"]) {
       this.body.addEventListener(type, (event) => this[type](event));
     }
   }
@@ -25,7 +41,7 @@ class Picture {
   render(data) {
     const previous = this.data;
     this.data = data;
-    this.byKey = new Map(data.windows.map((entry) => [entry.key, entry]));
+    this.byKey = new Map(data.windows.map((entry) => [entry.at.join(), entry]));
     // The server echoes a choice late, and must not undo a newer one.
     const isEcho = this.told?.has(data.current) && data.html === previous?.html;
     const isUntold = this.telling && this.byKey.has(this.chosen);
@@ -33,16 +49,12 @@ class Picture {
       this.chosen = data.current;
     }
     if (data.html !== previous?.html) {
-      const focused = this.body.contains(this.host.getRootNode().activeElement)
-        ? this.host.getRootNode().activeElement.classList[0]
-        : null;
-      this.body.innerHTML = data.html;
+      const template = Object.assign(document.createElement("template"), { innerHTML: data.html });
+      patch(this.body, template.content);
       this.told = new Set();
       this.hovered = null;
       this.markPlaying();
-      this.find(".pv-stage").addEventListener("pointerleave", () => this.hover(null));
-      if (focused) this.find(`.${focused}`)?.focus({ preventScroll: true });
-      if (focused !== "pv-input") this.cell = null;
+      if (!this.find(".pv-input").matches(":focus")) this.cell = null;
     }
     this.light();
   }
@@ -57,9 +69,24 @@ class Picture {
     return this.cell && this.find(`[data-at="${this.cell}"]`);
   }
 
+  ownCoordinates(cell) {
+    return numbers(cell.dataset.at).map((at, axis) => at - this.data.own[axis][0]);
+  }
+
+  // False for a cell that a padding layer made.
+  isOwn(cell) {
+    return numbers(cell.dataset.at).every((at, axis) => within(at, [...this.data.own[axis], 1]));
+  }
+
+  nameOf(cell) {
+    return `x[${this.ownCoordinates(cell).join(", ")}]`.replaceAll("-", "−");
+  }
+
   lightWindow(entry) {
-    this.find(".pv-beam").innerHTML = entry.beam;
-    this.find(".pv-spot").innerHTML = entry.frames;
+    const values = Object.assign({}, ...entry.at.map((at, axis) => this.data.edges[axis][at]), entry);
+    const [beam, frames] = this.data.spotlight.map((shapes) => shapes.replace(/{(\w+)}/g, (_, name) => values[name]));
+    this.find(".pv-beam").innerHTML = beam;
+    this.find(".pv-spot").innerHTML = frames;
     this.find(".pv-formula").innerHTML = entry.formula;
     this.find(".pv-sentence").textContent = entry.sentence;
     this.find(".pv-slider").value = this.data.windows.indexOf(entry);
@@ -70,21 +97,22 @@ class Picture {
 
   lightCell(cell) {
     const at = numbers(cell.dataset.at);
-    const readers = this.data.windows.filter((entry) => entry.reads.every((range, i) => within(at[i], range)));
+    const readers = this.data.windows.filter((entry) =>
+      entry.at.every((window, axis) => within(at[axis], this.data.edges[axis][window].reads)));
     const ring = (group, colour) => {
       const copy = group.firstChild.cloneNode();
-      copy.removeAttribute("opacity");
+      copy.setAttribute("transform", group.getAttribute("transform"));
       copy.setAttribute("style", `fill:none;stroke:var(--pv-${colour});stroke-width:2.5`);
       return copy;
     };
-    const rings = readers.map((entry) => ring(this.find(`[data-window="${entry.key}"]`), "accent"));
+    const rings = readers.map((entry) => ring(this.find(`[data-window="${entry.at}"]`), "accent"));
     this.find(".pv-beam").replaceChildren();
     this.find(".pv-spot").replaceChildren(ring(cell, "ink"), ...rings);
-    const count = Number(cell.dataset.reads);
-    const names = readers.slice(0, 9).map((entry) => entry.name);
+    const count = at.reduce((product, position, axis) => product * this.data.timesRead[axis][position], 1);
+    const names = readers.slice(0, 9).map((entry) => `out[${entry.at.join(", ")}]`);
     if (count > names.length) names.push(`${count - names.length} ${names.length ? "more" : "not drawn here"}`);
-    const hint = this.send && cell.dataset.edit ? " Double-click to edit it." : "";
-    this.find(".pv-formula").textContent = `${cell.dataset.name} = ${cell.dataset.value}`;
+    const hint = this.send && this.isOwn(cell) ? " Double-click to edit it." : "";
+    this.find(".pv-formula").textContent = `${this.nameOf(cell)} = ${valueOf(cell)}`;
     this.find(".pv-sentence").textContent =
       (count ? `Read by ${count} window${count > 1 ? "s" : ""}: ${names.join(", ")}.` : "No window reads this cell.") + hint;
     this.lightBars(readers);
@@ -92,7 +120,7 @@ class Picture {
 
   lightBars(entries) {
     for (const card of this.body.querySelectorAll("[data-axis]")) {
-      const lit = new Set(entries.map((entry) => entry.key.split(",")[card.dataset.axis]));
+      const lit = new Set(entries.map((entry) => String(entry.at[card.dataset.axis])));
       for (const bar of card.querySelectorAll("[data-bar]")) bar.classList.toggle("pv-on", lit.has(bar.dataset.bar));
     }
   }
@@ -128,7 +156,7 @@ class Picture {
   step(by) {
     const { windows } = this.data;
     const at = windows.indexOf(this.byKey.get(this.chosen));
-    this.choose(windows[(at + by + windows.length) % windows.length].key);
+    this.choose(windows[(at + by + windows.length) % windows.length].at.join());
   }
 
   play(on) {
@@ -151,6 +179,10 @@ class Picture {
     if (group) this.hover(group);
   }
 
+  pointerout({ relatedTarget }) {
+    if (this.hovered && !relatedTarget?.closest(".pv-grids")) this.hover(null);
+  }
+
   click({ target }) {
     const action = target.closest("button")?.classList[0];
     const group = target.closest("[data-window], [data-at]");
@@ -162,13 +194,13 @@ class Picture {
   }
 
   input({ target }) {
-    const { key } = this.data.windows[target.value];
+    const key = this.data.windows[target.value].at.join();
     this.play(false);
     this.choose(key);
   }
 
   dblclick({ target }) {
-    this.edit(target.closest("[data-edit]"));
+    this.edit(target.closest("[data-at]"));
   }
 
   keydown(event) {
@@ -236,21 +268,22 @@ class Picture {
   }
 
   edit(cell, typed = null) {
-    if (!cell?.dataset.edit || !this.send) return;
+    if (!cell || !this.isOwn(cell) || !this.send) return;
+    const [at, own, value] = [cell.dataset.at, this.ownCoordinates(cell), valueOf(cell)];
     const [box, origin] = [cell.firstChild, this.host].map((element) => element.getBoundingClientRect());
     const width = Math.max(box.width, 64);
     const editor = Object.assign(document.createElement("input"), { className: "pv-editor" });
-    editor.ariaLabel = `Value of ${cell.dataset.name}`;
-    editor.value = typed ?? cell.dataset.value;
+    editor.ariaLabel = `Value of ${this.nameOf(cell)}`;
+    editor.value = typed ?? value;
     editor.style.cssText = `${this.find(".pv").style.cssText};width:${width}px;height:${Math.max(box.height, 24)}px;` +
       `left:${box.x - origin.x - (width - box.width) / 2}px;top:${box.y - origin.y}px`;
     const close = (keep, refocus) => {
       editor.onblur = null;
       editor.remove();
       if (refocus) this.find(".pv-input").focus({ preventScroll: true });
-      this.chooseCell(cell.dataset.at);
-      if (keep && editor.value.trim() && editor.value !== cell.dataset.value) {
-        this.tell({ edit: { cell: numbers(cell.dataset.edit), text: editor.value } });
+      this.chooseCell(at);
+      if (keep && editor.value.trim() && editor.value !== value) {
+        this.tell({ edit: { cell: own, text: editor.value } });
       }
     };
     editor.onblur = () => close(true, false);

@@ -1,23 +1,24 @@
 """The whole live picture: markup, and a table of windows that `picture.js` only has to look up."""
 
 import math
+import operator
 import re
 from html import escape
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
-
 from poolviz.analysis.arithmetic import Arithmetic
 from poolviz.analysis.coverage import coverage_sentence
 from poolviz.analysis.explanation import axis_heading, axis_sentences, evidence_sentence, note_sentences
-from poolviz.analysis.pooled import Index, PooledPlane, subscript
+from poolviz.analysis.pooled import PooledPlane
 from poolviz.drawing import svg
 from poolviz.drawing.arrangement import WIDTH
 from poolviz.drawing.grids import KIND_NAMES, Grids, key
 from poolviz.drawing.palette import Palette
 from poolviz.drawing.scene import Scene, Show
+from poolviz.drawing.spotlight import Spotlight
 from poolviz.drawing.strips import draw_strip
+from poolviz.plan.axis import Kind
 from poolviz.plan.plan import Plan
 
 LEGEND_ORDER = [*KIND_NAMES.values(), "never read", "winner", "tie"]
@@ -31,7 +32,8 @@ def asset(name: str) -> str:
 def live_picture(plane: PooledPlane, scene: Scene, palette: Palette, show: Show = "values") -> dict[str, Any]:
     grids = Grids(plane, scene, palette, show)
     drawing = grids.draw()
-    windows = [_window(grids, window) for window in scene.windows()]
+    spotlight = grids.spotlight
+    windows = _windows(grids, spotlight)
     colours = ("background", "panel", "ink", "muted", "line", "accent", "accent_text")
     style = f"color-scheme:{palette.name};" + ";".join(
         f"--pv-{name.replace('_', '-')}:{getattr(palette, name)}" for name in colours
@@ -45,6 +47,10 @@ def live_picture(plane: PooledPlane, scene: Scene, palette: Palette, show: Show 
     return {
         "html": html,
         "windows": windows,
+        "spotlight": spotlight.templates,
+        "edges": _edges(grids, spotlight),
+        "timesRead": grids.times_read,
+        "own": [axis.bounds[Kind.INPUT] for axis in plane.plan.axes],
         "current": key(scene.current),
         "total": math.prod(plane.plan.counts),
         "movable": scene.is_detail or plane.plan.axes[0].kernel > len(scene.bands[0].cells),
@@ -52,25 +58,32 @@ def live_picture(plane: PooledPlane, scene: Scene, palette: Palette, show: Show 
     }
 
 
-def _window(grids: Grids, window: Index) -> dict[str, Any]:
-    arithmetic = grids.calculator.describe(window)
-    beam, frames = grids.spotlight(window)
-    return {
-        "key": key(window),
-        "name": subscript("out", window),
-        "number": int(np.ravel_multi_index(window, grids.plane.plan.counts)) + 1,
-        "reads": [(r.reads.start, r.reads.stop, r.reads.step) for r in grids.calculator.reaches(window)],
-        "beam": beam,
-        "frames": frames,
-        "formula": _formula(arithmetic),
-        "sentence": arithmetic.sentence,
-    }
+def _windows(grids: Grids, spotlight: Spotlight) -> list[dict[str, Any]]:
+    counts = grids.plane.plan.counts
+    steps = [math.prod(counts[i + 1 :]) for i in range(len(counts))]
+    windows = []
+    for window in grids.scene.windows():
+        arithmetic = grids.calculator.describe(window)
+        number = sum(map(operator.mul, window, steps)) + 1
+        words = {"formula": _formula(arithmetic), "sentence": arithmetic.sentence}
+        windows.append({"at": window, "number": number, **words, **spotlight.taps(window)})
+    return windows
+
+
+def _edges(grids: Grids, spotlight: Spotlight) -> list[dict[int, dict[str, Any]]]:
+    """For each axis and window: its share of the spotlight, and the positions that it reads."""
+
+    def entry(number: int, window: int) -> dict[str, Any]:
+        reads = grids.calculator.reach(number, window).reads
+        return {**spotlight.edges(number, window), "reads": (reads.start, reads.stop, reads.step)}
+
+    return [{window: entry(number, window) for window in band.windows} for number, band in enumerate(grids.scene.bands)]
 
 
 def _formula(arithmetic: Arithmetic) -> str:
+    # A formula holds only numbers and signs, so there is nothing to escape.
     return "".join(
-        escape(text) if role == "plain" else f'<b class="pv-{role}">{escape(text)}</b>'
-        for text, role in arithmetic.formula
+        [text if role == "plain" else f'<b class="pv-{role}">{text}</b>' for text, role in arithmetic.formula]
     )
 
 

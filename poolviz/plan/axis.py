@@ -93,10 +93,6 @@ class Axis:
         """Every position under the window, padding and overhang included."""
         return range(self.start(window), self.start(window) + self.span, self.dilation)
 
-    def reads(self, window: int) -> range:
-        first, taps, _ = (int(column[0]) for column in self.table(window, window + 1))
-        return range(first, first + taps * self.dilation, self.dilation)
-
     def table(self, low: int = 0, high: int | None = None) -> Table:
         return self.rows(np.arange(low, self.count if high is None else high, dtype=np.int64))
 

@@ -1,6 +1,7 @@
 """What surrounds every page."""
 
 import threading
+from html import escape
 from importlib.resources import files
 
 import numpy as np
@@ -18,6 +19,11 @@ def frame() -> None:
     st.set_page_config(page_title="poolviz", page_icon=_ICON, layout="wide", initial_sidebar_state=310)
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
+
+
+def heading(text: str) -> None:
+    # st.header parses Markdown in the browser, which shows in the time that a click takes.
+    st.html(f'<h2 class="pv-heading">{escape(text)}</h2>')
 
 
 def compile_ahead() -> None:

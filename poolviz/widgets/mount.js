@@ -25,9 +25,9 @@ export default function ({ parentElement, data, setTriggerValue }) {
   const state = mounted.get(parentElement);
   state.trigger = setTriggerValue;
   state.pending = state.pending.filter((change) => change.id > data.acknowledged);
-  state.picture.render(data);
-  // Only the browser knows the theme for sure.
+  // Only the browser knows the theme for sure. Asking before the picture changes costs no restyling.
   const dark = isDark(state.picture.host);
+  state.picture.render(data);
   if (dark !== data.dark && !state.pending.some((change) => change.dark === dark)) state.send({ dark });
   return () => state.picture.stop();
 }

@@ -34,7 +34,7 @@ def show_picture(view: View, run: Run) -> None:
     show = "values" if view.show == "mask" and not view.shows_mask else view.show
     data = live_picture(plane, scene, palette(), show)
     data |= {"dark": palette() is DARK, "acknowledged": st.session_state.get("acknowledged", 0)}
-    component = st.components.v2.component("poolviz_picture", js=_SCRIPT, css=_STYLE, isolate_styles=False)
+    component = st.components.v2.component("poolviz_picture", js=_SCRIPT, css=_STYLE)
     component(key=KEY, data=data, on_changes_change=_take_changes)
 
 

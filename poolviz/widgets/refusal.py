@@ -6,12 +6,13 @@ from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.views.examples import EXAMPLES, open_example
 from poolviz.views.view import View
 from poolviz.views.ways_out import WayOut, nearby_views, other_frameworks
+from poolviz.widgets.frame import heading
 from poolviz.widgets.session import as_text, button
 
 
 def show_refusal(view: View, error: PoolingError) -> None:
     is_unknown = isinstance(error, NotModelled)
-    st.header("The answer is not known" if is_unknown else "This layer does not run", anchor=False)
+    heading("The answer is not known" if is_unknown else "This layer does not run")
     reason = error.reason if isinstance(error, MissingOption) else str(error)
     st.warning(as_text(reason), icon=":material/help:" if is_unknown else ":material/block:")
     nearby, others = nearby_views(view, error), other_frameworks(view, error)

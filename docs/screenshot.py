@@ -1,0 +1,17 @@
+"""Makes the README's screenshot: `python -m docs.screenshot`."""
+
+from pathlib import Path
+from urllib.parse import urlencode
+
+from playwright.sync_api import sync_playwright
+
+from poolviz.views.examples import EXAMPLES
+from poolviz.views.links import encode
+from tests.browser.driving import SCREEN, launch, serving
+
+with sync_playwright() as playwright, serving() as url:
+    page = launch(playwright).new_page(viewport=SCREEN)
+    page.goto(url + "/?" + urlencode(encode(EXAMPLES["Ceil mode's last window"].view)))
+    page.wait_for_selector(".pv-formula b")
+    page.wait_for_timeout(2000)
+    page.screenshot(path=Path(__file__).with_name("explore.png"))

@@ -1,0 +1,15 @@
+import re
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1] / "poolviz"
+LAYERS = ["errors", "plan", "frameworks", "engines", "analysis", "drawing", "data", "api", "views", "widgets", "cli"]
+
+
+def test_imports_point_one_way():
+    for path in PACKAGE.rglob("*.py"):
+        layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        if not layer.startswith("__"):
+            source = path.read_text("utf-8")
+            allowed = set(LAYERS[: LAYERS.index(layer) + 1]) - ({"frameworks"} if layer == "engines" else set())
+            assert set(re.findall(r"from poolviz\.(\w+)", source)) <= allowed, path
+            assert layer in ("widgets", "cli") or "import streamlit" not in source, path

@@ -1,0 +1,34 @@
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMANDS = [
+    example for page in PAGES for example in re.findall(r"```console\n\$ (.*)\n([^`]*)```", page.read_text("utf-8"))
+]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if ">>>" in page.read_text("utf-8")], ids=lambda p: p.name)
+def test_python_examples(page):
+    results = doctest.testfile(str(page), module_relative=False, encoding="utf-8", optionflags=doctest.ELLIPSIS)
+    assert results.attempted
+    assert not results.failed
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the examples use a POSIX shell")
+@pytest.mark.parametrize(("command", "output"), COMMANDS, ids=[command[:40] for command, _ in COMMANDS])
+def test_command_examples(command, output, tmp_path):
+    line = command.replace("poolviz", f'"{sys.executable}" -m poolviz', 1)
+    assert subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, encoding="utf-8").stdout == output
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
