@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench-page
+.PHONY: run test conformance bench-page bench-calls
 
 run: .venv/has-app
 	$(BIN)/poolviz app
@@ -11,6 +11,12 @@ test: .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2
+
+conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main tensorflow opencv5))
+	$(BIN)/python -m conformance $(ARGS)
+
+bench-calls: .venv/has-test
+	$(BIN)/python -m benchmarks.calls
 
 bench-page: .venv/has-test
 	$(BIN)/python -m benchmarks.page
@@ -24,4 +30,11 @@ $(BIN)/python:
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -e '.[$*]'
+	touch $@
+
+# The real frameworks, apart where they cannot share an environment, and with no usage reporter.
+.venv-peers/%/ready: conformance/environments/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -r $<
+	$(@D)/bin/pip uninstall -y openvino-telemetry
 	touch $@

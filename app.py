@@ -7,7 +7,7 @@ from poolviz.widgets.frame import compile_ahead, frame
 
 def main() -> None:
     frame()
-    pages = [st.Page("pages/explore.py", title="Explore", default=True)]
+    pages = [st.Page("pages/explore.py", title="Explore", default=True), st.Page("pages/compare.py", title="Compare")]
     st.navigation(pages, position="top").run()
 
 

@@ -3,10 +3,12 @@ import streamlit as st
 from poolviz.analysis.explanation import headline
 from poolviz.errors import PoolingError
 from poolviz.views.examples import EXAMPLES, example_shown
+from poolviz.widgets.agreement import chips
 from poolviz.widgets.data_controls import data_caption
 from poolviz.widgets.frame import heading
 from poolviz.widgets.layer_controls import sidebar
 from poolviz.widgets.picture import show_choice, show_picture
+from poolviz.widgets.pin import pin_button, show_pinned
 from poolviz.widgets.refusal import show_refusal
 from poolviz.widgets.running import run_view
 from poolviz.widgets.session import open_view, show_problems
@@ -21,16 +23,20 @@ try:
     with messages:
         run = run_view(view)
 except PoolingError as error:
-    show_refusal(view, error)
+    show_refusal(view, error, top)
 else:
     with top:
         with st.container(horizontal=True, vertical_alignment="center"):
             heading(headline(run.plan))
+            pin_button(view)
             show_choice(view)
         example = example_shown(view)
-        if caption := EXAMPLES[example].hint if example else f"{data_caption(view)} {link_caption(view)}".strip():
-            st.caption(caption)
-    show_picture(view, run)
+        caption = EXAMPLES[example].hint if example else f"{data_caption(view)} {link_caption(view)}"
+        chips(view, caption.strip())
+    if view.pinned:
+        show_pinned(view, run)
+    else:
+        show_picture(view, run)
     sharing(view, run)
 # Last, so that the new picture is on its way to the browser first.
 sidebar(view)

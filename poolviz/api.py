@@ -4,13 +4,16 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar, Unpack, get_args, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from poolviz.analysis.explanation import Explanation
+from poolviz.comparing.comparison import Comparison, framework_names
 from poolviz.engines import forward
 from poolviz.engines.dtypes import as_numbers
 from poolviz.engines.forward import EngineName
-from poolviz.frameworks import make_plan
+from poolviz.errors import PoolingError
+from poolviz.frameworks import framework_named, make_plan
 from poolviz.plan.layout import Array
 from poolviz.plan.options import LayerKeywords, Op, flag, one_of, read_options, read_shape
 from poolviz.plan.plan import Plan
@@ -91,3 +94,40 @@ def explain(
 ) -> Explanation:
     """Derive the output shape for an input of `shape`, with no data. Options are those of `pool`."""
     return Explanation(_plan(read_shape(shape), op, framework, return_indices, options))
+
+
+@_listing_layer_keywords
+def compare(
+    shape_or_x: Sequence[int] | ArrayLike,
+    op: Op,
+    *,
+    framework: str | None = None,
+    frameworks: Sequence[str] | None = None,
+    lowerings: bool = False,
+    return_indices: bool = False,
+    **options: Unpack[LayerKeywords],
+) -> Comparison:
+    """Group frameworks by their answer to one layer, and say why the groups differ.
+
+    Takes a shape, as a tuple, or an input. Frameworks share a group only if they agree on every finite
+    input. `frameworks` names those to compare; by default they are all the real ones, with their other
+    back ends if `lowerings` is set. The group of `framework` comes first.
+    """
+    given = read_options({"op": op, **options})
+    if isinstance(frameworks, str):
+        frameworks = [frameworks]
+    names = framework_names(flag("lowerings", lowerings)) if frameworks is None else list(frameworks)
+    names = list(dict.fromkeys(framework_named(name).name for name in [framework] * bool(framework) + names))  # type: ignore[arg-type]
+    x = None if _is_shape(shape_or_x, given.kernel) else as_numbers(shape_or_x)
+    shape = read_shape(shape_or_x) if x is None else x.shape
+    return Comparison(shape, given, names, flag("return_indices", return_indices), x)
+
+
+def _is_shape(value: object, kernel: object) -> bool:
+    if not isinstance(value, tuple | list) or not all(isinstance(size, int | np.integer) for size in value):
+        return isinstance(value, int)
+    if isinstance(value, tuple) or not 1 <= len(value) <= 5 or min(value) < 1:
+        return isinstance(value, tuple)
+    if isinstance(kernel, tuple) and len(kernel) > 1:  # a signal has one axis
+        return True
+    raise PoolingError(f"{value} may be a shape or a signal. Pass a shape as a tuple, and a signal as a NumPy array.")

@@ -15,3 +15,7 @@ class MissingOption(PoolingError):
     def __init__(self, reason: str, alternatives: str = "") -> None:
         super().__init__(f"{reason} {alternatives}".strip())
         self.reason = reason
+
+
+class Declined(PoolingError):
+    """A back end does not take the layer, and its library would run it on the CPU instead."""

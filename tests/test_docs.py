@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from docs import rules_table
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = [
@@ -32,3 +34,7 @@ def test_command_examples(command, output, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_table_of_rules_is_what_the_code_gives():
+    assert rules_table.table() in rules_table.PAGE.read_text("utf-8"), "Run `python -m docs.rules_table`."

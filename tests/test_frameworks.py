@@ -85,3 +85,22 @@ def test_an_ignored_option_is_reported():
 def test_a_rule_that_was_not_run_says_so():
     assert explain((5, 5), "max", kernel=2, framework="caffe").evidence.level == "run"
     assert explain((5, 5), "max", kernel=2, framework="caffe", ceil_mode=False).evidence.level == "read"
+
+
+def test_a_layer_that_crashes_opencv_is_not_given_an_answer():
+    with pytest.raises(NotModelled, match="out of range"):
+        pool([1.0, 2.0], "avg", kernel=1, stride=3, framework="opencv")
+
+
+def test_opencv5_loses_same_padding_when_asked_for_indices():
+    layer = {"kernel": (1, 3), "stride": (4, 2), "padding": "same", "framework": "opencv5"}
+    x = [[-6.0, -3, -1, -2, -5]]
+    assert pool(x, "max", **layer)[0, 0] == -3
+    assert pool(x, "max", **layer, return_indices=True)[0][0, 0] == -1
+
+
+def test_openvino_gives_an_empty_window_its_planes_first_index():
+    _, indices = pool(
+        np.ones((1, 2, 6)), "max", kernel=(2,), stride=2, padding=2, framework="openvino", return_indices=True
+    )
+    assert indices[0, :, 0].tolist() == [0, 6]

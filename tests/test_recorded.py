@@ -4,7 +4,7 @@ import pytest
 import poolviz
 from tests.recordings import rows, unpack
 
-FRAMEWORKS = ["pytorch", "tensorflow", "onnxruntime", "opencv", "caffe"]
+FRAMEWORKS = ["pytorch", "tensorflow", "onnxruntime", "opencv", "caffe", "openvino", "mnn"]
 
 
 def check_row(row, framework):

@@ -91,8 +91,12 @@ class Calculator:
             before, after = ", ".join([*terms[:at], ""]), ", ".join(["", *terms[at + 1 :]])
             parts = [(f"max({before}", "plain"), (terms[at], "key"), (after + closing, "plain")]
         sentences = []
-        if not total:
+        if not total and sizes[Kind.FILL]:
+            sentences.append(f"{who} stops at the first padding cell when it finds indices, and gives {exact(result)}.")
+        elif not total:
             sentences.append(f"{who} gives {exact(result)} for a window with no input cell.")
+        elif winner is None and self.plan.maximum.unbeaten is not None:
+            sentences.append(f"No cell beats the lowest float, and {self.plan.whom} then gives {exact(result)}.")
         elif winner is None:
             sentences.append(f"{who} starts a max at {exact(result)}, and no cell here beats that.")
         else:
@@ -111,9 +115,9 @@ class Calculator:
     def _index_sentence(self, index: int, winner: Index | None) -> str:
         if winner is None:
             return f"With no winner, the index is {exact(index)}."
-        numbering, sizes = self.plan.maximum.numbering, self.plane.cells.shape
+        numbering = self.plan.maximum.numbering
         if numbering is Numbering.PLANE and len(winner) > 1:
-            steps = [math.prod(sizes[i + 1 :]) for i in range(len(sizes) - 1)]
+            steps = self.plan.cell_steps[:-1]
             products = "".join(f"{at} × {step} + " for at, step in zip(winner, steps, strict=False))
             padded = ", counting the padding layer" if self.plan.fill is not None else ""
             return f"Its index is {products}{winner[-1]} = {index}{padded}."

@@ -32,9 +32,15 @@ class Explanation:
         lines = [headline(plan), *note_sentences(plan)]
         if plan.op == "avg" and any(len(axis.inner_windows()) < axis.count for axis in plan.axes):
             lines.append(f"{plan.who} {plan.axes[0].divisor.value}.")
+        for stage in plan.stages:
+            lines += ["", stage.title, f"  {stage.step.sentence()}"]
+            for cell, bar in zip(plan.cell_names, stage.bars, strict=False):
+                lines.append(f"  {cell.title()}s: " + " + ".join(f"{p.length} {p.label}" for p in bar if p.length))
         for axis, cell in zip(plan.axes, plan.cell_names, strict=True):
             lines += ["", axis_heading(axis, cell), *(f"  {line}" for line in axis_sentences(axis, cell))]
         lines += ["", f"Output shape: {self.output_shape}", evidence_sentence(plan)]
+        if plan.unknown:
+            lines.append(f"The values are not modelled. {plan.unknown}")
         return "\n".join(lines).replace("**", "")
 
     __repr__ = __str__

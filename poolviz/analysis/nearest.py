@@ -83,5 +83,8 @@ def _small_changes(shape: tuple[int, ...], options: Options) -> Iterator[Changes
         yield {"padding": None}
     if any(axis.stride > axis.kernel for axis in axes):
         yield {"stride": tuple(min(axis.stride, axis.kernel) for axis in axes)}
+    yield {"ceil_mode": True}
+    if options.pads_vector:
+        yield {"pads_vector": None}
     if options.op == "sum":
         yield {"op": "avg"}

@@ -19,11 +19,12 @@ _HELP = {
     "count_include_pad": "count padding in an average's divisor",
     "pad_fill": "pad in a separate layer first, with a number, reflect or replicate",
     "layout": "channels_first or channels_last",
+    "pads_vector": "for MNN: give even padding as a pads vector too",
 }
-_SWITCHES = ("ceil_mode", "count_include_pad")
+_SWITCHES = ("ceil_mode", "count_include_pad", "pads_vector")
 
 
-def add_layer_flags(parser: argparse.ArgumentParser, framework: bool = True) -> None:
+def add_layer_flags(parser: argparse.ArgumentParser) -> None:
     # So that -inf and -1e9 are values, not flags.
     parser._negative_number_matcher = re.compile(r"-(\d|\.\d|inf)")
     parser.add_argument("op", nargs="?", help=", ".join(OPS))
@@ -33,7 +34,7 @@ def add_layer_flags(parser: argparse.ArgumentParser, framework: bool = True) -> 
         flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
         if name in _SWITCHES:
             group.add_argument(*flags, action=argparse.BooleanOptionalAction, help=text)
-        elif framework or name != "framework":
+        else:
             group.add_argument(*flags, help=text)
 
 

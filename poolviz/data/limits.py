@@ -2,7 +2,7 @@
 
 import math
 
-from poolviz.errors import PoolingError
+from poolviz.errors import NotModelled, PoolingError
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
 
@@ -32,3 +32,10 @@ def check_plan(plan: Plan) -> None:
             f"This layer reads {plan.reads:,} cells, which is past the limit of about {MOST_SECONDS} s "
             "of work for one view."
         )
+
+
+def check_plan_among_many(plan: Plan) -> None:
+    """For NaN and infinities, where every framework has to be run."""
+    check_plan(plan)
+    if seconds_for(plan) > MOST_SECONDS / 10:
+        raise NotModelled("With NaN or extreme values, a layer this large takes too long to run in every framework.")

@@ -11,7 +11,7 @@ from poolviz.analysis.coverage import times_read
 from poolviz.analysis.number_text import exact
 from poolviz.analysis.pooled import Index, PooledPlane
 from poolviz.drawing import svg
-from poolviz.drawing.arrangement import arrange
+from poolviz.drawing.arrangement import PAGE, Room, arrange
 from poolviz.drawing.grid import Grid, Shades, cell_text, smallest_cell
 from poolviz.drawing.overview import draw_overview
 from poolviz.drawing.palette import Palette
@@ -30,7 +30,17 @@ def key(index: Index) -> str:
 
 
 class Grids:
-    def __init__(self, plane: PooledPlane, scene: Scene, palette: Palette, show: Show = "values") -> None:
+    def __init__(
+        self,
+        plane: PooledPlane,
+        scene: Scene,
+        palette: Palette,
+        show: Show = "values",
+        room: Room = PAGE,
+        differs: Array | None = None,
+    ) -> None:
+        """`differs` marks the outputs that another layer does not share."""
+        self.differs = differs
         self.plane, self.scene, self.palette, self.show = plane, scene, palette, show
         self.axes, self.calculator = plane.plan.axes, Calculator(plane)
         self.legend: dict[str, str] = {}  # the paint of each kind of cell that was drawn
@@ -49,7 +59,7 @@ class Grids:
         most = math.prod(max(counts.values()) for counts in self.times_read)
         self._read_shade = Shades(palette.reads, np.array([1, max(most, 2)]))
         self._winners, self._tied = self._mask() if show == "mask" else ({}, set())
-        self.arrangement = arrange(scene, smallest_cell(inputs), smallest_cell(outputs))
+        self.arrangement = arrange(scene, smallest_cell(inputs), smallest_cell(outputs), room)
         self.spotlight = Spotlight(self.axes, scene, self.arrangement, palette)
         self._looks: dict[tuple[object, ...], tuple[str, str]] = {}
 
@@ -114,6 +124,8 @@ class Grids:
         indices = self.plane.indices if self.show == "mask" else None
         index = None if indices is None else int(indices[window])
         _, shapes = self._look(Grids._result, self.plane.output[window], index)
+        if self.differs is not None and self.differs[window]:
+            shapes += self._look(Grids._difference)[1]
         return f'<g data-window="{key(window)}"{place}>{shapes}</g>'
 
     def _look(self, draw: Callable[..., tuple[str, str]], *state: object) -> tuple[str, str]:
@@ -148,6 +160,14 @@ class Grids:
         footer, lift = self._index(grid, index)
         tile = grid.tile(f' fill="{self._output_shade(value)}"')
         return "", tile + grid.label(cell_text(value), self.palette.ink, lift=lift) + footer
+
+    def _difference(self) -> tuple[str, str]:
+        grid, colour = self.arrangement.output, self.palette.ink
+        self.legend["differs"] = paint = svg.attributes(fill="none", stroke=colour, stroke_width=1.8)
+        face = grid.face.inset(1)
+        side = f"{grid.cell / 4:.3g}"
+        corner = f'<path class="pv-differs" d="M{face.right:.4g} {face.y:.4g}h-{side}l{side} {side}z" fill="{colour}"/>'
+        return "", svg.rect(face, paint, grid.radius / 2) + corner
 
     def _stand_in(self, at: Index, kind: Kind) -> str:
         """What a cell outside the data amounts to in the arithmetic."""

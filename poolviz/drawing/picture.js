@@ -25,6 +25,7 @@ function patch(old, fresh) {
 class Picture {
   // `send` takes what the user changed. Without it the picture is read-only.
   constructor(host, send) {
+    this.twins = [];
     this.host = host;
     this.send = send;
     this.body = host.appendChild(document.createElement("div"));
@@ -41,6 +42,7 @@ class Picture {
   render(data) {
     const previous = this.data;
     this.data = data;
+    if (!data.windows) return void (this.body.innerHTML = data.html);
     this.byKey = new Map(data.windows.map((entry) => [entry.at.join(), entry]));
     // The server echoes a choice late, and must not undo a newer one.
     const isEcho = this.told?.has(data.current) && data.html === previous?.html;
@@ -63,6 +65,23 @@ class Picture {
     const cell = this.hovered ? this.hovered.dataset.at && this.hovered : this.chosenCell();
     if (cell) this.lightCell(cell);
     else this.lightWindow(this.byKey.get(this.hovered?.dataset.window ?? this.chosen));
+    for (const twin of this.twins) twin.follow(this, cell);
+  }
+
+  // Shows what the other picture of a pair shows.
+  follow(leader, cell) {
+    const key = leader.hovered?.dataset.window ?? leader.chosen;
+    const own = cell && leader.ownCoordinates(cell).map((at, axis) => at + this.data.own[axis][0]);
+    const twinCell = own && this.find(`[data-at="${own}"]`);
+    if (this.byKey.has(leader.chosen)) this.chosen = leader.chosen;
+    this.cell = null;
+    if (twinCell) return this.lightCell(twinCell);
+    if (!cell && this.byKey.has(key)) return this.lightWindow(this.byKey.get(key));
+    for (const part of [".pv-beam", ".pv-spot", ".pv-sentence", ".pv-position"]) this.find(part).replaceChildren();
+    const exists = cell || numbers(key).every((at, axis) => at < this.data.counts[axis]);
+    const name = cell ? leader.nameOf(cell) : `out[${numbers(key).join(", ")}]`;
+    this.find(".pv-formula").textContent = exists ? `${name} is not drawn here.` : `There is no ${name} here.`;
+    this.lightBars([]);
   }
 
   chosenCell() {
@@ -302,5 +321,31 @@ class Picture {
   stop() {
     clearInterval(this.timer);
     clearTimeout(this.telling);
+  }
+}
+
+// One picture, or two that follow each other.
+class Gallery {
+  constructor(host, send) {
+    Object.assign(this, { host, send, pictures: [] });
+  }
+
+  render(all) {
+    if (all.length !== this.pictures.length || !all[0].windows !== !this.pictures[0].data.windows) {
+      this.stop();
+      this.host.replaceChildren();
+      this.host.className = all.length > 1 ? "pv-pair" : "";
+      this.pictures = all.map(() => new Picture(this.host.appendChild(document.createElement("div")), this.send));
+    }
+    this.pictures.forEach((picture, i) => {
+      picture.twins = [];
+      picture.render(all[i]);
+    });
+    for (const picture of this.pictures) picture.twins = this.pictures.filter((other) => other !== picture);
+    if (all.length > 1) this.pictures[all.findIndex((data) => data.leads)].light();
+  }
+
+  stop() {
+    for (const picture of this.pictures) picture.stop();
   }
 }

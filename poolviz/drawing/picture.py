@@ -2,26 +2,25 @@
 
 import math
 import operator
-import re
 from html import escape
 from importlib.resources import files
 from typing import Any
 
 from poolviz.analysis.arithmetic import Arithmetic
 from poolviz.analysis.coverage import coverage_sentence
-from poolviz.analysis.explanation import axis_heading, axis_sentences, evidence_sentence, note_sentences
 from poolviz.analysis.pooled import PooledPlane
 from poolviz.drawing import svg
-from poolviz.drawing.arrangement import WIDTH
+from poolviz.drawing.arrangement import PAGE, Room
+from poolviz.drawing.cards import derivation_cards
 from poolviz.drawing.grids import KIND_NAMES, Grids, key
 from poolviz.drawing.palette import Palette
-from poolviz.drawing.scene import Scene, Show
+from poolviz.drawing.scene import Scene, Show, make_scene
 from poolviz.drawing.spotlight import Spotlight
-from poolviz.drawing.strips import draw_strip
 from poolviz.plan.axis import Kind
+from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
 
-LEGEND_ORDER = [*KIND_NAMES.values(), "never read", "winner", "tie"]
+LEGEND_ORDER = [*KIND_NAMES.values(), "never read", "winner", "tie", "differs"]
 _ICONS = {"previous": "M10 3.5 5.5 8l4.5 4.5", "next": "M6 3.5 10.5 8 6 12.5"}
 
 
@@ -29,21 +28,26 @@ def asset(name: str) -> str:
     return (files("poolviz.drawing") / name).read_text(encoding="utf-8")
 
 
-def live_picture(plane: PooledPlane, scene: Scene, palette: Palette, show: Show = "values") -> dict[str, Any]:
-    grids = Grids(plane, scene, palette, show)
+def live_picture(
+    plane: PooledPlane,
+    scene: Scene,
+    palette: Palette,
+    show: Show = "values",
+    room: Room = PAGE,
+    title: str = "",
+    differs: Array | None = None,
+) -> dict[str, Any]:
+    grids = Grids(plane, scene, palette, show, room, differs)
     drawing = grids.draw()
     spotlight = grids.spotlight
     windows = _windows(grids, spotlight)
-    colours = ("background", "panel", "ink", "muted", "line", "accent", "accent_text")
-    style = f"color-scheme:{palette.name};" + ";".join(
-        f"--pv-{name.replace('_', '-')}:{getattr(palette, name)}" for name in colours
-    )
     summary = f'<p class="pv-summary">{escape(coverage_sentence(plane.plan))}</p>' if show == "coverage" else ""
-    html = f"""<div class="pv" style="{style};--pv-width:{grids.arrangement.width:.0f}px">
-<div class="pv-stage">{drawing}</div>{summary}
+    heading = f'<h3 class="pv-title">{escape(title)}</h3>' if title else ""
+    html = f"""<div class="pv" style="{colour_variables(palette)};--pv-width:{grids.arrangement.width:.0f}px">
+<div class="pv-stage">{heading}{drawing}{summary}</div>
 <div class="pv-desk"><div class="pv-bar">{_player(len(windows))}{_legend(grids.legend)}</div>
 <div class="pv-arithmetic" role="status"><div class="pv-formula"></div><div class="pv-sentence"></div></div></div>
-{derivation_cards(plane.plan, scene, palette)}</div>"""
+<div>{derivation_cards(plane.plan, scene, palette, room.width)}</div></div>"""
     return {
         "html": html,
         "windows": windows,
@@ -52,6 +56,7 @@ def live_picture(plane: PooledPlane, scene: Scene, palette: Palette, show: Show 
         "timesRead": grids.times_read,
         "own": [axis.bounds[Kind.INPUT] for axis in plane.plan.axes],
         "current": key(scene.current),
+        "counts": plane.plan.counts,
         "total": math.prod(plane.plan.counts),
         "movable": scene.is_detail or plane.plan.axes[0].kernel > len(scene.bands[0].cells),
         "corner": plane.own_coordinates(tuple(band.cells[0] for band in scene.bands)),
@@ -110,14 +115,13 @@ def _legend(paints: dict[str, str]) -> str:
     return f'<div class="pv-legend">{"".join(entry(name) for name in LEGEND_ORDER if name in paints)}</div>'
 
 
-def derivation_cards(plan: Plan, scene: Scene, palette: Palette) -> str:
-    width = WIDTH / len(plan.axes) - 44
-    cards = []
-    for number, (axis, band, cell) in enumerate(zip(plan.axes, scene.bands, plan.cell_names, strict=True)):
-        lines = (re.sub(r"\*\*(.*?)\*\*", r"<b>\1</b>", escape(line)) for line in axis_sentences(axis, cell))
-        cards.append(
-            f'<section class="pv-card" data-axis="{number}"><h3>{axis_heading(axis, cell)}</h3>'
-            f"{draw_strip(axis, band.windows, width, palette)}{''.join(f'<p>{line}</p>' for line in lines)}</section>"
-        )
-    notes = escape(" ".join([*note_sentences(plan), evidence_sentence(plan)]))
-    return f'<div class="pv-cards">{"".join(cards)}</div><p class="pv-notes">{notes}</p>'
+def colour_variables(palette: Palette) -> str:
+    colours = ("background", "panel", "ink", "muted", "line", "accent", "accent_text")
+    variables = (f"--pv-{name.replace('_', '-')}:{getattr(palette, name)}" for name in colours)
+    return ";".join([f"color-scheme:{palette.name}", *variables])
+
+
+def derivation_only(plan: Plan, palette: Palette) -> dict[str, Any]:
+    """A picture with no grids, for a layer whose values are unknown."""
+    cards = derivation_cards(plan, make_scene(plan), palette, PAGE.width)
+    return {"html": f'<div class="pv" style="{colour_variables(palette)}">{cards}</div>'}

@@ -42,18 +42,20 @@ def clamp(value: int, allowed: range) -> int:
     return min(max(value, allowed.start), allowed.stop - 1)
 
 
-def make_scene(plan: Plan, window: Index = (), corner: Index = ()) -> Scene:
+def make_scene(plan: Plan, window: Index = (), corner: Index = (), is_half: bool = False) -> Scene:
     """`window` and `corner` may be missing or out of range: they outlive changes to the layer."""
     axes, rank = plan.axes, len(plan.axes)
     wanted = [clamp(at, range(a.count)) for at, a in zip(_fitted(window, rank), axes, strict=True)]
-    is_detail = not all(map(_fits_whole, axes[-2:]))
+    most = MOST_CELLS // 2 if is_half else MOST_CELLS
+    is_detail = not all(_fits_whole(axis, most) for axis in axes[-2:])
+    least = (12 if rank == 1 else 7) if is_half else 24 if rank == 1 else 10
     bands = []
     for number, (axis, at) in enumerate(zip(axes, wanted, strict=True)):
         first = corner[number] + axis.fill[0] if len(corner) == rank else None
         if number < rank - 2:
             bands.append(_slices(axis, at, first))
         elif is_detail:
-            bands.append(_detail(axis, axis.start(at) if first is None else first, 24 if rank == 1 else 10))
+            bands.append(_detail(axis, axis.start(at) if first is None else first, least))
         else:
             bands.append(Band(extent(axis), range(axis.count)))
     current = tuple(
@@ -67,8 +69,8 @@ def _fitted(index: Index, rank: int) -> Index:
     return index if len(index) == rank else (0,) * rank
 
 
-def _fits_whole(axis: Axis) -> bool:
-    return axis.input_size <= MOST_CELLS and max(len(extent(axis)), axis.count) <= MOST_DRAWN
+def _fits_whole(axis: Axis, most: int) -> bool:
+    return axis.input_size <= most and max(len(extent(axis)), axis.count) <= most * MOST_DRAWN // MOST_CELLS
 
 
 def _slices(axis: Axis, window: int, first: int | None) -> Band:

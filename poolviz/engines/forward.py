@@ -27,6 +27,8 @@ class Result(NamedTuple):
 def run(plan: Plan, x: Array, keep_winners: bool = False) -> Result:
     from poolviz.engines import cpu  # Numba takes half a second to import, and shapes do not need it
 
+    if plan.unknown:
+        raise NotModelled(plan.unknown)
     planes = plan.layout.planes
     try:
         source = with_fill(plan, planes(x))
@@ -41,6 +43,8 @@ def run(plan: Plan, x: Array, keep_winners: bool = False) -> Result:
         _refuse_unknown_results(plan, output)
         indices = None
         if winners is not None and plan.return_indices:
+            if plan.maximum.unbeaten is not None:
+                output[winners < 0] = plan.maximum.unbeaten
             indices = winners.copy() if keep_winners else winners
             number_winners(plan, planes(indices))
         return Result(_narrowed(plan, output, result_dtype), indices, winners if keep_winners else None)
@@ -78,6 +82,8 @@ def _set_empty_windows(plan: Plan, output: Array) -> None:
 
 def _refuse_unknown_results(plan: Plan, output: Array) -> None:
     rule = plan.maximum
+    if plan.unknown_if_not_finite and not (output > -np.inf).all():
+        raise NotModelled(f"A window holds NaN or −inf. {plan.who} may take those for padding, by the code path taken.")
     if plan.op != "max" or output.dtype.kind != "f" or not output.size:
         return
     if rule.nan is Nan.UNKNOWN or rule.start == "unknown":

@@ -3,25 +3,45 @@
 from functools import lru_cache
 
 from poolviz.errors import MissingOption, PoolingError
-from poolviz.frameworks import caffe, onnxruntime, opencv, pytorch, tensorflow, textbook
+from poolviz.frameworks import (
+    caffe,
+    coreml,
+    cudnn,
+    mnn,
+    onnx,
+    onnxruntime,
+    opencv,
+    opencv5,
+    openvino,
+    pytorch,
+    tensorflow,
+    tensorrt,
+    textbook,
+    webnn,
+)
 from poolviz.frameworks.framework import Framework
+from poolviz.frameworks.lowerings import (
+    mnn_coreml,
+    mnn_tensorrt,
+    opencv_cuda,
+    opencv_halide,
+    opencv_opencl,
+    opencv_openvino,
+    opencv_vulkan,
+    opencv_webnn,
+)
 from poolviz.plan.layer import Layer, layout_of
 from poolviz.plan.options import Options, one_of
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import listed
 
 # The most widely used come first: lists of frameworks keep this order.
-FRAMEWORKS: dict[str, Framework] = {
-    framework.name: framework
-    for framework in (
-        textbook.FRAMEWORK,
-        pytorch.FRAMEWORK,
-        tensorflow.FRAMEWORK,
-        onnxruntime.FRAMEWORK,
-        opencv.FRAMEWORK,
-        caffe.FRAMEWORK,
-    )
-}
+_MODULES = (
+    *(textbook, pytorch, tensorflow, onnx, onnxruntime, opencv, opencv5, tensorrt, openvino, coreml, caffe, mnn),
+    *(cudnn, webnn, opencv_cuda, opencv_opencl, opencv_halide, opencv_vulkan, opencv_openvino, opencv_webnn),
+    *(mnn_tensorrt, mnn_coreml),
+)
+FRAMEWORKS: dict[str, Framework] = {module.FRAMEWORK.name: module.FRAMEWORK for module in _MODULES}
 
 
 def framework_named(name: str) -> Framework:
@@ -45,9 +65,8 @@ def make_plan(shape: tuple[int, ...], options: Options, return_indices: bool = F
 def frameworks_that_run(shape: tuple[int, ...], options: Options, return_indices: bool) -> list[Framework]:
     def runs(framework: Framework) -> bool:
         try:
-            framework.plan(framework.layer(layout_of(shape, options), options, return_indices))
+            return not framework.plan(framework.layer(layout_of(shape, options), options, return_indices)).unknown
         except PoolingError:
             return False
-        return True
 
-    return [framework for framework in FRAMEWORKS.values() if runs(framework)]
+    return [framework for framework in FRAMEWORKS.values() if not framework.is_lowering and runs(framework)]

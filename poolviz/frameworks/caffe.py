@@ -12,11 +12,10 @@ from poolviz.plan.plan import Evidence, Plan
 
 def plan(layer: Layer) -> Plan:
     def windows(axis: Axis) -> Axis:
-        rules.require_plain_global(axis, layer.who)
+        if all(each.is_global for each in layer.axes):  # on one axis, it is an ordinary kernel
+            rules.require_plain_global(axis, layer.who)
         rules.require_padding_below_kernel(axis, layer.who)
-        axis = rules.count_windows(axis, layer.ceil_mode)
-        if layer.is_padded:  # padding on either axis turns the test on for both
-            axis = rules.drop_last_window(axis)
+        axis = rules.count_and_drop_if_padded(axis, layer.ceil_mode, layer.is_padded)
         return rules.divide_by(axis, include_padding=True)
 
     if not layer.ceil_mode:  # round_mode came after the release that was run

@@ -18,12 +18,18 @@ class Framework:
     rules: Callable[[Layer], Plan]
     lacks: tuple[Feature, ...] = ()
     subject: str = ""  # how a sentence starts, where the title will not do
+    has_pads_vector: bool = False
+
+    @property
+    def is_lowering(self) -> bool:
+        return "/" in self.name
 
     def layer(self, layout: Layout, options: Options, return_indices: bool = False) -> Layer:
         who = self.subject or self.title
         return settle(layout, options, return_indices, self.defaults, who, self.evidence)
 
     def plan(self, layer: Layer) -> Plan:
-        if lacking := [feature.value for feature in self.lacks if layer.uses(feature)]:
-            raise layer.missing(" and no ".join(lacking))
+        layer.refuse_any(self.lacks)
+        if layer.options.pads_vector and not self.has_pads_vector:
+            raise layer.missing("pads vector")
         return self.rules(layer)

@@ -1,5 +1,7 @@
 """ONNX Runtime: MaxPool and AveragePool of opset 22 on the CPU provider."""
 
+from dataclasses import replace
+
 from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
@@ -24,7 +26,7 @@ def plan(layer: Layer) -> Plan:
         axis = rules.count_windows_toward_zero(axis, layer.ceil_mode)
         if layer.ceil_mode:
             axis = rules.drop_last_window(axis)
-        return rules.divide_by(axis, layer.count_include_pad)
+        return replace(rules.divide_by(axis, layer.count_include_pad), empty="lowest" if layer.op == "max" else None)
 
     if plain_loops:
         maximum = MaxRule("first", Nan.LEADING, Numbering.TENSOR, NoWinner.MINUS_ONE_EACH_AXIS)

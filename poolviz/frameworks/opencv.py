@@ -39,7 +39,10 @@ def plan(layer: Layer) -> Plan:
         return replace(rules.divide_by(axis, layer.count_include_pad), empty=empty)
 
     axes = list(map(windows, layer.axes, AXIS_CELLS[layer.rank]))
-    return layer.plan(axes, maximum=_maximum(axes))
+    result, row = layer.plan(axes, maximum=_maximum(axes)), axes[-1]
+    if layer.rank == 1 and layer.op != "max" and (row.start(row.count - 1) > row.size or row.begin > row.kernel):
+        return replace(result, unknown=f"A 1-D window lies beyond the input, and {layer.who} reads out of range there.")
+    return result
 
 
 def _pad_same_evenly(axis: Axis) -> Axis:

@@ -26,7 +26,8 @@ def plan(layer: Layer) -> Plan:
             "These are the windows of {who}'s own 3-D kernels. Where it turns oneDNN on, as it does on "
             "some CPUs, negative SAME padding is raised to 0 and the answer is the textbook's."
         )
-    return layer.plan(axes, maximum=_maximum(layer))
+    is_3d_average = layer.op == "avg" and layer.rank == 3 and not layer.is_global
+    return layer.plan(axes, maximum=_maximum(layer), unknown_if_not_finite=is_3d_average)
 
 
 def _maximum(layer: Layer) -> MaxRule:

@@ -16,7 +16,7 @@ def plan(layer: Layer) -> Plan:
     def windows(axis: Axis) -> Axis:
         if layer.is_same:
             # Rounding up would only add a window past the input, for the drop rule to remove.
-            axis = rules.count_windows(rules.pad_same(axis, layer.padding == "same_lower"), ceil=False)
+            axis = rules.same_windows(axis, layer.padding == "same_lower")
         else:
             axis = rules.count_and_drop(axis, layer.ceil_mode)
         # With padding left out, a window with no input cell is 0 ÷ 0.
@@ -25,6 +25,8 @@ def plan(layer: Layer) -> Plan:
 
     if layer.is_same and layer.ceil_mode:
         layer = layer.noting("ceil_mode has no effect: SAME fixes the output size.")
+    if layer.options.pads_vector:
+        layer = layer.noting("pads_vector has no effect: the textbook has one way to give padding.")
     axes = [windows(axis) for axis in layer.axes]
     # PyTorch's index for an empty window points at a cell outside it. Beyond PyTorch's range, say −1.
     like_pytorch = all(axis.begin == axis.end <= axis.kernel // 2 for axis in axes)
@@ -39,4 +41,5 @@ FRAMEWORK = Framework(
     evidence=Evidence("read", "PyTorch's rules and the ONNX specification"),
     defaults=pytorch.FRAMEWORK.defaults,
     rules=plan,
+    has_pads_vector=True,
 )

@@ -57,6 +57,7 @@ class Axis:
     divisor: Divisor = Divisor.INPUT
     empty: float | Literal["lowest"] | None = None  # what a window with no cell here gives, if special
     clamps: bool = False  # a window outside the input reads the nearest cell
+    stops_at_padding: bool = False  # a window that starts before the input reads nothing
     is_global: bool = False
     dropped: bool = False  # a rule removed window number `count`
     steps: tuple[Step, ...] = field(default=(), compare=False)
@@ -106,6 +107,8 @@ class Axis:
         skipped, inside = taps_between(0, self.size)
         _, divisor = taps_between(*self.counted_bounds)
         first = start + skipped * self.dilation
+        if self.stops_at_padding:
+            inside = np.where(start < 0, 0, inside)
         if self.clamps:
             nearest = np.clip(start, 0, self.size - 1)
             return Table(np.where(inside > 0, first, nearest), np.maximum(inside, 1), divisor)
@@ -130,6 +133,14 @@ class Axis:
         inner = self.inner_windows()
         edges = np.r_[0 : inner.start, inner.stop : self.count].astype(np.int64)
         return np.asarray(edges[self.rows(edges).taps == 0])
+
+    def has_empty_window(self) -> bool:
+        # Between the ends, only a dilation wider than the input can miss it, and that soon repeats.
+        leading = min(self.size + 2 if self.dilation > self.size else 1, self.count)
+        return not self.rows(np.append(np.arange(leading), self.count - 1)).taps.all()
+
+    def has_overhang(self) -> bool:
+        return self.start(self.count - 1) + self.span > self.size + self.end
 
     def after(self, *steps: Step, **changes: Any) -> Self:
         """This axis as a rule leaves it, with the rule's explanation."""

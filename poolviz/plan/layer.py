@@ -1,6 +1,6 @@
 """A layer with every option settled for one input shape: what a framework's rules start from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, Literal, Self, TypeVar
@@ -38,6 +38,9 @@ class Defaults:
     ceil_mode: bool
     count_include_pad: bool
     kernel: Mapping[Op, int | Literal["global"]] = field(default_factory=dict)  # absent: required
+    assumed: tuple[str, ...] = ()  # options that the framework requires, so that poolviz has to choose
+    # For a default that depends on the rest of the layer.
+    counts_padding: Callable[[Options], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Layer:
 
     @property
     def is_global(self) -> bool:
-        return all(axis.is_global for axis in self.axes) and not self.is_padded
+        return all(a.is_global and a.span == a.size for a in self.axes) and not (self.is_padded or self.is_same)
 
     def uses(self, feature: Feature) -> bool:
         return {
@@ -94,6 +97,10 @@ class Layer:
 
     def refusal(self, why: str) -> PoolingError:
         return PoolingError(f"{self.who} {why}.")
+
+    def refuse_any(self, features: Iterable[Feature]) -> None:
+        if lacking := [feature.value for feature in features if self.uses(feature)]:
+            raise self.missing(" and no ".join(lacking))
 
     def noting(self, template: str, **changes: Any) -> Self:
         """This layer as a framework changes it, with a sentence about `{who}` that says so."""
@@ -162,40 +169,38 @@ def settle(
         width = given if isinstance(given, int) else size
         axis = Axis(size, width, axis_stride or width, dilation, begin, end, is_global=given == "global")
         axes.append(rules.describe_kernel(axis))
+    include = defaults.counts_padding(options) if defaults.counts_padding else defaults.count_include_pad
     layer = Layer(
         options,
         layout,
         tuple(axes),
         options.padding if isinstance(options.padding, str) else "explicit",
         defaults.ceil_mode if options.ceil_mode is None else options.ceil_mode,
-        defaults.count_include_pad if options.count_include_pad is None else options.count_include_pad,
+        include if options.count_include_pad is None else options.count_include_pad,
         return_indices,
         who,
         evidence,
     )
-    if taken := _defaults_taken(layer, defaults):
-        layer = replace(layer, notes=(step("defaults", "{who} by default {taken}.", who=who, taken=listed(taken)),))
+    taken = _defaults_taken(layer, defaults)
+    if own := [phrase for name, phrase in taken.items() if name not in defaults.assumed]:
+        layer = layer.noting(f"{{who}} by default {listed(own)}.")
+    if assumed := {name: phrase for name, phrase in taken.items() if name in defaults.assumed}:
+        layer = layer.noting(f"{{who}} has no default {listed(assumed, 'or')}, so here it {listed(assumed.values())}.")
     if options.count_include_pad is not None and options.op != "avg":
         layer = layer.noting("count_include_pad has no effect: only an average has a divisor.")
     return layer if options.pad_fill is None else behind_padding_layer(layer, options.pad_fill)
 
 
-def _defaults_taken(layer: Layer, defaults: Defaults) -> list[str]:
-    """Those that were left out and matter, each completing "PyTorch by default …"."""
-    options, slides = layer.options, not layer.is_global
-    phrases = {
-        f"has kernel {defaults.kernel.get(layer.op)}": options.kernel is None,
-        f"takes {'the kernel' if defaults.stride == 'kernel' else defaults.stride} as its stride": (
-            options.stride is None and slides
-        ),
-        f"rounds {'up' if layer.ceil_mode else 'down'}": (
-            options.ceil_mode is None and slides and layer.padding == "explicit"
-        ),
-        "counts padding" if layer.count_include_pad else "does not count padding": (
-            options.count_include_pad is None and slides and layer.op == "avg"
-        ),
-    }
-    return [phrase for phrase, is_taken in phrases.items() if is_taken]
+def _defaults_taken(layer: Layer, defaults: Defaults) -> dict[str, str]:
+    """The options that were left out and matter, each with words that complete "PyTorch by default …"."""
+    phrases = {"kernel": f"has kernel {defaults.kernel.get(layer.op)}"}
+    if not layer.is_global:
+        phrases["stride"] = f"takes {'the kernel' if defaults.stride == 'kernel' else defaults.stride} as its stride"
+        if layer.padding == "explicit":
+            phrases["ceil_mode"] = f"rounds {'up' if layer.ceil_mode else 'down'}"
+        if layer.op == "avg":
+            phrases["count_include_pad"] = "counts padding" if layer.count_include_pad else "does not count padding"
+    return {name: phrase for name, phrase in phrases.items() if getattr(layer.options, name) is None}
 
 
 def behind_padding_layer(layer: Layer, fill: PadFill) -> Layer:

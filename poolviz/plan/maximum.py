@@ -24,6 +24,12 @@ class Numbering(Enum):
     CHANNELS_LAST = "count through one batch item, channels fastest"
     WINDOW = "count from the window's first input cell"
 
+    def steps(self, plane_size: int, channels: int) -> tuple[int, int, int]:
+        """What one more batch item, one more channel and one more cell of the plane each add to an index."""
+        if self is Numbering.TENSOR:
+            return channels * plane_size, plane_size, 1
+        return (0, 1, channels) if self is Numbering.CHANNELS_LAST else (0, 0, 1)
+
 
 class NoWinner(Enum):
     """The index of a window that is empty, or in which nothing beats the start value."""
@@ -31,6 +37,7 @@ class NoWinner(Enum):
     MINUS_ONE = "−1"
     FIRST_TAP = "the first position of the window that is not before the input"
     MINUS_ONE_EACH_AXIS = "what −1 on every axis flattens to"
+    PLANE_START = "that of the plane's first cell"
 
 
 @dataclass(frozen=True)
@@ -41,3 +48,4 @@ class MaxRule:
     nan: Nan = Nan.KEEP
     numbering: Numbering = Numbering.PLANE
     no_winner: NoWinner = NoWinner.MINUS_ONE
+    unbeaten: float | None = None  # what a window with no winner gives, if not the start value

@@ -27,7 +27,7 @@ def read_sizes(name: str, text: str) -> object:
     return entries[0] if len(parts) == 1 and not isinstance(entries[0], tuple) else entries
 
 
-def _flag(name: str, text: str) -> object:
+def read_flag(name: str, text: str) -> object:
     return _FLAGS.get(text.lower(), text)
 
 
@@ -48,10 +48,11 @@ OPTION_READERS: dict[str, Callable[[str, str], object]] = {
     "stride": read_sizes,
     "dilation": read_sizes,
     "padding": read_sizes,
-    "ceil_mode": _flag,
-    "count_include_pad": _flag,
+    "ceil_mode": read_flag,
+    "count_include_pad": read_flag,
     "pad_fill": _number_or_word,
     "layout": _word,
+    "pads_vector": read_flag,
     "op": _word,
 }
 

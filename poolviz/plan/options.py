@@ -34,6 +34,7 @@ class LayerKeywords(TypedDict, total=False):
     count_include_pad: bool | None
     pad_fill: PadFill | None
     layout: LayoutName | None
+    pads_vector: bool | None
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Options:
     count_include_pad: bool | None = None
     pad_fill: PadFill | None = None
     layout: LayoutName | None = None
+    pads_vector: bool | None = None
 
     def keywords(self) -> dict[str, Any]:
         """What was given, as keywords for `pool`."""
@@ -162,5 +164,6 @@ _READERS: dict[str, Callable[[str, object], object]] = {
     "ceil_mode": flag,
     "count_include_pad": flag,
     "pad_fill": _pad_fill,
+    "pads_vector": flag,
     "layout": lambda name, value: one_of(name, value, get_args(LayoutName)),
 }

@@ -1,13 +1,14 @@
 """The plan: all that an engine or a picture needs to know of a layer."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
 
 from poolviz.plan.axis import Axis
 from poolviz.plan.layout import Layout
 from poolviz.plan.maximum import MaxRule
 from poolviz.plan.options import Op, PadFill
+from poolviz.plan.stages import Stage
 from poolviz.plan.steps import AXIS_CELLS, Step
 
 
@@ -33,6 +34,32 @@ class Plan:
     maximum: MaxRule = field(default_factory=MaxRule)
     return_indices: bool = False
     notes: tuple[Step, ...] = ()
+    stages: tuple[Stage, ...] = ()  # how a lowering got here
+    unknown: str = ""  # why the values are not modelled, though the shape is
+    unknown_if_not_finite: bool = False  # for an average that meets NaN or −inf
+
+    def unknown_if_empty(self) -> Self:
+        """For a framework that does not say what a window with no input cell gives."""
+        if not any(axis.has_empty_window() for axis in self.axes):
+            return self
+        return replace(self, unknown=f"A window holds no input cell. {self.who} does not define its result.")
+
+    def inferred_if(self, condition: bool, source: str) -> Self:
+        return replace(self, evidence=Evidence("inferred", source)) if condition else self
+
+    @property
+    def whom(self) -> str:
+        """`who`, in the middle of a sentence."""
+        return self.who.replace("The ", "the ", 1)
+
+    @property
+    def cell_steps(self) -> list[int]:
+        """What one more along each axis adds to a cell's index in its plane."""
+        return [math.prod(axis.size for axis in self.axes[i + 1 :]) for i in range(len(self.axes))]
+
+    @property
+    def index_steps(self) -> tuple[int, int, int]:
+        return self.maximum.numbering.steps(math.prod(axis.size for axis in self.axes), self.layout.channels)
 
     @property
     def counts(self) -> tuple[int, ...]:

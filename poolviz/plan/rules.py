@@ -3,6 +3,7 @@
 Each takes an axis and returns it changed, with a step that shows the calculation it made.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -102,12 +103,23 @@ def count_and_drop(axis: Axis, ceil: bool) -> Axis:
     return drop_last_window(count_windows(axis, ceil)) if ceil else count_windows(axis, ceil)
 
 
-def pad_same(axis: Axis, lower: bool = False, clamp: bool = True, dilated: bool = True) -> Axis:
+def count_and_drop_if_padded(axis: Axis, ceil: bool, is_padded: bool) -> Axis:
+    """Caffe's rounding: padding on any axis turns the drop rule on for all."""
+    return drop_last_window(count_windows(axis, ceil)) if is_padded else count_windows(axis, ceil)
+
+
+def pad_same(
+    axis: Axis,
+    lower: bool = False,
+    clamp: bool = True,
+    dilated: bool = True,
+    divide: Callable[[int, int], int] = truncated_div,
+) -> Axis:
     """Pad so that ⌈size ÷ stride⌉ windows fit. An odd cell goes at the end, or at the start if `lower`."""
     target, span = ceil_div(axis.size, axis.stride), axis.span if dilated else axis.kernel
     needed = (target - 1) * axis.stride + span - axis.size
     total = max(needed, 0) if clamp else needed
-    begin = truncated_div(total + lower, 2)
+    begin = divide(total + lower, 2)
     aim = "SAME aims for ⌈{n} ÷ {s}⌉ = {target:window}, so it needs ({target} − 1) × {s} + {k} − {n} = "
     if needed <= 0 and not total:
         split = "{needed:cells} of padding, and adds none."
@@ -121,6 +133,11 @@ def pad_same(axis: Axis, lower: bool = False, clamp: bool = True, dilated: bool 
     values = {"n": axis.size, "s": axis.stride, "k": span, "target": target, "needed": needed}
     pads = {"begin": begin, "end": total - begin}
     return axis.after(step("same", aim + split, **values, **pads), **pads)
+
+
+def same_windows(axis: Axis, lower: bool = False) -> Axis:
+    """SAME as TensorFlow and ONNX define it."""
+    return count_windows(pad_same(axis, lower), ceil=False)
 
 
 def set_count(axis: Axis, count: int, why: str) -> Axis:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from poolviz.comparing.causes import settings
+from poolviz.comparing.difference import Difference
 from poolviz.frameworks import framework_named, layer_for
 from poolviz.plan.layer import Layer
 from poolviz.plan.options import Op
@@ -62,3 +64,26 @@ def with_rank(view: View, rank: int) -> View:
 
 def with_defaults(view: View) -> View:
     return view.with_options(stride=None, ceil_mode=None, count_include_pad=None)
+
+
+def with_settings_spelt_out(view: View, framework: str) -> View:
+    """Every option that has a default, as `framework` has it, so that no other default applies."""
+    return view.with_options(**settings(shown_layer(view.with_options(framework=framework))))
+
+
+def with_framework(view: View, name: str) -> View:
+    keeps_vector = view.options.pads_vector if framework_named(name).has_pads_vector else None
+    return replace(view, between=()).with_options(framework=name, pads_vector=keeps_vector)
+
+
+def with_telling_data(view: View, difference: Difference) -> View:
+    """A pattern that shows the difference, so that the user's own array is kept and the link stays whole."""
+    plain = replace(view.source, pattern_shape=view.source.shape, edits=())
+    for name in ("random", "negative", "ramp"):
+        if difference.is_shown_by((source := replace(plain, pattern=name)).array(view.layout)):
+            break
+    else:
+        assert difference.window is not None
+        planes, cells = view.layout.planes(difference.sample), difference.cells_read()
+        source = source.edited(view.layout, {(0, 0, *cell): float(planes[0, 0][cell]) for cell in cells})
+    return replace(view, source=source, window=(), corner=(), batch=0, channel=0)

@@ -24,6 +24,7 @@ EXAMPLES = {
         (),
         op="max",
         kernel=2,
+        stride=2,
     ),
     "Ceil mode's last window": _example(
         "Ceil mode adds a window on both axes, but keeps only the one that starts inside the input. Try Floor.",
@@ -99,4 +100,4 @@ def example_shown(view: View) -> str | None:
 
 def open_example(view: View, name: str) -> View:
     example = EXAMPLES[name].view
-    return replace(example, source=replace(example.source, own=view.source.own))
+    return replace(example, source=replace(example.source, own=view.source.own), lowerings=view.lowerings, tab=view.tab)

@@ -1,5 +1,6 @@
 """A view to and from the address. Links outlive releases: a change of meaning needs a new VERSION."""
 
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,13 +15,14 @@ from poolviz.data.writing import number_texts
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.plan.layer import each_axis
-from poolviz.plan.option_text import OPTION_READERS, option_text, read_sizes
-from poolviz.plan.options import LARGEST_OPTION, Options, is_sequence, one_of, quoted, whole
+from poolviz.plan.option_text import OPTION_READERS, option_text, read_flag, read_sizes
+from poolviz.plan.options import LARGEST_OPTION, Options, flag, is_sequence, one_of, quoted, whole
 from poolviz.plan.steps import times
 from poolviz.views.source import OWN, Source
 from poolviz.views.view import PER_AXIS, SHOWS, View
 
 VERSION = "1"
+PINNED = "pinned_"
 MOST_LINKED_VALUES = 1024
 MOST_LINKED_CHARACTERS = 6000  # servers and chat programs cut addresses at about 8,000
 _DTYPES = ["bool", *(f"float{bits}" for bits in (16, 32, 64))]
@@ -37,9 +39,16 @@ def encode(view: View) -> dict[str, str]:
     params |= {name: option_text(value) for name, value in place.items() if value}
     if view.show != "values":
         params["show"] = view.show
-    given = view.options.keywords()
+    if view.between:
+        params["between"] = ",".join(view.between)
+    params |= {name: option_text(value) for name in ("lowerings", "tab") if (value := getattr(view, name))}
     # `op` comes last, so that a link which was cut off can be told from a whole one.
-    return params | {name: option_text(given[name]) for name in OPTION_READERS if name in given}
+    return params | (_linked_options(view.pinned, PINNED) if view.pinned else {}) | _linked_options(view.options)
+
+
+def _linked_options(options: Options, prefix: str = "") -> dict[str, str]:
+    given = options.keywords()
+    return {prefix + name: option_text(given[name]) for name in OPTION_READERS if name in given}
 
 
 def data_travels(source: Source) -> bool:
@@ -60,7 +69,7 @@ def _linked_numbers(source: Source) -> dict[str, str] | None:
 
 def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     """As much of the view as can be read, and a sentence for each part that cannot."""
-    view, problems = View(Options("max")), []
+    view, problems, known = View(Options("max")), [], {"v", "dtype"}
     if params.get("v", VERSION) != VERSION:
         problems.append(f"This link has format {quoted(params['v'])}, which this version may misread.")
     elif "v" in params and "op" not in params:
@@ -68,6 +77,7 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
 
     def read(name: str, change: Callable[[View, str], View]) -> None:
         nonlocal view
+        known.add(name)
         try:
             view = change(view, params[name]) if name in params else view
         except PoolingError as error:
@@ -75,6 +85,7 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
 
     for name in OPTION_READERS:
         read(name, lambda v, text, name=name: _with_option(v, name, text))  # type: ignore[misc]
+        read(PINNED + name, lambda v, text, name=name: _with_pinned(v, name, text))  # type: ignore[misc]
     read("shape", lambda v, text: _with_data(v, pattern_shape=_shape(text)))
     read("data_seed", lambda v, text: _with_data(v, seed=_wholes("data_seed", text)[0]))
     read("data", lambda v, text: _with_pattern(v, text, has_values="values" in params))
@@ -85,14 +96,16 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     read("channel", lambda v, text: replace(v, channel=_wholes("channel", text)[0]))
     read("window", lambda v, text: replace(v, window=_wholes("window", text)))
     read("corner", lambda v, text: replace(v, corner=_wholes("corner", text, least=-LARGEST_OPTION)))
+    read("between", lambda v, text: replace(v, between=tuple(framework_named(n).name for n in text.split(",")[:2])))
+    read("lowerings", lambda v, text: replace(v, lowerings=flag("lowerings", read_flag("lowerings", text))))
+    read("tab", lambda v, text: replace(v, tab=text[:20]))
     try:
-        for name in PER_AXIS:
-            each_axis(name, getattr(view.options, name), view.layout)
+        for layer, name in itertools.product(filter(None, (view, view.pinned_view)), PER_AXIS):
+            each_axis(name, getattr(layer.options, name), layer.layout)
     except PoolingError as error:
         problems.append(f"The link's layer was changed to fit its input. {error}")
         view = view.with_source(view.source)
-    known = {"v", "shape", "data", "data_seed", "values", "dtype", "edits", "show", "batch", "channel"}
-    unknown = params.keys() - known - {"window", "corner"} - OPTION_READERS.keys()
+    unknown = params.keys() - known
     problems += [f"The link's {quoted(name)} is not a setting, and was left out." for name in sorted(unknown)[:5]]
     return view, problems
 
@@ -101,6 +114,10 @@ def _with_option(view: View, name: str, text: str) -> View:
     view = view.with_options(**{name: OPTION_READERS[name](name, text)})
     framework_named(view.options.framework)
     return view
+
+
+def _with_pinned(view: View, name: str, text: str) -> View:
+    return replace(view, pinned=_with_option(View(view.pinned or Options("max")), name, text).options)
 
 
 def _with_data(view: View, **changes: Any) -> View:

@@ -22,6 +22,10 @@ class View:
     channel: int = 0
     window: tuple[int, ...] = ()  # the current one; in 3-D its first entry picks the slice
     corner: tuple[int, ...] = ()  # the first input cell of a large input's detail
+    pinned: Options | None = None  # a layer held beside this one
+    between: tuple[str, ...] = ()  # the two frameworks that Compare shows
+    lowerings: bool = False
+    tab: str = ""  # the part of a page that is open
 
     @property
     def layout(self) -> Layout:
@@ -32,9 +36,19 @@ class View:
         return self.show == "mask" and self.options.op == "max"
 
     @property
+    def shown(self) -> Show:
+        return "values" if self.show == "mask" and not self.shows_mask else self.show
+
+    @property
     def layer_options(self) -> Options:
         """The divisor's setting waits in the view while another operation is shown."""
         return self.options if self.options.op == "avg" else replace(self.options, count_include_pad=None)
+
+    @property
+    def pinned_view(self) -> Self | None:
+        if self.pinned is None:
+            return None
+        return replace(self, options=replace(self.pinned, layout=self.options.layout), pinned=None)
 
     @property
     def plane(self) -> tuple[int, int]:
@@ -58,7 +72,8 @@ class View:
             for name in PER_AXIS
             if isinstance(value := given.get(name), tuple)
         }
-        return replace(self, source=source).with_options(**fitted)
+        pinned = self.pinned_view.with_source(source, rank).options if self.pinned_view else None
+        return replace(self, source=source, pinned=pinned).with_options(**fitted)
 
     def resized(self, **changes: Any) -> Self:
         """The same pattern with another `batch`, `channels` or `spatial`."""

@@ -10,6 +10,7 @@ from poolviz.data import limits
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.frameworks import frameworks_that_run, make_plan
 from poolviz.plan.maximum import Nan
+from poolviz.plan.plan import Plan
 from poolviz.plan.steps import listed, times
 from poolviz.views.view import View
 
@@ -44,18 +45,24 @@ def nearby_views(view: View, error: PoolingError) -> list[WayOut]:
     return ways
 
 
+def _check(plan: Plan) -> None:
+    limits.check_plan(plan)
+    if plan.unknown:
+        raise NotModelled(plan.unknown)
+
+
 def _works(view: View, with_any_data: bool = False) -> bool:
     try:
         limits.check_size("The input", view.source.shape)
         plan = make_plan(view.source.shape, view.layer_options, view.shows_mask)
-        limits.check_plan(plan)
+        _check(plan)
     except PoolingError:
         return False
     return not (with_any_data and plan.op == "max" and plan.maximum.nan is Nan.UNKNOWN)
 
 
 def _nearest(view: View) -> WayOut | None:
-    nearest = nearest_layer(view.source.shape, view.layer_options, view.shows_mask, limits.check_plan)
+    nearest = nearest_layer(view.source.shape, view.layer_options, view.shows_mask, _check)
     if nearest is None:
         return None
     words = listed(_in_words(name, value) for name, value in nearest.changes.items())

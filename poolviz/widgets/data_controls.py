@@ -13,7 +13,7 @@ from poolviz.views import edits
 from poolviz.views.source import OWN
 from poolviz.views.view import View
 from poolviz.widgets.inputs import choice, menu, number
-from poolviz.widgets.session import apply, as_text, button, clicked
+from poolviz.widgets.session import apply, button, clicked
 
 PATTERN_TITLES = {"random": "Random", "ramp": "Ramp", "negative": "All negative", "ties": "Ties", "rings": "Rings"}
 
@@ -99,4 +99,4 @@ def data_caption(view: View) -> str:
     if own.array.ndim == 3:
         reading = {1: "a batch of signals", 2: "planes, one for each channel", 3: "one volume"}
         sentences.append(f"Its three axes are read as {reading[len(view.layout.spatial)]}: change that under Data.")
-    return as_text(" ".join(sentences))
+    return " ".join(sentences)

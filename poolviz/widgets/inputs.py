@@ -1,6 +1,7 @@
 """Compact controls that edit the view."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -60,3 +61,11 @@ def for_axis(change: Callable[[View, int, Any], View], axis: int) -> Callable[[V
 def folded(label: str) -> Any:
     """A section whose contents need only be made while `.open`."""
     return st.expander(label, type="compact", key=label, on_change=clicked)
+
+
+def tabs(view: View, titles: Mapping[str, str]) -> str:
+    """Only the open one is made, and the address holds which."""
+    tab = view.tab if view.tab in titles else next(iter(titles))
+    with st.container(key="tabs"):
+        choice("Part", titles, tab, lambda v, name: replace(v, tab=name), width="content", label_visibility="collapsed")
+    return tab

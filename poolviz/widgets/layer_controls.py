@@ -38,7 +38,7 @@ def _main_controls(view: View, layer: Layer) -> None:
         "Example", names, example_shown(view), lambda v, n: open_example(v, n) if n else v, placeholder="Your own layer"
     )
     titles = {name: framework.title for name, framework in FRAMEWORKS.items()}
-    menu("Framework", titles, options.framework, lambda v, name: v.with_options(framework=name))
+    menu("Framework", titles, options.framework, edits.with_framework)
     choice("Operation", OP_TITLES, options.op, edits.with_op)
     axis_numbers(
         "Input {}",
@@ -113,6 +113,10 @@ def _rare_controls(view: View, layer: Layer) -> None:
         for axis, name in enumerate(AXIS_NAMES[layer.rank]):
             tick(f"Global {name}", layer.axes[axis].is_global, for_axis(edits.with_global, axis))
     tick("Uneven padding", _wants_uneven(layer), _with_uneven)
+    if options.framework != "textbook" and FRAMEWORKS[options.framework].has_pads_vector:
+        tick(
+            "Padding as a pads vector", bool(options.pads_vector), lambda v, on: v.with_options(pads_vector=on or None)
+        )
     fill = "number" if isinstance(options.pad_fill, float) else options.pad_fill or "none"
     choice(
         "Fill the padding first, as its own layer",

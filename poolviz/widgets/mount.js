@@ -1,4 +1,4 @@
-// Mounts a Picture as a Streamlit component.
+// Mounts a Gallery as a Streamlit component.
 
 const mounted = new WeakMap();
 
@@ -19,15 +19,15 @@ export default function ({ parentElement, data, setTriggerValue }) {
       state.pending.push({ ...change, id: state.last });
       state.trigger("changes", { all: state.pending });
     };
-    state.picture = new Picture(parentElement.appendChild(document.createElement("div")), state.send);
+    state.gallery = new Gallery(parentElement.appendChild(document.createElement("div")), state.send);
     mounted.set(parentElement, state);
   }
   const state = mounted.get(parentElement);
   state.trigger = setTriggerValue;
   state.pending = state.pending.filter((change) => change.id > data.acknowledged);
   // Only the browser knows the theme for sure. Asking before the picture changes costs no restyling.
-  const dark = isDark(state.picture.host);
-  state.picture.render(data);
+  const dark = isDark(state.gallery.host);
+  state.gallery.render(data.pictures);
   if (dark !== data.dark && !state.pending.some((change) => change.dark === dark)) state.send({ dark });
-  return () => state.picture.stop();
+  return () => state.gallery.stop();
 }

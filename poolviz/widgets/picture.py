@@ -13,8 +13,9 @@ from poolviz.drawing.picture import asset, live_picture
 from poolviz.drawing.scene import MOST_SLICES, Scene, make_scene
 from poolviz.errors import PoolingError
 from poolviz.plan.plan import Plan
+from poolviz.views.edits import replaced
 from poolviz.views.view import View
-from poolviz.widgets.inputs import choice, number
+from poolviz.widgets.inputs import choice, for_axis, number
 from poolviz.widgets.running import Run
 from poolviz.widgets.session import apply, clicked
 
@@ -29,11 +30,13 @@ def palette() -> Palette:
 
 def show_picture(view: View, run: Run) -> None:
     scene = make_scene(run.plan, view.window, view.corner)
-    _place_controls(view, run.plan, scene)
+    place_controls(view, run.plan, scene)
     plane = pooled_plane(run.plan, run.x, run.result, *view.plane)
-    show = "values" if view.show == "mask" and not view.shows_mask else view.show
-    data = live_picture(plane, scene, palette(), show)
-    data |= {"dark": palette() is DARK, "acknowledged": st.session_state.get("acknowledged", 0)}
+    mount(live_picture(plane, scene, palette(), view.shown))
+
+
+def mount(*pictures: dict[str, Any]) -> None:
+    data = {"pictures": pictures, "dark": palette() is DARK, "acknowledged": st.session_state.get("acknowledged", 0)}
     component = st.components.v2.component("poolviz_picture", js=_SCRIPT, css=_STYLE)
     component(key=KEY, data=data, on_changes_change=_take_changes)
 
@@ -42,13 +45,15 @@ def show_choice(view: View) -> None:
     titles = {"values": "Values", "mask": "Mask", "coverage": "Coverage"}
     if view.options.op != "max":
         del titles["mask"]
-    shown = view.show if view.show in titles else "values"
-    choice("Show", titles, shown, lambda v, show: replace(v, show=show), width="content", label_visibility="collapsed")
+    choice(
+        "Show", titles, view.shown, lambda v, show: replace(v, show=show), width="content", label_visibility="collapsed"
+    )
 
 
-def _place_controls(view: View, plan: Plan, scene: Scene) -> None:
+def place_controls(view: View, plan: Plan, scene: Scene, has_overview: bool = True) -> None:
     layout, is_volume = plan.layout, len(plan.axes) == 3
-    if layout.batch == layout.channels == 1 and not is_volume:
+    needs_numbers = scene.is_detail and not has_overview and len(plan.axes) > 1
+    if layout.batch == layout.channels == 1 and not is_volume and not needs_numbers:
         return
     batch, channel = view.plane
     with st.container(horizontal=True, key="place"):
@@ -58,6 +63,10 @@ def _place_controls(view: View, plan: Plan, scene: Scene) -> None:
             number("Channel", channel, lambda v, n: replace(v, channel=n), most=layout.channels - 1, width=200)
         if is_volume:
             _slice_controls(plan, scene)
+        for axis in range(len(plan.axes))[-2:] if needs_numbers else ():
+            move = for_axis(lambda v, i, n: replace(v, window=replaced(list(scene.current), i, n), corner=()), axis)
+            label = f"Output {plan.cell_names[axis]}"
+            number(label, scene.current[axis], move, most=plan.counts[axis] - 1, width=225)
 
 
 def _slice_controls(plan: Plan, scene: Scene) -> None:

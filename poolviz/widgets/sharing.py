@@ -9,6 +9,7 @@ from poolviz.plan.layout import Array
 from poolviz.views import links
 from poolviz.views.view import View
 from poolviz.widgets.inputs import folded
+from poolviz.widgets.native_code import show_native_code
 from poolviz.widgets.running import Run
 
 
@@ -24,6 +25,9 @@ def sharing(view: View, run: Run) -> None:
             st.code(f"{st.context.url}?{urlencode(links.encode(view))}", language=None, wrap_lines=True)
             st.caption("The same layer in Python")
             st.code(_python_call(view))
+    if (section := folded("Code for the real frameworks")).open:
+        with section:
+            show_native_code(view)
 
 
 def link_caption(view: View) -> str:

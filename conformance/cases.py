@@ -1,0 +1,59 @@
+"""Random cases, with what the recordings lack: defaults, dilation with SAME, global pooling, NaN and infinities."""
+
+import numpy as np
+
+
+def draw_case(rng):
+    """An input, and keywords for `pool`."""
+    rank = rng.choice([1, 2, 2, 2, 2, 3])
+    size = [rng.randint(1, 6 if rank == 3 else 9) for _ in range(rank)]
+    if rng.random() < 0.2:
+        size[-1] = rng.randint(17, 40)
+    case = _window_options(rng, size)
+    shape = [rng.choice([1, 1, 2]), rng.choice([1, 1, 2, 3, 8, 17]), *size]
+    x = _values(rng, shape)
+    if rng.random() < 0.15:
+        x, case["layout"] = np.moveaxis(x, 1, -1), "channels_last"
+    elif rank < 3 and rng.random() < 0.1:
+        x = x[0, 0]
+    return x, case
+
+
+def _window_options(rng, size):
+    kernel = [rng.randint(1, min(5, n + (rng.random() < 0.15))) for n in size]
+    case = {"op": rng.choice(["max"] * 6 + ["avg"] * 6 + ["sum"]), "kernel": kernel}
+    case["stride"] = [rng.choice([1, 2, 2, 3, 4]) for _ in size]
+    style = rng.choice(["half"] * 6 + ["wide", "uneven", "uneven", "same", "same", "same", "same_lower", "valid"])
+    if style in ("half", "wide"):
+        case["padding"] = [rng.randint(0, k // 2 if style == "half" else k) for k in kernel]
+    else:
+        case["padding"] = [[rng.randint(0, k - 1) for _ in "be"] for k in kernel] if style == "uneven" else style
+    case["ceil_mode"] = rng.random() < 0.5
+    if case["op"] == "avg":
+        case["count_include_pad"] = rng.random() < 0.5
+    if rng.random() < 0.2:
+        case["dilation"] = [rng.randint(1, 3) for _ in size]
+    if rng.random() < 0.08:
+        case["pad_fill"] = rng.choice([0, -3.5, "reflect", "replicate"])
+    if rng.random() < 0.1:
+        everywhere = rng.random() < 0.6
+        case["kernel"] = ["global" if everywhere or rng.random() < 0.5 else k for k in kernel]
+        if rng.random() < 0.8:
+            case.update(stride=None, padding=None, dilation=None)
+    for name in ("stride", "padding", "ceil_mode", "count_include_pad"):
+        if rng.random() < 0.25:
+            case[name] = None
+    if rng.random() < 0.03:
+        case["kernel"] = None
+    case["return_indices"] = case["op"] == "max" and rng.random() < 0.35
+    return {name: value for name, value in case.items() if value is not None}
+
+
+def _values(rng, shape):
+    numbers = np.random.default_rng(rng.getrandbits(32))
+    x = numbers.integers(-9, rng.choice([10, 10, 10, 0]), shape).astype(np.float32)  # negatives expose zero padding
+    if rng.random() < 0.25:
+        specials = rng.choice([[np.nan], [-np.inf], [np.inf, -np.inf], [np.nan, np.inf, -np.inf], [-1e9]])
+        spoilt = numbers.random(shape) < rng.choice([0.05, 0.3, 0.8])
+        x[spoilt] = numbers.choice(specials, spoilt.sum())
+    return x

@@ -1,0 +1,30 @@
+from dataclasses import replace
+
+import streamlit as st
+
+from poolviz.errors import PoolingError
+from poolviz.widgets.comparison_tabs import TABS
+from poolviz.widgets.frame import heading
+from poolviz.widgets.inputs import tabs, tick
+from poolviz.widgets.layer_controls import sidebar
+from poolviz.widgets.picture import show_choice
+from poolviz.widgets.refusal import show_refusal
+from poolviz.widgets.running import compare_view
+from poolviz.widgets.session import open_view, show_problems
+
+view = open_view()
+top, messages = st.container(), st.container()
+with messages:
+    show_problems()
+try:
+    comparison = compare_view(view, view.lowerings)
+    tab = tabs(view, {name: title for name, (title, _) in TABS.items()})
+    TABS[tab][1](view, comparison)
+except PoolingError as error:
+    show_refusal(view, error, top)
+else:
+    with top, st.container(horizontal=True, vertical_alignment="center"):
+        heading(comparison.headline)
+        tick("Other back ends", view.lowerings, lambda v, on: replace(v, lowerings=on))
+        show_choice(view)
+sidebar(view)

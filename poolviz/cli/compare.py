@@ -1,0 +1,30 @@
+"""Group the frameworks by their answer to a layer, and say why they differ."""
+
+import argparse
+import json
+from pathlib import Path
+
+from poolviz.api import compare
+from poolviz.cli.layer_flags import add_layer_flags, layer_keywords, shape_of
+from poolviz.cli.run import read_array
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shape", metavar="input", help="a shape, such as 1x3x224x224, or a file of numbers")
+    add_layer_flags(parser)
+    parser.add_argument("--frameworks", help="those to compare, such as pytorch,caffe (default: all)")
+    parser.add_argument("--lowerings", action="store_true", help="add OpenCV's and MNN's other back ends")
+    parser.add_argument("--return-indices", action="store_true", help="compare a max's indices too")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def execute(parsed: argparse.Namespace) -> None:
+    is_file = parsed.shape == "-" or bool(Path(parsed.shape).suffix) or Path(parsed.shape).is_file()
+    comparison = compare(
+        read_array(parsed.shape) if is_file else shape_of(parsed),
+        frameworks=parsed.frameworks and [name.strip() for name in parsed.frameworks.split(",")],
+        lowerings=parsed.lowerings,
+        return_indices=parsed.return_indices,
+        **layer_keywords(parsed),
+    )
+    print(json.dumps(comparison.as_dict(), indent=2, ensure_ascii=False) if parsed.json else comparison)

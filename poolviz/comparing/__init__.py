@@ -1,0 +1,1 @@
+"""Whether layers agree, decided from their plans, and why they do not."""

@@ -1,0 +1,86 @@
+"""What one output is as a function of the input. Equal formulas agree on every finite input."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from poolviz.engines import dtypes
+from poolviz.plan.axis import Axis
+from poolviz.plan.plan import Plan
+
+Cells = range | tuple[int, ...]
+_FLOAT32 = np.dtype(np.float32)
+
+
+class Share(NamedTuple):
+    """One axis's part in a window, counted from the first cell of the caller's own input."""
+
+    reads: range  # a padding layer's cells included
+    cells: Cells  # the input cells that those amount to, each `weight` times
+    weight: int
+    divisor: int
+
+
+class Formula(NamedTuple):
+    """A max of `cells` and `constant`, or `factor` times the sum of `cells`, plus `constant`."""
+
+    cells: tuple[Cells, ...]  # for each axis; () if the output is a constant
+    factor: Fraction | float
+    constant: Fraction | float | str  # NaN is a word, so that it equals itself
+
+
+def shares(plan: Plan, axis: Axis, windows: Sequence[int]) -> list[Share]:
+    table = axis.rows(np.array(windows, np.int64))
+    result = []
+    for first, taps, divisor in zip(*(column.tolist() for column in table), strict=True):
+        start, step = first - axis.fill[0], axis.dilation
+        reads = range(start, start + taps * step, step)
+        before, within = (max(0, -((start - edge) // step)) for edge in (0, axis.input_size))
+        cells: Cells = reads[before:within]
+        weight = 1
+        if isinstance(plan.fill, str) and len(cells) < taps:
+            cells, weight = _with_copies(reads, axis.input_size, plan.fill, counts_copies=plan.op != "max")
+        result.append(Share(reads, cells, weight, divisor if plan.op == "avg" else 1))
+    return result
+
+
+def _with_copies(reads: range, size: int, fill: str, counts_copies: bool) -> tuple[Cells, int]:
+    def source(at: int) -> int:
+        return min(max(at, 0), size - 1) if fill == "replicate" else size - 1 - abs(size - 1 - abs(at))
+
+    counts = Counter(map(source, reads))
+    weight = math.gcd(*counts.values()) if counts_copies else 1
+    cells = tuple(at for at in sorted(counts) for _ in range(counts[at] // weight if counts_copies else 1))
+    run = range(cells[0], cells[-1] + 1, max(cells[1] - cells[0], 1) if cells[1:] else 1)
+    return run if tuple(run) == cells else cells, weight
+
+
+def formula(plan: Plan, window: Sequence[Share]) -> Formula:
+    taps, own = math.prod(len(s.reads) for s in window), math.prod(len(s.cells) * s.weight for s in window)
+    cells = tuple(share.cells for share in window) if own else ()
+    divisor = math.prod(share.divisor for share in window)
+    if not taps:
+        return Formula((), 0, _comparable(_empty_value(plan, window, divisor)))
+    fill = plan.fill if isinstance(plan.fill, float) and own < taps else None
+    if plan.op == "max":
+        return Formula(cells, bool(own), -math.inf if fill is None else _comparable(fill))
+    scale = Fraction(1, divisor) if divisor else math.inf
+    constant = 0 if fill is None else (Fraction(fill) if math.isfinite(fill) else fill) * (taps - own) * scale
+    return Formula(cells, math.prod(share.weight for share in window) * scale if own else 0, _comparable(constant))
+
+
+def _empty_value(plan: Plan, window: Sequence[Share], divisor: int) -> float:
+    pairs = zip(plan.axes, window, strict=True)
+    if special := [axis.empty for axis, share in pairs if not share.reads and axis.empty is not None]:
+        return float(dtypes.lowest(_FLOAT32) if special[-1] == "lowest" else special[-1])
+    if plan.op == "max":
+        return float(dtypes.max_start(plan.maximum, _FLOAT32))
+    return 0.0 if divisor else math.nan
+
+
+def _comparable(value: Fraction | float) -> Fraction | float | str:
+    return value if value == value else "NaN"

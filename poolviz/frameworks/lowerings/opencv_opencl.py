@@ -1,0 +1,22 @@
+"""OpenCV on OpenCL: the CPU's windows and divisors, with a plainer max."""
+
+from dataclasses import replace
+
+from poolviz.frameworks import opencv
+from poolviz.frameworks.lowerings.lowering import decline_any, lowering, staged
+from poolviz.plan.layer import Feature, Layer
+from poolviz.plan.maximum import LOWEST_FLOAT32, MaxRule, Nan
+from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.stages import Stage
+from poolviz.plan.steps import step
+
+
+def lower(layer: Layer, host: Plan) -> Plan:
+    decline_any(layer, Feature.SUM, Feature.THREE_AXES)
+    axes = (replace(axis, empty=None) for axis in host.axes)
+    result = layer.plan(axes, maximum=MaxRule(LOWEST_FLOAT32, Nan.SKIP), notes=layer.notes + host.notes)
+    text = "The kernel takes the CPU's shape and padding. Its max has no special case for an empty window or for 1-D."
+    return staged(result, Stage("Run OpenCV's OpenCL kernel", step("kernel", text)))
+
+
+FRAMEWORK = lowering(opencv.FRAMEWORK, "opencl", "OpenCL", Evidence("read", "OpenCV 4.7.0's ocl4dnn_pooling.cl"), lower)

@@ -1,0 +1,49 @@
+"""A layer as code in its own framework."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from poolviz.errors import MissingOption, PoolingError
+from poolviz.frameworks import framework_named, layer_for
+from poolviz.native import caffe, mnn, onnx, opencv, openvino, pytorch, tensorflow
+from poolviz.native.script import Body, script
+from poolviz.plan.layer import Layer
+from poolviz.plan.options import Options
+
+
+class Spelling(NamedTuple):
+    title: str
+    framework: str
+    body: Callable[[Layer], Body]
+
+
+SPELLINGS = {
+    "pytorch": Spelling("PyTorch", "pytorch", pytorch.functional),
+    "torch.nn": Spelling("torch.nn", "pytorch", pytorch.module),
+    "tensorflow": Spelling("TensorFlow", "tensorflow", tensorflow.functional),
+    "keras": Spelling("Keras", "tensorflow", tensorflow.keras),
+    "onnxruntime": Spelling("ONNX Runtime", "onnxruntime", onnx.in_onnxruntime),
+    "opencv": Spelling("OpenCV", "opencv", opencv.layer_from_text),
+    "opencv5": Spelling("OpenCV 5", "opencv5", onnx.in_opencv5),
+    "openvino": Spelling("OpenVINO", "openvino", openvino.model),
+    "mnn": Spelling("MNN", "mnn", mnn.expression),
+    "caffe": Spelling("Caffe", "caffe", caffe.net),
+}
+
+
+def native_code(spelling: str, shape: tuple[int, ...], options: Options, return_indices: bool = False) -> str:
+    """Python that defines `pool(x)`, NumPy in and out. An option that was left out stays left out.
+
+    Raises MissingOption if the framework has no way to say the layer. One that it can say, but would
+    refuse, still gets its code.
+    """
+    _, name, body = SPELLINGS[spelling]
+    layer = layer_for(shape, replace(options, framework=name), return_indices)
+    try:
+        framework_named(name).plan(layer)
+    except MissingOption:
+        raise
+    except PoolingError:
+        pass
+    return script(layer, body(layer))

@@ -1,0 +1,77 @@
+"""The script around a framework's own call. Only numbers and fixed words ever reach it."""
+
+import math
+import re
+import textwrap
+from typing import NamedTuple
+
+from poolviz.plan.layer import Layer
+
+AUTO_PADS = {"valid": "VALID", "same": "SAME_UPPER", "same_lower": "SAME_LOWER"}
+
+
+class Body(NamedTuple):
+    """Lines that turn `x` into the array `y`, and into `indices` if the layer asks for them."""
+
+    imports: str
+    lines: list[str]
+    channels_last: bool = False  # the layout that the lines work in
+
+
+def sizes(layer: Layer, name: str) -> list[int]:
+    return [getattr(axis, name) for axis in layer.axes]
+
+
+def given(layer: Layer, name: str) -> bool:
+    return getattr(layer.options, name) is not None
+
+
+def arguments(**values: object) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in values.items() if value is not None)
+
+
+def _wrapped(line: str) -> str:
+    """A long call, broken before its keywords."""
+    first = re.search(r"\w+=", line)
+    if len(line) <= 96 or not first or "\n" in line:
+        return line
+    return line[: first.start()].rstrip() + "\n    " + re.sub(r", (?=\w+=)", ",\n    ", line[first.start() :])
+
+
+def literal(value: float) -> str:
+    return repr(value) if math.isfinite(value) else f"float('{value}')"
+
+
+def pooled_shape(layer: Layer) -> list[int]:
+    return [layer.layout.batch, layer.layout.channels, *sizes(layer, "size")]
+
+
+def script(layer: Layer, body: Body) -> str:
+    before, after = _layout_changes(layer, body.channels_last)
+    lines = [f"x = {before.format('np.asarray(x, np.float32)')}"]
+    if layer.fill is not None:
+        widths = [(0, 0), *(axis.fill for axis in layer.axes)]
+        widths.insert(len(widths) if body.channels_last else 1, (0, 0))
+        how = (
+            {"reflect": "'reflect'", "replicate": "'edge'"}[layer.fill]
+            if isinstance(layer.fill, str)
+            else f"constant_values={literal(layer.fill)}"
+        )
+        lines.append(f"x = np.pad(x, {widths}, {how})")
+    results = ", ".join(after.format(name) for name in ("y", "indices")[: 1 + layer.return_indices])
+    inside = textwrap.indent("\n".join([*lines, *map(_wrapped, body.lines), f"return {results}"]), "    ")
+    example = f"np.arange({math.prod(layer.layout.shape)}).reshape{layer.layout.shape}"
+    main = f'if __name__ == "__main__":\n    print(pool({example}))'
+    return f"import numpy as np\n{body.imports}\n\n\ndef pool(x):\n{inside}\n\n\n{main}\n"
+
+
+def _layout_changes(layer: Layer, channels_last: bool) -> tuple[str, str]:
+    """Templates that take the user's array to the framework's layout, and its result back."""
+    layout = layer.layout
+    if layout.outer_axes == 0:
+        return ("{}[None, ..., None]", "{}[0, ..., 0]") if channels_last else ("{}[None, None]", "{}[0, 0]")
+    before, after = "{}[None]" if layout.outer_axes == 1 else "{}", "{}"
+    if layout.channels_last != channels_last:
+        own, native = (1, -1) if channels_last else (-1, 1)
+        before, after = f"np.moveaxis({before}, {own}, {native}).copy()", f"np.moveaxis({{}}, {native}, {own})"
+    return before, after + "[0]" * (layout.outer_axes == 1)

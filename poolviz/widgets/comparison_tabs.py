@@ -1,0 +1,105 @@
+"""The parts of the Compare page."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from html import escape
+
+import streamlit as st
+
+from poolviz.comparing.comparison import Comparison, framework_names
+from poolviz.comparing.sizes import answers_by_size
+from poolviz.comparing.support import back_ends, support
+from poolviz.drawing.size_map import size_map
+from poolviz.frameworks import FRAMEWORKS
+from poolviz.views.view import View
+from poolviz.widgets.agreement import group_cards, letter
+from poolviz.widgets.inputs import menu
+from poolviz.widgets.native_code import show_native_code
+from poolviz.widgets.pair import Half, show_difference, show_pair
+from poolviz.widgets.picture import palette
+from poolviz.widgets.running import run_view
+
+_VERDICTS = {
+    "runs": ("same", "✓ runs"),
+    "differs": ("other", "≠ differs"),
+    "undefined": ("other", "? undefined"),
+    "declines": ("none", "– declines"),
+    "refuses": ("none", "– refuses"),
+}
+
+
+def side_by_side(view: View, comparison: Comparison) -> None:
+    group_cards(comparison)
+    if not comparison.groups:
+        return
+    titles = {
+        name: f"{letter(comparison, group)}: {FRAMEWORKS[name].title}"
+        for group in comparison.groups
+        for name in group.plans
+    }
+    first, second = _pair(view, comparison)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        menu("Left", titles, first, lambda v, name: _between(v, name, second), label_visibility="collapsed")
+    with right:
+        menu("Right", titles, second, lambda v, name: _between(v, first, name), label_visibility="collapsed")
+    views = [replace(view, pinned=None).with_options(framework=name) for name in (first, second)]
+    a, b = (
+        Half(comparison.group_of(name).plans[name].who, each, run_view(each, slot))
+        for name, each, slot in zip((first, second), views, ("run", "other run"), strict=True)
+    )
+    show_pair(
+        view,
+        a,
+        b,
+        show_difference(a, b, f"{a.title} and {b.run.plan.whom} give the same answer on every finite input."),
+    )
+
+
+def _between(view: View, *names: str) -> View:
+    return replace(view, between=names, window=(), corner=())
+
+
+def _pair(view: View, comparison: Comparison) -> tuple[str, str]:
+    """What the user chose, as far as it answers. Else their framework, against the first that differs."""
+    answering = [name for group in comparison.groups for name in group.plans]
+    first = next(name for name in (*view.between[:1], view.options.framework, *answering) if name in answering)
+    own = comparison.group_of(first).plans
+    ranked = sorted(answering, key=lambda name: (name in own, name == first))
+    return first, next(name for name in (*view.between[1:], *ranked) if name in answering)
+
+
+def input_sizes(view: View, comparison: Comparison) -> None:
+    names = list(dict.fromkeys([view.options.framework, *framework_names(view.lowerings)]))
+    answers = answers_by_size(view.source.shape, view.layer_options, names, view.shows_mask)
+    st.caption(
+        "Each cell is an output size, held against the first row that answers. "
+        "Green is the same on every input, ≠ is another shape, ∗ is the same shape with other values, "
+        "and – is no answer. Hover a cell for the cause."
+    )
+    figure = size_map(answers, names, list(answers).index(view.layout.spatial), palette())
+    st.plotly_chart(figure, height=figure["layout"]["height"], config={"displayModeBar": False})
+
+
+def opencv_back_ends(view: View, comparison: Comparison) -> None:
+    masks = {False: "Values alone", True: "With the mask"} if view.options.op == "max" else {False: "This layer"}
+    rows = ""
+    for name in back_ends("opencv"):
+        framework, cells = FRAMEWORKS[name], ""
+        for mask in masks:
+            verdict, why = support(view.source.shape, view.layer_options, name, mask)
+            tone, word = _VERDICTS[verdict]
+            cells += f'<td><b class="pv-{tone}">{word}</b> {escape(why.partition(" OpenCV would fall back")[0])}</td>'
+        title = framework.title.partition(" on ")[2] or "CPU"
+        rows += f'<tr><th scope="row">{title}<small>{escape(str(framework.evidence))}</small></th>{cells}</tr>'
+    st.caption("Each back end is held against OpenCV's CPU code. Where one declines, OpenCV falls back to that code.")
+    head = "".join(f"<th>{title}</th>" for title in ("Back end", *masks.values()))
+    st.html(f'<table class="pv-table"><tr>{head}</tr>{rows}</table>')
+
+
+TABS: dict[str, tuple[str, Callable[[View, Comparison], None]]] = {
+    "": ("Side by side", side_by_side),
+    "sizes": ("Input sizes", input_sizes),
+    "opencv": ("OpenCV's back ends", opencv_back_ends),
+    "code": ("Code", lambda view, _: show_native_code(view)),
+}
