@@ -6,6 +6,7 @@ from poolviz.widgets.frame import frame
 from poolviz.widgets.inputs import folded
 from poolviz.widgets.layer_controls import sidebar
 from poolviz.widgets.picture import show_choice
+from poolviz.widgets.pin import pin_button
 from poolviz.widgets.session import open_view
 
 
@@ -13,7 +14,9 @@ def main():
     frame()
     view = open_view()
     st.text(repr(view.options))
+    pin_button(view)
     show_choice(view)
+    folded("Code for the real frameworks")
     folded("Download, link, Python")
     sidebar(view)
 

@@ -25,6 +25,8 @@ try:
 except PoolingError as error:
     show_refusal(view, error, top)
 else:
+    # First, so that the new picture is on its way to the browser while the rest is made.
+    (show_pinned if view.pinned else show_picture)(view, run)
     with top:
         with st.container(horizontal=True, vertical_alignment="center"):
             heading(headline(run.plan))
@@ -33,10 +35,5 @@ else:
         example = example_shown(view)
         caption = EXAMPLES[example].hint if example else f"{data_caption(view)} {link_caption(view)}"
         chips(view, caption.strip())
-    if view.pinned:
-        show_pinned(view, run)
-    else:
-        show_picture(view, run)
     sharing(view, run)
-# Last, so that the new picture is on its way to the browser first.
 sidebar(view)
