@@ -7,7 +7,8 @@ from poolviz.widgets.frame import compile_ahead, frame
 
 def main() -> None:
     frame()
-    pages = [st.Page("pages/explore.py", title="Explore", default=True), st.Page("pages/compare.py", title="Compare")]
+    pages = [st.Page("pages/explore.py", title="Explore", default=True)]
+    pages += [st.Page(f"pages/{name}.py", title=name.title()) for name in ("regions", "gradients", "compare")]
     st.navigation(pages, position="top").run()
 
 

@@ -4,10 +4,10 @@ import streamlit as st
 
 from poolviz.widgets.frame import frame
 from poolviz.widgets.inputs import folded
-from poolviz.widgets.layer_controls import sidebar
 from poolviz.widgets.picture import show_choice
 from poolviz.widgets.pin import pin_button
 from poolviz.widgets.session import open_view
+from poolviz.widgets.sidebar import sidebar
 
 
 def main():

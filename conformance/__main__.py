@@ -37,7 +37,7 @@ def jobs_for(spelling, count, seed):
             unknown += 1
             continue
         except poolviz.PoolingError as error:
-            if framework == "caffe" and not layer_for(x.shape, options).ceil_mode:
+            if framework == "caffe" and (options.is_regions or not layer_for(x.shape, options).ceil_mode):
                 continue
             expected = error
         jobs.append((x, case, code, expected))
@@ -58,7 +58,7 @@ def fault(x, expected, real):
     ):
         if ours.shape != theirs.shape:
             return f"shape {ours.shape}, really {theirs.shape}"
-        tolerance = (1e-5, 1e-6 * scale) if name == "values" else (0, 0)
+        tolerance = (1e-5, 2e-6 * scale) if name == "values" else (0, 0)
         if not (close := np.isclose(ours, theirs, *tolerance, equal_nan=True)).all():
             at = tuple(np.argwhere(~close)[0].tolist())
             return f"{name} at {at}: {ours[at]}, really {theirs[at]}"

@@ -5,11 +5,16 @@ import numpy as np
 
 def draw_case(rng):
     """An input, and keywords for `pool`."""
+    if rng.random() < 0.2:
+        return _region_case(rng)
     rank = rng.choice([1, 2, 2, 2, 2, 3])
     size = [rng.randint(1, 6 if rank == 3 else 9) for _ in range(rank)]
     if rng.random() < 0.2:
         size[-1] = rng.randint(17, 40)
     case = _window_options(rng, size)
+    if rng.random() < 0.12:
+        case = {"op": rng.choice(["max", "avg"]), "output_size": [rng.randint(1, n + 2) for n in size]}
+        case["return_indices"] = case["op"] == "max" and rng.random() < 0.5
     shape = [rng.choice([1, 1, 2]), rng.choice([1, 1, 2, 3, 8, 17]), *size]
     x = _values(rng, shape)
     if rng.random() < 0.15:
@@ -19,9 +24,34 @@ def draw_case(rng):
     return x, case
 
 
+def _region_case(rng):
+    """Boxes inside, outside, inverted and tiny, on halves, where rounding rules part."""
+    op, bins = rng.choice(["roi", "psroi", "roi_align"]), [rng.choice([1, 2, 3, 7]) for _ in "hw"]
+    bins = bins[:1] * 2 if op == "psroi" and rng.random() < 0.8 else bins
+    size, batch = [rng.choice([1, 4, 6, 9, 13, 60]) for _ in "hw"], rng.randint(1, 2)
+    scale = rng.choice([1, 1, 0.5, 0.25, 1 / 16, 1 / 3])
+    if op == "psroi" and bins[0] * bins[1] > 9:
+        size = [min(n, 13) for n in size]
+
+    def edges(n):
+        pair = [rng.choice([round(2 * at) / 2, at]) for at in (rng.uniform(-3, n + 3) / scale for _ in "ab")]
+        style = rng.random()
+        return pair if style < 0.25 else [pair[0], pair[0] + 0.2] if style < 0.35 else sorted(pair)
+
+    pairs = [(edges(size[1]), edges(size[0])) for _ in range(rng.randint(1, 4))]
+    rois = [[rng.randrange(batch), xs[0], ys[0], xs[1], ys[1]] for xs, ys in pairs]
+    case = {"op": op, "rois": rois, "output_size": bins, "spatial_scale": scale}
+    if op == "roi_align":
+        case |= {"sampling_ratio": rng.choice([None, 0, 1, 2, 3]), "aligned": rng.choice([None, True, False])}
+    x = _values(rng, [batch, rng.randint(1, 2) * (bins[0] * bins[1] if op == "psroi" else 1), *size])
+    if rng.random() < 0.15:
+        x, case["layout"] = np.moveaxis(x, 1, -1), "channels_last"
+    return x, {name: value for name, value in case.items() if value is not None}
+
+
 def _window_options(rng, size):
     kernel = [rng.randint(1, min(5, n + (rng.random() < 0.15))) for n in size]
-    case = {"op": rng.choice(["max"] * 6 + ["avg"] * 6 + ["sum"]), "kernel": kernel}
+    case = {"op": rng.choice(["max"] * 6 + ["avg"] * 6 + ["sum"] + ["lp"] * 3), "kernel": kernel}
     case["stride"] = [rng.choice([1, 2, 2, 3, 4]) for _ in size]
     style = rng.choice(["half"] * 6 + ["wide", "uneven", "uneven", "same", "same", "same", "same_lower", "valid"])
     if style in ("half", "wide"):
@@ -31,6 +61,10 @@ def _window_options(rng, size):
     case["ceil_mode"] = rng.random() < 0.5
     if case["op"] == "avg":
         case["count_include_pad"] = rng.random() < 0.5
+        if rng.random() < 0.12:
+            case["divisor_override"] = rng.choice([1, 3, 7, -2])
+    if case["op"] == "lp":
+        case["p"] = rng.choice([None, 1, 2, 2, 3, 1.5])
     if rng.random() < 0.2:
         case["dilation"] = [rng.randint(1, 3) for _ in size]
     if rng.random() < 0.08:

@@ -9,14 +9,26 @@ from numpy.typing import ArrayLike
 
 from poolviz.analysis.explanation import Explanation
 from poolviz.comparing.comparison import Comparison, framework_names
-from poolviz.engines import forward
+from poolviz.engines import backward, forward
 from poolviz.engines.dtypes import as_numbers
 from poolviz.engines.forward import EngineName
 from poolviz.errors import PoolingError
-from poolviz.frameworks import framework_named, make_plan
+from poolviz.frameworks import any_plan, backward_plan, framework_named, make_plan
 from poolviz.plan.layout import Array
-from poolviz.plan.options import LayerKeywords, Op, flag, one_of, read_options, read_shape
-from poolviz.plan.plan import Plan
+from poolviz.plan.maximum import Numbering
+from poolviz.plan.options import (
+    LayerKeywords,
+    LayoutName,
+    Op,
+    Options,
+    PaddingMode,
+    flag,
+    one_of,
+    read_options,
+    read_shape,
+)
+from poolviz.plan.regions import AnyPlan
+from poolviz.plan.unpooling import unpooled_shape
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,9 +45,11 @@ def _listing_layer_keywords(function: F) -> F:
     return function
 
 
-def _plan(shape: tuple[int, ...], op: Op, framework: str, return_indices: bool, options: Mapping[str, object]) -> Plan:
+def _plan(
+    shape: tuple[int, ...], op: Op, framework: str, return_indices: bool, options: Mapping[str, object]
+) -> AnyPlan:
     given = read_options({"op": op, "framework": framework, **options})
-    return make_plan(shape, given, flag("return_indices", return_indices))
+    return any_plan(shape, given, flag("return_indices", return_indices))
 
 
 @overload
@@ -84,6 +98,60 @@ def pool(
 
 
 @_listing_layer_keywords
+def pool_backward(
+    x: ArrayLike,
+    grad_output: ArrayLike,
+    op: Op,
+    *,
+    framework: str = "textbook",
+    engine: EngineName = "auto",
+    indices: ArrayLike | None = None,
+    **options: Unpack[LayerKeywords],
+) -> Array:
+    """The gradient with respect to `x`, as `framework` computes it, given the gradient of the output.
+
+    A framework with no backward pass gets the true derivative of its forward pass, and so does any with
+    `gradient="true"`. `indices` saved from `pool` spare a max from finding its winners again.
+    """
+    one_of("engine", engine, get_args(EngineName))
+    array, given = as_numbers(x), read_options({"op": op, "framework": framework, **options})
+    saved = None if indices is None else (any_plan(array.shape, given, True), as_numbers(indices, "indices"))
+    return backward.run(backward_plan(array.shape, given), array, as_numbers(grad_output, "grad_output"), saved)
+
+
+def unpool(
+    y: ArrayLike,
+    indices: ArrayLike,
+    *,
+    output_shape: Sequence[int] | None = None,
+    kernel: int | Sequence[int] | None = None,
+    stride: int | Sequence[int] | None = None,
+    padding: int | Sequence[int | Sequence[int]] | PaddingMode | None = None,
+    dilation: int | Sequence[int] | None = None,
+    ceil_mode: bool | None = None,
+    layout: LayoutName | None = None,
+    framework: str = "textbook",
+    engine: EngineName = "auto",
+) -> Array:
+    """Put each value of a max pool back where its index points, with zeros elsewhere.
+
+    `output_shape` is the shape that was pooled, whole or only its spatial sizes. Without it, each axis is
+    (n − 1) × stride + kernel − padding, which is one of several sizes that pool to n. `framework` gives the
+    numbering of the indices and the default stride.
+    """
+    one_of("engine", engine, get_args(EngineName))
+    values, saved = as_numbers(y, "y"), as_numbers(indices, "indices")
+    window = {"kernel": kernel, "stride": stride, "padding": padding, "dilation": dilation, "ceil_mode": ceil_mode}
+    given = read_options({"op": "max", "framework": framework, "layout": layout, **window})
+    wanted = None if output_shape is None else read_shape(output_shape)
+    shape, rank = unpooled_shape(values.shape, given, framework_named(framework).defaults, wanted)
+    numbering = make_plan(shape, Options("max", given.framework, (1,) * rank, 1, layout=given.layout), True)
+    if numbering.maximum.numbering is Numbering.WINDOW:
+        numbering = make_plan(shape, given, True)
+    return backward.unpool(numbering, values, saved)
+
+
+@_listing_layer_keywords
 def explain(
     shape: Sequence[int],
     op: Op,
@@ -118,7 +186,7 @@ def compare(
         frameworks = [frameworks]
     names = framework_names(flag("lowerings", lowerings)) if frameworks is None else list(frameworks)
     names = list(dict.fromkeys(framework_named(name).name for name in [framework] * bool(framework) + names))  # type: ignore[arg-type]
-    x = None if _is_shape(shape_or_x, given.kernel) else as_numbers(shape_or_x)
+    x = None if _is_shape(shape_or_x, (1, 1) if given.is_regions else given.kernel) else as_numbers(shape_or_x)
     shape = read_shape(shape_or_x) if x is None else x.shape
     return Comparison(shape, given, names, flag("return_indices", return_indices), x)
 

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import json
 
@@ -6,22 +7,22 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from poolviz import PoolingError, compare, explain, pool
+from poolviz import NotModelled, PoolingError, compare, explain, pool
 from poolviz.cli import main
 from poolviz.comparing.causes import Side
 from poolviz.comparing.difference import find_difference
 from poolviz.comparing.sizes import answers_by_size
 from poolviz.comparing.support import support
 from poolviz.plan.options import read_options
-from tests.strategies import layers
+from tests.strategies import any_layers, layers
 
 FILLS = st.sampled_from([None, None, None, 0, -3, "reflect", "replicate"])
 LEFT_OUT = st.sets(st.sampled_from(["stride", "ceil_mode", "count_include_pad"]))
 
 
-def answers_match(x, first, second):
+def answers_match(x, first, second, atol=0):
     a, b = (np.array(pool(x, **options)) for options in (first, second))
-    return a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=0, equal_nan=True)
+    return a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=atol, equal_nan=True)
 
 
 def telling_inputs(x):
@@ -153,3 +154,20 @@ def test_the_command_prints_json(capsys):
         ("opencv", [57, 57]),
     ]
     assert groups[1]["cause"] == "default"
+
+
+@given(any_layers())
+def test_every_kind_of_pooling_is_compared_as_soundly(layer):
+    x, options = layer
+    try:
+        comparison = compare(x.shape, **options, framework="textbook", lowerings=True)
+    except PoolingError:
+        assume(False)
+    for group in comparison.groups:
+        first = options | {"framework": group.frameworks[0]}
+        for other in group.frameworks[1:]:
+            with contextlib.suppress(NotModelled):  # a drawn cell of an empty window
+                assert answers_match(x, first, options | {"framework": other}, atol=1e-4), other
+        if difference := comparison.difference(comparison.groups[0].frameworks[0], group.frameworks[0]):
+            reference = options | {"framework": comparison.groups[0].frameworks[0]}
+            assert not answers_match(difference.sample, reference, first), difference

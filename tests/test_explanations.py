@@ -92,7 +92,7 @@ def test_any_layer_draws_with_literal_colours(layer, framework, show, at):
     drawing = Grids(plane, scene, DARK, show).draw(scene.current)
     assert "var(" not in drawing
     drawn = {cell.get("data-window") for cell in ElementTree.fromstring(drawing).iterfind(".//*[@data-window]")}
-    picture = live_picture(plane, scene, LIGHT, show)
+    picture = live_picture(Grids(plane, scene, LIGHT, show))
     assert drawn == {",".join(map(str, window["at"])) for window in picture["windows"]}
     assert picture["current"] in drawn
 

@@ -140,7 +140,7 @@ def test_npz_with_one_array():
         (to_npy(np.ones(3))[:20], "damaged"),
         (saved(np.save, np.array([{}, 1])), "object"),
         (saved(np.savez, [1], [2]), "2 arrays"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0", "neither text|no numbers"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0", "image is damaged"),
     ],
     ids=range(6),
 )

@@ -20,15 +20,19 @@ def check_row(row, framework):
     if "indices" in row:
         indices = poolviz.pool(x, **case, return_indices=True)[1]
         np.testing.assert_array_equal(indices, unpack(row["indices"]), err_msg=str(case))
-
-
-def window_rows(name):
-    return [row for row in rows(name) if "kernel" in row["case"]]
+    if "grad" in row:
+        upstream = np.arange(1, output.size + 1, dtype=np.float32).reshape(output.shape)
+        if framework == "tensorflow" and x.ndim == 5 and np.greater(case["kernel"], x.shape[2:]).any():
+            with pytest.raises(poolviz.NotModelled):
+                poolviz.pool_backward(x, upstream, **case)
+            return
+        gradient = poolviz.pool_backward(x, upstream, **case)
+        np.testing.assert_allclose(gradient, unpack(row["grad"]), rtol=1e-5, atol=1e-4, err_msg=str(case))
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_every_recorded_answer_and_refusal(framework):
-    recorded = window_rows(framework)
+    recorded = rows(framework)
     assert len(recorded) > 250
     for row in recorded:
         check_row(row, framework)
@@ -36,14 +40,11 @@ def test_every_recorded_answer_and_refusal(framework):
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_cases_from_bug_reports(framework):
-    for row in window_rows(f"reports/{framework}"):
-        try:
-            check_row(row, framework)
-        except poolviz.NotModelled:
-            assert np.isnan(unpack(row["x"])).any()
+    for row in rows(f"reports/{framework}"):
+        check_row(row, framework)
 
 
 def test_the_textbook_gives_every_answer_that_pytorch_has():
-    for row in window_rows("pytorch"):
+    for row in rows("pytorch"):
         if not row.get("refused"):
             check_row(row, "textbook")

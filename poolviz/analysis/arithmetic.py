@@ -3,28 +3,21 @@
 import itertools
 import math
 from functools import cache, lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from poolviz.analysis.number_text import exact, for_arithmetic
+from poolviz.analysis.equation import Arithmetic, Part, equation
+from poolviz.analysis.number_text import exact, for_arithmetic, rounded
 from poolviz.analysis.pooled import Index, PooledPlane, subscript
+from poolviz.engines.draws import uniform_draws
 from poolviz.plan.axis import Axis, Kind
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Numbering
 from poolviz.plan.steps import counted
 
 MOST_TERMS = 16
-Role = Literal["plain", "key", "result"]  # the key is the winner or the divisor
-Part = tuple[str, Role]
-
-
-class Arithmetic(NamedTuple):
-    formula: tuple[Part, ...]
-    sentence: str
-
-    def __str__(self) -> str:
-        return "".join(text for text, _ in self.formula)
+MOST_LABELS = 100
 
 
 class Reach(NamedTuple):
@@ -46,7 +39,7 @@ def _reach(axis: Axis, window: int) -> Reach:
 
     first, taps, divisor = (int(column[0]) for column in axis.table(window, window + 1))
     reads = range(first, first + taps * axis.dilation, axis.dilation)
-    within = (*(len(between(*bounds)) for bounds in axis.bounds), axis.kernel)
+    within = (*(len(between(*bounds)) for bounds in axis.bounds), len(positions))
     return Reach(reads, slice(reads.start, reads.stop, reads.step), between(*axis.counted_bounds), divisor, within)
 
 
@@ -67,17 +60,70 @@ class Calculator:
     def describe(self, window: Index) -> Arithmetic:
         reaches = self.reaches(window)
         sizes, covers = _covers(tuple([reach.within for reach in reaches]))
-        describe = self._maximum if self.plan.op == "max" else self._sum
+        describe = {"max": self._maximum, "lp": self._norm, "stochastic": self._stochastic}.get(self.plan.op, self._sum)
+        if self.plan.quantised and self.plan.op != "max":
+            describe = self._int8
         middle, is_exact, sentences = describe(window, reaches, sizes)
-        result, result_is_exact = for_arithmetic(self.plane.output[window])
-        equals = " = " if is_exact and result_is_exact else " ≈ "
-        formula: tuple[Part, ...] = (
-            (f"{subscript('out', window)} = ", "plain"),
-            *middle,
-            (equals, "plain"),
-            (result, "result"),
-        )
-        return Arithmetic(formula, " ".join([covers, *sentences]))
+        return equation(subscript("out", window), middle, self.plane.output[window], is_exact, covers, *sentences)
+
+    def chances(self, window: Index) -> dict[Index, str]:
+        """Each cell's probability in a stochastic pool, for a window that is small enough to label."""
+        reaches = self.reaches(window)
+        values = self.values(reaches).astype(np.float64)
+        if values.size > MOST_LABELS or not (values >= 0).all() or not 0 < (total := values.sum()) < math.inf:
+            return {}
+        cells = itertools.product(*(reach.reads for reach in reaches))
+        return {cell: f"{value / total:.0%}" for cell, value in zip(cells, values.flat, strict=True)}
+
+    def _terms(self, reaches: list[Reach], form: str, joint: str = " + ") -> tuple[str, bool]:
+        """`form` gets each value, and that value in brackets if it is negative."""
+        positions, total = _first_positions([reach.reads for reach in reaches])
+        texts, exacts = zip(*[self._term(at) for at in positions] or [("0", True)], strict=True)
+        terms = [form.format(text, f"({text})" if text[0] == "−" else text) for text in texts]
+        return joint.join(terms + [f"… {total:,} values"] * (total > len(positions))), all(exacts)
+
+    def _norm(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
+        plan, power = self.plan, exact(self.plan.power)
+        raised = "²" if plan.power == 2 else f"^{power}"
+        text, is_exact = self._terms(reaches, ("|{0}|" if plan.absolute and plan.power % 2 else "{1}") + raised)
+        sentences, divisor = [], math.prod(reach.divisor for reach in reaches)
+        parts: list[Part] = [(text, "plain")]
+        if plan.divides and divisor != plan.scale:
+            parts = [(f"({text}) × ", "plain"), (f"{plan.scale} ÷ {divisor}", "key")]
+            sentences.append(f"{plan.who} averages without the overhang, then multiplies by the whole kernel.")
+        if not plan.absolute and plan.power % 2 and (self.values(reaches) < 0).any():
+            sentences.append(f"{plan.who} takes no absolute value, so negative cells count against the sum.")
+        left, right = ("√(", ")") if plan.power == 2 else ("(", f")^(1 ÷ {power})")
+        return [(left, "plain"), *parts, (right, "plain")], is_exact, sentences
+
+    def _stochastic(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
+        plane, values = self.plane, self.values(reaches)
+        total, (added, is_exact) = values.sum(dtype=np.float64), self._terms(reaches, "{1}")
+        chances = f"Each cell's chance is its share of the sum, {for_arithmetic(total.astype(plane.output.dtype))[0]}."
+        if (values < 0).any() or not total > 0:
+            chances = "Stochastic pooling is meant for positive values, so these are no probabilities."
+        if self.plan.seed is not None and (winner := plane.winner(window)) is not None:
+            draw = uniform_draws(self.plan.seed, (*plane.place, *window))[0]
+            name = subscript("x", plane.own_coordinates(winner))
+            reach = f"The draw is {draw:.3f}, and the running sum first reaches {draw:.1%} of the total at {name}."
+            return [(f"draw({self._terms(reaches, '{0}', ', ')[0]})", "plain")], True, [chances, reach]
+        if self.plan.zero_unless_positive and not total > 0:
+            return [("0", "plain")], True, [f"The sum is not above 0, and {self.plan.whom} then gives 0."]
+        squares = f"({self._terms(reaches, '{1}²')[0]}) ÷ ({added})"
+        return [(squares, "plain")], is_exact, [chances, "At test time, the output is the mean under those chances."]
+
+    def _int8(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
+        rule, values = self.plan.quantised, self.values(reaches)
+        assert rule
+        total, ratio = int(values.sum()), f"{rounded(rule.input_scale, 5)} ÷ {rounded(rule.output_scale, 5)}"
+        centred = f"({exact(total)} − {values.size} × {exact(rule.input_zero_point)})".replace("× −", "× (−", 1)
+        centred += ")" * (rule.input_zero_point < 0)
+        text = f"{exact(rule.output_zero_point)} + round({ratio} × {centred} ÷ "
+        parts: list[Part] = [(text, "plain"), (exact(self._divisor(reaches)), "key"), (")", "plain")]
+        return parts, True, [f"They add up to {exact(total)}. The result is kept within −128 and 127."]
+
+    def _divisor(self, reaches: list[Reach]) -> int:
+        return math.prod([reach.divisor for reach in reaches]) if self.plan.divides else int(1 / self.plan.scale)
 
     def _maximum(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
         plane, who = self.plane, self.plan.who
@@ -125,7 +171,7 @@ class Calculator:
 
     def _sum(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
         is_average, reads = self.plan.op == "avg", [reach.reads for reach in reaches]
-        shown = [reach.counted for reach in reaches] if is_average else reads
+        shown = [reach.counted for reach in reaches] if self.plan.divides else reads
         positions, total = _first_positions(shown)
         is_all_data = shown == reads
         terms = [
@@ -136,7 +182,7 @@ class Calculator:
         text = " + ".join(texts).replace("+ −", "− ") + (f" + … {total:,} values" if total > len(positions) else "")
         if not is_average:
             return [(text, "plain")], all(exacts), []
-        result, divisor = self.plane.output[window], math.prod([reach.divisor for reach in reaches])
+        result, divisor = self.plane.output[window], self._divisor(reaches)
         if divisor < 0 and np.isnan(result):
             divisor = 0
         parts: list[Part] = [(f"({text}) ÷ " if total > 1 else f"{text} ÷ ", "plain"), (exact(divisor), "key")]
@@ -144,6 +190,8 @@ class Calculator:
             with np.errstate(all="ignore"):
                 added = self.values(reaches).sum(dtype=np.float64).astype(result.dtype)
             parts.append((f" = {for_arithmetic(added)[0]} ÷ {exact(divisor)}", "plain"))
+        if not self.plan.divides:
+            return parts, all(exacts), [f"divisor_override fixes the divisor at {exact(divisor)}."]
         if sizes[Kind.FILL] == sizes[Kind.OVERHANG]:
             lead = "So the" if sizes[Kind.INPUT] == sizes[Kind.FILL] else "A padding layer's cells are data, so the"
             return parts, all(exacts), [f"{lead} divisor is {divisor}."]

@@ -37,6 +37,10 @@ def coverage_sentence(plan: Plan) -> str:
     return f"{cells - read:,} of {cells:,} cells {verb} never read. The rest are read {often}."
 
 
+def cells_read(plan: Plan) -> int:
+    return math.prod(_axis_coverage(axis)[0] for axis in plan.axes)
+
+
 def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 

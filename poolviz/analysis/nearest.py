@@ -49,6 +49,10 @@ def nearest_layer(
 
 def _small_changes(shape: tuple[int, ...], options: Options) -> Iterator[Changes]:
     """The gentlest first."""
+    if options.is_adaptive:
+        axes = layer_for(shape, options).axes
+        yield {"output_size": None, "kernel": tuple(a.kernel for a in axes), "stride": tuple(a.stride for a in axes)}
+        return
     if options.kernel is None:
         yield {"kernel": 2}
         return
@@ -84,7 +88,9 @@ def _small_changes(shape: tuple[int, ...], options: Options) -> Iterator[Changes
     if any(axis.stride > axis.kernel for axis in axes):
         yield {"stride": tuple(min(axis.stride, axis.kernel) for axis in axes)}
     yield {"ceil_mode": True}
-    if options.pads_vector:
-        yield {"pads_vector": None}
-    if options.op == "sum":
-        yield {"op": "avg"}
+    yield {"stride": 1}
+    for name in ("pads_vector", "divisor_override", "p", "seed"):
+        if getattr(options, name) is not None:
+            yield {name: None}
+    if options.op in ("sum", "lp", "stochastic"):
+        yield {"op": "avg", "p": None, "seed": None}

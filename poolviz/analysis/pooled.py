@@ -18,12 +18,14 @@ class PooledPlane:
     output: Array
     winners: Array | None
     indices: Array | None
+    place: tuple[int, int] = (0, 0)  # its batch item and channel
 
-    def winner(self, window: Index) -> Index | None:
+    def winner(self, window: Index, shape: Index | None = None) -> Index | None:
+        """Where the winner lies, or where its index points in a plane of another `shape`."""
         if self.winners is None or self.winners[window] < 0:
             return None
         rest, position = int(self.winners[window]), []
-        for size in reversed(self.cells.shape):
+        for size in reversed(shape or self.cells.shape):
             rest, at = divmod(rest, size)
             position.append(at)
         return tuple(reversed(position))
@@ -38,7 +40,9 @@ def pooled_plane(plan: Plan, x: Array, result: Result, batch: int = 0, channel: 
         return np.asarray(plan.layout.planes(array)[batch, channel])
 
     winners, indices = (None if array is None else plane(array) for array in (result.winners, result.indices))
-    return PooledPlane(plan, with_fill(plan, plane(x)[None, None])[0, 0], plane(result.output), winners, indices)
+    return PooledPlane(
+        plan, with_fill(plan, plane(x)[None, None])[0, 0], plane(result.output), winners, indices, (batch, channel)
+    )
 
 
 def subscript(name: str, index: Index) -> str:

@@ -2,12 +2,16 @@
 
 import argparse
 import re
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from poolviz.cli.files import read_array
 from poolviz.errors import PoolingError
 from poolviz.frameworks import FRAMEWORKS
 from poolviz.plan.option_text import OPTION_READERS, read_sizes
-from poolviz.plan.options import OPS, read_shape
+from poolviz.plan.options import INT8_OPTIONS, OPS, read_shape
 
 _HELP = {
     "framework": f"{', '.join(FRAMEWORKS)} (default: textbook)",
@@ -20,8 +24,18 @@ _HELP = {
     "pad_fill": "pad in a separate layer first, with a number, reflect or replicate",
     "layout": "channels_first or channels_last",
     "pads_vector": "for MNN: give even padding as a pads vector too",
+    "output_size": "7, or 7x5: makes a max or avg adaptive, and gives the bins of a box",
+    "rois": "boxes as batch,x1,y1,x2,y2 joined by _ or ;, or a file of such rows",
+    "spatial_scale": "from image coordinates to cells, such as 0.25 or 1/16",
+    "sampling_ratio": "for roi_align: points along each side of a bin",
+    "aligned": "for roi_align: shift by half a cell",
+    "output_dim": "for psroi: output channels",
+    "p": "for lp",
+    "seed": "for stochastic: draw a cell, as in training",
+    "divisor_override": "for avg",
+    **dict.fromkeys(INT8_OPTIONS, "for int8 input"),
 }
-_SWITCHES = ("ceil_mode", "count_include_pad", "pads_vector")
+_SWITCHES = ("ceil_mode", "count_include_pad", "pads_vector", "aligned")
 
 
 def add_layer_flags(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +56,8 @@ def layer_keywords(parsed: argparse.Namespace) -> dict[str, Any]:
     given = vars(parsed) | {"op": parsed.op_flag or parsed.op}
     if given["op"] is None:
         raise PoolingError(f"Name the operation after the input: {', '.join(OPS)}.")
+    if given["rois"] and Path(given["rois"]).suffix.lower() in (".csv", ".tsv", ".txt", ".npy", ".npz"):
+        given["rois"] = np.atleast_2d(read_array(given["rois"]))
     return {
         name: read(name, value) if isinstance(value, str) else value
         for name, read in OPTION_READERS.items()

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from poolviz.analysis.explanation import is_adaptive
 from poolviz.analysis.number_text import exact, for_arithmetic
 from poolviz.analysis.pooled import Index, subscript
 from poolviz.comparing.equivalence import differ_at, indices, window_shares
@@ -33,6 +34,8 @@ CauseName = Literal[
     "index numbering",
     "start value",
     "NaN",
+    "formula",
+    "bins",
 ]
 
 
@@ -66,6 +69,8 @@ def cause_of(a: Side, b: Side, window: Index | None) -> Cause:
 
 def settings(layer: Layer) -> dict[str, object]:
     """The options that frameworks have different defaults for, as this layer has them."""
+    if layer.is_adaptive:
+        return {}
     kernel = tuple("global" if axis.is_global else axis.kernel for axis in layer.axes)
     values = {"kernel": kernel, "stride": tuple(axis.stride for axis in layer.axes), "ceil_mode": layer.ceil_mode}
     return values | ({"count_include_pad": layer.count_include_pad} if layer.op == "avg" else {})
@@ -107,6 +112,9 @@ def _setting(name: str, value: object) -> str:
 
 
 def _geometry(a: Plan, b: Plan, number: int) -> Cause | None:
+    for adaptive in (plan for plan in (a, b) if is_adaptive(plan)):
+        sizes = f"{counted(adaptive.axes[number].size, a.cell_names[number])} among {adaptive.counts[number]} windows"
+        return Cause("window", f"The windows: {adaptive.whom} shares {sizes}, and the other's lie elsewhere.")
     for name in ("kernel", "stride", "dilation"):
         ours, theirs = (getattr(plan.axes[number], name) for plan in (a, b))
         if ours != theirs:
@@ -163,29 +171,43 @@ def _value(a: Plan, b: Plan, window: Index) -> Cause:
     name, ours, theirs = subscript("out", window), window_shares(a, window), window_shares(b, window)
     for number, (at, cell) in enumerate(zip(window, a.cell_names, strict=True)):
         axes = a.axes[number], b.axes[number]
-        if len({(axis.start(at) - axis.fill[0], axis.kernel, axis.span) for axis in axes}) > 1 and (
-            ours[number].cells != theirs[number].cells
-        ):
+        if len(
+            {(axis.start(at) - axis.fill[0], axis.stop(at) - axis.fill[0], axis.dilation) for axis in axes}
+        ) > 1 and (ours[number].cells != theirs[number].cells):
             reads = f"{_span(ours[number].reads, cell)} against {_span(theirs[number].reads, cell)}"
             return _geometry(a, b, number) or _padding(a, b, number, f"{name} reads {reads}")
     if not all(share.reads for share in (*ours, *theirs)):
         return _empty(a, b, window)
+    if formula(a, ours).curve != formula(b, theirs).curve:
+        return Cause("formula", f"The formula: {a.whom} {_curve(a)}, and {b.whom} {_curve(b)}.")
     if a.fill != b.fill and (a.op != "avg" or a.fill not in (0, None) or b.fill not in (0, None)):
         text = f"{name} reaches the padding, which {a.whom} {_padding_role(a)} and {b.whom} {_padding_role(b)}."
         is_zeros = a.op == "max" and 0 in (a.fill, b.fill)
         return Cause("zeros", f"Zeros compete in a max: {text}") if is_zeros else Cause("padding", f"The fill: {text}")
-    first, second = (exact(math.prod(share.divisor for share in shares)) for shares in (ours, theirs))
+    first, second = (exact(math.prod(s.divisor for s in shares) / p.scale) for p, shares in ((a, ours), (b, theirs)))
     if first == second:
         return Cause("window", f"The windows: {name} reads other cells in {a.whom} than in {b.whom}.")
     rules = [_divisor_rule(plan) for plan in (a, b)]
     if rules[0] == rules[1]:
-        number = next(i for i in range(len(window)) if ours[i].divisor != theirs[i].divisor)
-        return _padding(a, b, number, f"{name} is divided by {first} against {second}")
+        for number in (i for i in range(len(window)) if ours[i].divisor != theirs[i].divisor):
+            return _padding(a, b, number, f"{name} is divided by {first} against {second}")
     text = f"{name} is divided by {first} in {a.whom}, which {rules[0]}, and by {second} in {b.whom}, which {rules[1]}."
     return Cause("divisor", f"The divisor: {text}")
 
 
+def _curve(plan: Plan) -> str:
+    if plan.op == "lp":
+        return f"raises {'the absolute value' if plan.absolute else 'the signed value'} to the power {plan.power:g}"
+    if plan.op == "stochastic" and plan.seed is None:
+        return "gives 0 if a sum is not positive" if plan.zero_unless_positive else "divides by any sum"
+    return "has its own scales and zero points" if plan.seed is None else f"draws with seed {plan.seed}"
+
+
 def _divisor_rule(plan: Plan) -> str:
+    if plan.op == "lp":
+        return "scales a short window up to the whole kernel" if plan.divides else "takes the sum as it is"
+    if not plan.divides:
+        return "has a divisor_override"
     return plan.axes[0].divisor.value if plan.fill is None else "takes a padding layer's cells for data"
 
 

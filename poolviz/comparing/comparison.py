@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from poolviz.analysis.explanation import OP_TITLES
+from poolviz.analysis.explanation import op_title
 from poolviz.analysis.number_text import for_arithmetic
-from poolviz.comparing.causes import Side
 from poolviz.comparing.difference import Difference, differing_cells, find_difference
 from poolviz.comparing.equivalence import are_same
 from poolviz.engines.forward import Result, run
@@ -19,6 +18,7 @@ from poolviz.plan.layer import layout_of
 from poolviz.plan.layout import Array
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.regions import AnyPlan, checked_regions
 from poolviz.plan.steps import counted, listed, times
 
 ORDINARY = 2.0**24  # no framework starts a max above minus this
@@ -28,7 +28,7 @@ ORDINARY = 2.0**24  # no framework starts a max above minus this
 class Group:
     """Frameworks that give one answer. The first stands for all."""
 
-    plans: dict[str, Plan] = field(repr=False)
+    plans: dict[str, AnyPlan] = field(repr=False)
     x: Array | None = field(default=None, repr=False)
 
     def __repr__(self) -> str:
@@ -39,7 +39,7 @@ class Group:
         return tuple(self.plans)
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> AnyPlan:
         return next(iter(self.plans.values()))
 
     @property
@@ -69,7 +69,7 @@ class Comparison:
         names: Iterable[str],
         return_indices: bool = False,
         x: Array | None = None,
-        before_running: Callable[[Plan], None] = lambda plan: None,
+        before_running: Callable[[AnyPlan], None] = lambda plan: None,
     ) -> None:
         self._before_running = before_running
         self.options, self.layout, self.x = options, layout_of(shape, options), x
@@ -77,9 +77,14 @@ class Comparison:
         self.refusals: dict[str, str] = {}
         self.not_modelled: dict[str, str] = {}
         # Options that fit no framework are the caller's error, not twenty refusals.
-        FRAMEWORKS["textbook"].layer(self.layout, replace(options, kernel=options.kernel or 1), return_indices)
+        if options.is_regions:
+            checked_regions(self.layout, options, return_indices)
+        else:
+            kernel = options.kernel or (None if options.is_adaptive else 1)
+            FRAMEWORKS["textbook"].layer(self.layout, replace(options, kernel=kernel), return_indices)
         # Only such numbers can tell equal plans apart.
-        self._is_extreme = x is not None and bool(x.size) and not (x.min() > -ORDINARY and x.max() < np.inf)
+        least = 0 if options.seed is not None else -ORDINARY
+        self._is_extreme = x is not None and bool(x.size) and not (x.min() > least and x.max() < np.inf)
         for name in names:
             try:
                 self._add(name, return_indices)
@@ -90,12 +95,12 @@ class Comparison:
 
     def _add(self, name: str, return_indices: bool) -> None:
         framework = framework_named(name)
-        plan = framework.plan(framework.layer(self.layout, self.options, return_indices))
+        plan = framework.any_plan(self.layout, self.options, return_indices)
         if plan.unknown:
             raise NotModelled(plan.unknown)
         own = Group({name: plan}, self.x)
         result = None
-        if self._is_extreme:
+        if self._is_extreme or (self.x is not None and self.options.input_scale):
             self._before_running(plan)
             result = own.result
         for group in self.groups:
@@ -125,7 +130,7 @@ class Comparison:
         groups = [self.group_of(name) for name in names]
         if groups[0] is groups[1]:
             return None
-        a, b = (Side(replace(self.options, framework=n), g.plans[n]) for n, g in zip(names, groups, strict=True))
+        a, b = ((replace(self.options, framework=n), g.plans[n]) for n, g in zip(names, groups, strict=True))
         if not with_data and (difference := find_difference(a, b)):
             return difference
         return find_difference(a, b, self.x, tuple(group.result for group in groups if group.result))
@@ -141,7 +146,7 @@ class Comparison:
         """Start values that ordinary data does not reach, but finite data can."""
         starts: dict[float, list[str]] = {}
         for plan in (plan for group in self.groups for plan in group.plans.values() if plan.op == "max"):
-            if isinstance(start := plan.maximum.start, float) and start >= -ORDINARY:
+            if isinstance(plan, Plan) and isinstance(start := plan.maximum.start, float) and start >= -ORDINARY:
                 starts.setdefault(start, []).append(plan.who)
         return [f"In {listed(who)}, a max is never below {for_arithmetic(start)[0]}." for start, who in starts.items()]
 
@@ -165,7 +170,7 @@ class Comparison:
         return {"input_shape": list(self.layout.shape), "agree": self.agree, "groups": groups, **apart}
 
     def __str__(self) -> str:
-        lines = [f"{OP_TITLES[self.options.op]} pool of {times(self.layout.shape)}: {self.headline.lower()}"]
+        lines = [f"{op_title(self.options.op)} of {times(self.layout.shape)}: {self.headline.lower()}"]
         for group, difference in zip(self.groups, [None, *self.differences], strict=False):
             names = ", ".join(f"{name} ({evidence.level})" for name, evidence in group.evidence.items())
             lines += ["", f"{times(group.output_shape)}: {names}", *([f"  {difference}"] if difference else [])]

@@ -3,24 +3,29 @@
 import itertools
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from poolviz.analysis.pooled import Index, pooled_plane
+from poolviz.comparing.boxes import bin_cause, likely_maps, parting_bins
 from poolviz.comparing.causes import Cause, CauseName, Side, cause_of, extreme_cause
 from poolviz.comparing.equivalence import differ_at, first_parting, indices, window_shares
 from poolviz.engines.forward import Result, run
+from poolviz.errors import NotModelled
 from poolviz.plan.layout import Array
+from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan, RegionPlan
 
 
 @dataclass(frozen=True, repr=False)
 class Difference:
     """Why two frameworks give different answers."""
 
-    plans: tuple[Plan, Plan]
+    plans: tuple[AnyPlan, AnyPlan]
     cause: CauseName
     sentence: str
     window: Index | None  # an output that shows it; None if the shapes differ
@@ -35,9 +40,12 @@ class Difference:
     @cached_property
     def sample(self) -> Array:
         """An input on which the two give different answers."""
-        for x in _likely_samples(*self.plans, self.window):
-            if self.is_shown_by(x):
-                return x
+        a, b = self.plans
+        is_windows = isinstance(a, Plan) and isinstance(b, Plan)
+        for x in _likely_samples(a, b, self.window) if is_windows else likely_maps(a.layout):  # type: ignore[arg-type]
+            with suppress(NotModelled):
+                if self.is_shown_by(x):
+                    return x
         raise AssertionError("The plans differ, so one of these inputs must show it.")
 
     def is_shown_by(self, x: Array) -> bool:
@@ -45,7 +53,7 @@ class Difference:
 
     def cells_read(self) -> set[Index]:
         """The input cells that either framework reads for `window`."""
-        windows = (window_shares(plan, self.window or ()) for plan in self.plans)
+        windows = (window_shares(plan, self.window or ()) for plan in self.plans if isinstance(plan, Plan))
         return {cell for shares in windows for cell in itertools.product(*(share.cells for share in shares))}
 
 
@@ -61,13 +69,36 @@ def differing_cells(a: Result, b: Result) -> Array:
     return np.asarray(differs)
 
 
-def find_difference(a: Side, b: Side, x: Array | None = None, results: tuple[Result, ...] = ()) -> Difference | None:
+Planned = tuple[Options, AnyPlan]
+
+
+def find_difference(
+    first: Planned, second: Planned, x: Array | None = None, results: tuple[Result, ...] = ()
+) -> Difference | None:
     """`results` are those of the two plans on `x`."""
+    a, b = first[1], second[1]
+    if isinstance(a, Plan) and isinstance(b, Plan):
+        return _between_windows(Side(first[0], a), Side(second[0], b), x, results)
+    assert isinstance(a, RegionPlan) and isinstance(b, RegionPlan)
+    parting = parting_bins(a, b)[:, None]
+    shown = a.output_layout.planes(differing_cells(*results)) & parting if results else parting
+    if not parting.any():
+        return None
+    box, channel, row, column = _first(shown if shown.any() else parting)
+    name, sentence = bin_cause(a, b, box, (row, column))
+    return Difference((a, b), name, sentence, (row, column), (box, channel), hidden=not shown.any())
+
+
+def _first(mask: Array) -> list[int]:
+    return [int(at) for at in np.unravel_index(mask.argmax(), mask.shape)]
+
+
+def _between_windows(a: Side, b: Side, x: Array | None, results: tuple[Result, ...]) -> Difference | None:
     plans = a.plan, b.plan
     if a.plan.output_shape != b.plan.output_shape:
         return Difference(plans, *cause_of(a, b, None), None)
     if x is not None and (cells := a.plan.layout.planes(differing_cells(*results))).any():
-        batch, channel, *rest = (int(at) for at in np.unravel_index(cells.argmax(), cells.shape))
+        batch, channel, *rest = _first(cells)
         window = tuple(rest)
         if _part_at(*plans, window):
             cause = cause_of(a, b, window)

@@ -5,14 +5,19 @@ from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 
 from poolviz.analysis.pooled import Index
+from poolviz.comparing.boxes import parting_bins
 from poolviz.comparing.formulas import Share, formula, shares
-from poolviz.plan.axis import Axis
+from poolviz.plan.axis import AdaptiveAxis, Axis
 from poolviz.plan.maximum import NoWinner, Numbering
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan, RegionPlan
 
 
-def are_same(a: Plan, b: Plan) -> bool:
-    return a.output_shape == b.output_shape and first_parting(a, b) is None
+def are_same(a: AnyPlan, b: AnyPlan) -> bool:
+    if isinstance(a, Plan) and isinstance(b, Plan):
+        return a.output_shape == b.output_shape and first_parting(a, b) is None
+    assert isinstance(a, RegionPlan) and isinstance(b, RegionPlan)
+    return a.output_shape == b.output_shape and not parting_bins(a, b).any()
 
 
 def first_parting(a: Plan, b: Plan) -> Index | None:
@@ -46,6 +51,8 @@ def _telling_windows(a: Axis, b: Axis) -> list[int]:
     count = min(a.count, b.count)
     inner_a, inner_b = a.inner_windows(), b.inner_windows()
     inner = range(count)[max(inner_a.start, inner_b.start) : min(inner_a.stop, inner_b.stop)]
+    if a == b and isinstance(a, AdaptiveAxis):
+        return [0, count - 1]
     if not inner:
         return list(range(count))
     return [*range(inner.start), *inner[:2], *inner[2:][-1:], *range(inner.stop, count)]
@@ -56,7 +63,7 @@ def _kind(a: Plan, b: Plan, of_a: Share, of_b: Share) -> Hashable:
 
     def outline(plan: Plan, share: Share) -> Hashable:
         own = len(share.cells) * share.weight
-        if plan.op != "max" and isinstance(plan.fill, float) and plan.fill:
+        if plan.op != "max" and isinstance(plan.fill, float) and (plan.fill or plan.power < 0):
             return own, len(share.reads), share.divisor
         return bool(own), own < len(share.reads), bool(share.divisor)
 

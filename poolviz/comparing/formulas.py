@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ class Formula(NamedTuple):
     cells: tuple[Cells, ...]  # for each axis; () if the output is a constant
     factor: Fraction | float
     constant: Fraction | float | str  # NaN is a word, so that it equals itself
+    curve: Hashable = None  # what else a nonlinear pool depends on
 
 
 def shares(plan: Plan, axis: Axis, windows: Sequence[int]) -> list[Share]:
@@ -43,16 +44,13 @@ def shares(plan: Plan, axis: Axis, windows: Sequence[int]) -> list[Share]:
         cells: Cells = reads[before:within]
         weight = 1
         if isinstance(plan.fill, str) and len(cells) < taps:
-            cells, weight = _with_copies(reads, axis.input_size, plan.fill, counts_copies=plan.op != "max")
-        result.append(Share(reads, cells, weight, divisor if plan.op == "avg" else 1))
+            cells, weight = _with_copies(reads, axis, plan.fill, counts_copies=plan.op != "max")
+        result.append(Share(reads, cells, weight, divisor if plan.divides else 1))
     return result
 
 
-def _with_copies(reads: range, size: int, fill: str, counts_copies: bool) -> tuple[Cells, int]:
-    def source(at: int) -> int:
-        return min(max(at, 0), size - 1) if fill == "replicate" else size - 1 - abs(size - 1 - abs(at))
-
-    counts = Counter(map(source, reads))
+def _with_copies(reads: range, axis: Axis, fill: str, counts_copies: bool) -> tuple[Cells, int]:
+    counts = Counter(axis.copied_cell(np.array(reads), fill).tolist())
     weight = math.gcd(*counts.values()) if counts_copies else 1
     cells = tuple(at for at in sorted(counts) for _ in range(counts[at] // weight if counts_copies else 1))
     run = range(cells[0], cells[-1] + 1, max(cells[1] - cells[0], 1) if cells[1:] else 1)
@@ -68,9 +66,33 @@ def formula(plan: Plan, window: Sequence[Share]) -> Formula:
     fill = plan.fill if isinstance(plan.fill, float) and own < taps else None
     if plan.op == "max":
         return Formula(cells, bool(own), -math.inf if fill is None else _comparable(fill))
-    scale = Fraction(1, divisor) if divisor else math.inf
+    scale = plan.scale / divisor if divisor else math.inf
+    if plan.op == "stochastic":
+        copies = math.prod(share.weight for share in window)
+        return Formula(
+            cells,
+            bool(own),
+            _comparable(Fraction(taps - own, copies) if fill else 0),
+            (fill or 0, plan.seed, plan.zero_unless_positive),
+        )
+    if fill is not None and plan.op == "lp":
+        with np.errstate(all="ignore"):
+            fill = float(np.power(abs(fill) if plan.absolute else fill, plan.power))
     constant = 0 if fill is None else (Fraction(fill) if math.isfinite(fill) else fill) * (taps - own) * scale
-    return Formula(cells, math.prod(share.weight for share in window) * scale if own else 0, _comparable(constant))
+    return Formula(
+        cells,
+        math.prod(share.weight for share in window) * scale if own else 0,
+        _comparable(constant),
+        _curve(plan) if own else plan.power,
+    )
+
+
+def _curve(plan: Plan) -> Hashable:
+    return (
+        (plan.power, plan.absolute and plan.power % 2 != 0)
+        if plan.op == "lp"
+        else plan.quantised and plan.quantised[:4]
+    )
 
 
 def _empty_value(plan: Plan, window: Sequence[Share], divisor: int) -> float:
@@ -79,7 +101,7 @@ def _empty_value(plan: Plan, window: Sequence[Share], divisor: int) -> float:
         return float(dtypes.lowest(_FLOAT32) if special[-1] == "lowest" else special[-1])
     if plan.op == "max":
         return float(dtypes.max_start(plan.maximum, _FLOAT32))
-    return 0.0 if divisor else math.nan
+    return math.nan if not divisor else math.inf if plan.power < 0 else 0.0
 
 
 def _comparable(value: Fraction | float) -> Fraction | float | str:

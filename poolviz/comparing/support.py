@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from poolviz.comparing.causes import Side
-from poolviz.comparing.difference import find_difference
+from poolviz.comparing.difference import Planned, find_difference
 from poolviz.errors import Declined, NotModelled, PoolingError
-from poolviz.frameworks import FRAMEWORKS, layer_for
+from poolviz.frameworks import FRAMEWORKS
+from poolviz.plan.layer import layout_of
 from poolviz.plan.options import Options
 
 Verdict = Literal["runs", "differs", "declines", "refuses", "undefined"]
@@ -22,16 +22,19 @@ def back_ends(host: str) -> list[str]:
 
 
 def support(shape: tuple[int, ...], options: Options, name: str, return_indices: bool) -> Support:
-    def side(framework: str) -> Side:
+    def side(framework: str) -> Planned:
         own = replace(options, framework=framework)
-        return Side(own, FRAMEWORKS[framework].plan(layer_for(shape, own, return_indices)))
+        return own, FRAMEWORKS[framework].any_plan(layout_of(shape, own), own, return_indices)
 
     try:
-        lowered, host = side(name), side(name.partition("/")[0])
+        lowered = side(name)
     except PoolingError as error:
         kinds: dict[type, Verdict] = {Declined: "declines", NotModelled: "undefined"}
         return Support(kinds.get(type(error), "refuses"), str(error))
-    if lowered.plan.unknown:
-        return Support("undefined", lowered.plan.unknown)
-    difference = find_difference(host, lowered)
+    if unknown := lowered[1].unknown:
+        return Support("undefined", unknown)
+    try:
+        difference = find_difference(side(name.partition("/")[0]), lowered)
+    except PoolingError:
+        return Support("runs", "The CPU code does not.")
     return Support("differs", difference.sentence) if difference else Support("runs", "")

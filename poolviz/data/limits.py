@@ -3,13 +3,16 @@
 import math
 
 from poolviz.errors import NotModelled, PoolingError
+from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import times
 
 MOST_VALUES = 64 * 2**20
 MOST_FILE_BYTES = 200 * 2**20
 READS_A_SECOND = 500_000_000  # the general kernel, rounded down
 MOST_SECONDS = 10
+MOST_BOXES = 10_000
 
 
 def check_size(what: str, shape: tuple[int, ...], most: int | None = MOST_VALUES) -> None:
@@ -17,16 +20,27 @@ def check_size(what: str, shape: tuple[int, ...], most: int | None = MOST_VALUES
         raise PoolingError(f"{what} ({times(shape)}) is past the limit of {most / 2**20:g} M values.")
 
 
-def seconds_for(plan: Plan) -> float:
-    return plan.reads / READS_A_SECOND
+def seconds_for(plan: AnyPlan) -> float:
+    is_slow = plan.op in ("lp", "stochastic") and getattr(plan, "power", 2) not in (1, 2)  # a power for each read
+    return plan.reads / READS_A_SECOND * (12 if is_slow else 1)
 
 
-def check_plan(plan: Plan) -> None:
+def check_boxes(options: Options) -> None:
+    """Before planning, which makes tables for every box."""
+    if options.is_regions and options.rois is not None:
+        if len(options.rois) > MOST_BOXES:
+            raise PoolingError(f"There are {len(options.rois):,} boxes, past the limit of {MOST_BOXES:,}.")
+        bins = options.output_size if isinstance(options.output_size, tuple) else (options.output_size or 1,) * 2
+        check_size("The output", (max(len(options.rois), 1), *bins))
+
+
+def check_plan(plan: AnyPlan) -> None:
     check_size("The output", plan.output_shape)
-    padded = tuple(axis.size + max(axis.begin, 0) + max(axis.end, 0) for axis in plan.axes)
-    # Padding holds no data, but a padding layer does, and a picture has to walk along it.
-    check_size("The padded input", plan.layout.shape_with(tuple(axis.size for axis in plan.axes)))
-    check_size("One padded axis", (max(padded),), 2 * MOST_VALUES)
+    if isinstance(plan, Plan):
+        padded = tuple(axis.size + max(axis.begin, 0) + max(axis.end, 0) for axis in plan.axes)
+        # Padding holds no data, but a padding layer does, and a picture has to walk along it.
+        check_size("The padded input", plan.layout.shape_with(tuple(axis.size for axis in plan.axes)))
+        check_size("One padded axis", (max(padded),), 2 * MOST_VALUES)
     if seconds_for(plan) > MOST_SECONDS:
         raise PoolingError(
             f"This layer reads {plan.reads:,} cells, which is past the limit of about {MOST_SECONDS} s "
@@ -34,7 +48,7 @@ def check_plan(plan: Plan) -> None:
         )
 
 
-def check_plan_among_many(plan: Plan) -> None:
+def check_plan_among_many(plan: AnyPlan) -> None:
     """For NaN and infinities, where every framework has to be run."""
     check_plan(plan)
     if seconds_for(plan) > MOST_SECONDS / 10:

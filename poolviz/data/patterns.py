@@ -5,16 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from poolviz.data.harbour import harbour
+from poolviz.engines.draws import hashed
 from poolviz.plan.layout import Array, Layout
-
-
-def _mixed(bits: Array) -> Array:
-    """An integer hash. NumPy does not promise that its generators keep their streams."""
-    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
-        bits ^= bits >> shift
-        bits *= np.uint32(factor)
-    bits ^= bits >> 16
-    return bits
 
 
 def _coordinates(shape: tuple[int, ...]) -> tuple[Array, ...]:
@@ -23,10 +16,7 @@ def _coordinates(shape: tuple[int, ...]) -> tuple[Array, ...]:
 
 def _digits(shape: tuple[int, ...], seed: int, choices: int) -> Array:
     """1 to `choices`, from each cell's coordinates, so that resizing keeps the cells that remain."""
-    bits = np.array([seed], np.uint32)
-    for coordinate in _coordinates(shape):
-        bits = _mixed(_mixed(bits + np.uint32(0x9E3779B9)) + coordinate)
-    return (bits % choices + 1).astype(np.float32)
+    return np.asarray(hashed(seed, _coordinates(shape)) % choices + 1, np.float32)
 
 
 def _ramp(shape: tuple[int, ...], seed: int) -> Array:
@@ -46,6 +36,8 @@ PATTERNS: dict[str, Callable[[tuple[int, ...], int], Array]] = {
     "negative": lambda shape, seed: -_digits(shape, seed, 9),
     "ties": lambda shape, seed: _digits(shape, seed, 3),
     "rings": _rings,
+    "ones": lambda shape, seed: np.ones(shape, np.float32),
+    "harbour": harbour,
 }
 
 

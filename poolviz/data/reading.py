@@ -13,6 +13,7 @@ from charset_normalizer import from_bytes
 
 from poolviz.data.brackets import has_brackets, read_brackets
 from poolviz.data.cells import plain
+from poolviz.data.images import SIGNATURES, read_image
 from poolviz.data.limits import MOST_VALUES, check_size
 from poolviz.data.table import read_table
 from poolviz.engines.dtypes import as_numbers
@@ -29,6 +30,7 @@ class Reading(NamedTuple):
     array: Array
     notes: tuple[str, ...] = ()  # what was left out
     was_text: bool = True  # and so had no dtype of its own
+    is_image: bool = False
 
 
 def read_text(text: str, most: int | None = MOST_VALUES) -> Reading:
@@ -47,7 +49,7 @@ def read_text(text: str, most: int | None = MOST_VALUES) -> Reading:
 
 
 def read_file(content: bytes, most: int | None = MOST_VALUES) -> Reading:
-    """Reads .npy, .npz and text, told apart by their content."""
+    """Reads .npy, .npz, PNG, JPEG and text, told apart by their content."""
     try:
         if content.startswith(np.lib.format.MAGIC_PREFIX):
             return _checked(_read_npy(io.BytesIO(content), len(content), most), most)._replace(was_text=False)
@@ -59,9 +61,12 @@ def read_file(content: bytes, most: int | None = MOST_VALUES) -> Reading:
         raise _damaged(error) from None
     except (zipfile.BadZipFile, zlib.error, tokenize.TokenError) as error:
         raise _damaged(error) from None
+    if content.startswith(SIGNATURES):
+        array, notes = read_image(content, most)
+        return Reading(array, notes, was_text=False, is_image=True)
     text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if text is None or "\0" in str(text):
-        raise PoolingError("The file is neither text, such as .csv, nor a NumPy .npy or .npz file.")
+        raise PoolingError("The file is neither text, such as .csv, nor a NumPy .npy or .npz file, nor a PNG or JPEG.")
     return read_text(str(text), most)
 
 

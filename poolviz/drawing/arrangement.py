@@ -18,6 +18,7 @@ class Room(NamedTuple):
 
 
 PAGE = Room(1000, 290, 50)  # what a 1366 × 768 screen leaves beside the sidebar
+TALL_PAGE = Room(1000, 390, 60)  # with no cards below
 HALF_PAGE = Room(484, 230, 40)
 
 
@@ -40,7 +41,7 @@ def arrange(scene: Scene, smallest_input: float, smallest_output: float, space: 
     *depth, rows, columns = scene.bands
     slices = [(at,) for at in depth[0].cells] if depth else [()]
     ruler = 10 + 6 * len(str(rows.cells.stop))
-    has_overview = scene.is_detail and space == PAGE
+    has_overview = scene.is_detail and space.width >= PAGE.width
     left = OVERVIEW + 24.0 if has_overview else 0.0
     room = space.width - left - ruler * (len(slices) + 1) - 14 * len(slices) - space.width / 20
     across = len(slices) * len(columns.cells) + 1.15 * len(columns.windows)

@@ -10,6 +10,7 @@ from poolviz.drawing.scene import Scene
 from poolviz.drawing.strips import draw_strip
 from poolviz.plan.axis import Kind
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan
 from poolviz.plan.stages import Piece, Stage
 
 NARROWEST_CARD = 270
@@ -39,7 +40,15 @@ def derivation_cards(plan: Plan, scene: Scene, palette: Palette, width: float) -
         for number, (axis, band, cell) in enumerate(zip(plan.axes, scene.bands, plan.cell_names, strict=True))
     ]
     rows = "".join(f'<div class="pv-cards">{"".join(cards)}</div>' for cards in (stages, axes) if cards)
-    return f'{rows}<p class="pv-notes">{escape(" ".join([*note_sentences(plan), evidence_sentence(plan)]))}</p>'
+    return rows + plan_notes(plan)
+
+
+def plan_notes(plan: AnyPlan) -> str:
+    return note(" ".join([*note_sentences(plan), evidence_sentence(plan)]))
+
+
+def note(text: str) -> str:
+    return f'<p class="pv-notes">{escape(text)}</p>'
 
 
 def card(title: str, drawing: str, sentences: list[str], attributes: str = "") -> str:

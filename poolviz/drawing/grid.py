@@ -16,6 +16,7 @@ from poolviz.plan.layout import Array
 CAPTION_HEIGHT = 18
 RULER_HEIGHT = 16
 SMALLEST_FONT = 9
+SMALLEST_CELL_WITH_FOOTER = 26
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,40 @@ class Grid:
             top = f"{self.y + i * self.cell:.5g}"
             for column, left in zip(self.columns, lefts, strict=True):
                 yield (*self.slice, *row, column), f' transform="translate({left} {top})"'
+
+    def place(self, at: Index) -> Box | None:
+        """Where a cell lies, if it is in this grid."""
+        *_, row, column = (0, *at)
+        rows = self.rows or range(row, row + 1)
+        if at[: len(self.slice)] != self.slice or row not in rows or column not in self.columns:
+            return None
+        return Box(
+            self.x + self.columns.index(column) * self.cell, self.y + rows.index(row) * self.cell, self.cell, self.cell
+        )
+
+    def tag(self, at: Index, content: str, palette: Palette) -> str:
+        """A small label on a cell's top edge, in the current window's colour."""
+        if (box := self.place(at)) is None:
+            return ""
+        size = min(11.5, self.cell / 3.7 + 0.8, (self.cell - 2) / (svg.DIGIT_WIDTH * (len(content) + 0.8)))
+        width, centre = size * svg.DIGIT_WIDTH * (len(content) + 1.2), box.centre[0]
+        pill = svg.rect(Box(centre - width / 2, box.y - 2, width, size + 2), f' fill="{palette.accent_text}"', size / 2)
+        return pill + svg.text(centre, box.y - 1 + size / 2, content, size, palette.background, ' font-weight="700"')
+
+    def footer(self, content: str, colour: str) -> tuple[str, float]:
+        """A note at the foot of a cell, and how far the value moves up for it."""
+        if self.cell < SMALLEST_CELL_WITH_FOOTER:
+            return "", 0
+        size = min(11.5, self.cell / 3.3, (self.face.width - 5) / (svg.DIGIT_WIDTH * len(content)))
+        return svg.text(self.cell / 2, self.cell * 0.74, content, size, colour, ' font-weight="600"'), 0.13
+
+    def flag(self, palette: Palette) -> tuple[str, str]:
+        """The paint and the shapes that mark a cell as differing."""
+        paint, face = svg.attributes(fill="none", stroke=palette.ink, stroke_width=1.8), self.face.inset(1)
+        path = "M{0:.4g} {1:.4g}h-{2:.3g}l{2:.3g} {2:.3g}z".format(face.right, face.y, self.cell / 4)
+        return paint, svg.rect(
+            face, paint, self.radius / 2
+        ) + f'<path class="pv-differs" d="{path}" fill="{palette.ink}"/>'
 
     def tile(self, paint: str) -> str:
         return svg.rect(self.face, paint, self.radius)

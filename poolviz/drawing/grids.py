@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from poolviz.analysis.arithmetic import Calculator
-from poolviz.analysis.coverage import times_read
+from poolviz.analysis.coverage import coverage_sentence, times_read
+from poolviz.analysis.equation import Arithmetic
 from poolviz.analysis.number_text import exact
 from poolviz.analysis.pooled import Index, PooledPlane
 from poolviz.drawing import svg
 from poolviz.drawing.arrangement import PAGE, Room, arrange
+from poolviz.drawing.cards import derivation_cards
+from poolviz.drawing.drawing import Drawing, focusable, key
 from poolviz.drawing.grid import Grid, Shades, cell_text, smallest_cell
 from poolviz.drawing.overview import draw_overview
 from poolviz.drawing.palette import Palette
@@ -22,14 +25,9 @@ from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
 
 KIND_NAMES = {Kind.INPUT: "input", Kind.FILL: "padding layer", Kind.PADDING: "padding", Kind.OVERHANG: "overhang"}
-SMALLEST_CELL_WITH_INDEX = 26
 
 
-def key(index: Index) -> str:
-    return ",".join(map(str, index))
-
-
-class Grids:
+class Grids(Drawing):
     def __init__(
         self,
         plane: PooledPlane,
@@ -40,7 +38,7 @@ class Grids:
         differs: Array | None = None,
     ) -> None:
         """`differs` marks the outputs that another layer does not share."""
-        self.differs = differs
+        self.differs, self.room, self.current = differs, room, scene.current
         self.plane, self.scene, self.palette, self.show = plane, scene, palette, show
         self.axes, self.calculator = plane.plan.axes, Calculator(plane)
         self.legend: dict[str, str] = {}  # the paint of each kind of cell that was drawn
@@ -55,12 +53,14 @@ class Grids:
         inputs = _part(plane.cells, [[at for at in band.cells if 0 <= at < axis.size] for axis, band in pairs])
         outputs = _part(plane.output, [list(band.windows) for band in scene.bands])
         self._input_shade = Shades(palette.values, inputs)
-        self._output_shade = Shades(palette.values, outputs) if plane.plan.op == "sum" else self._input_shade
+        self._output_shade = Shades(palette.values, outputs) if plane.plan.op in ("sum", "lp") else self._input_shade
         most = math.prod(max(counts.values()) for counts in self.times_read)
         self._read_shade = Shades(palette.reads, np.array([1, max(most, 2)]))
         self._winners, self._tied = self._mask() if show == "mask" else ({}, set())
         self.arrangement = arrange(scene, smallest_cell(inputs), smallest_cell(outputs), room)
         self.spotlight = Spotlight(self.axes, scene, self.arrangement, palette)
+        self.width, self.height = self.arrangement.width, self.arrangement.height
+        self.summary = coverage_sentence(plane.plan) if show == "coverage" else ""
         self._looks: dict[tuple[object, ...], tuple[str, str]] = {}
 
     def draw(self, current: Index | None = None) -> str:
@@ -74,11 +74,57 @@ class Grids:
         content += layout.output.heading(self._output_title(), (0, 0), palette)
         inputs = "".join([self._input_cell(grid, *cell) for grid in layout.inputs for cell in grid.cells()])
         outputs = "".join([self._output_cell(*cell) for cell in layout.output.cells()])
-        for name, cells in (("input", inputs), ("output", outputs)):
-            label = f"{name.title()} grid. Arrow keys move between cells."
-            content += svg.group(cells, class_=f"pv-{name}", tabindex=0, role="application", aria_label=label)
+        content += focusable("input", inputs) + focusable("output", outputs)
+        content += self._extras()
+        frames += "" if current is None else self.overlay(current)
         content += svg.group(frames, class_="pv-spot", pointer_events="none")
-        return svg.document(layout.width, layout.height, content, class_="pv-grids", role="group")
+        return svg.document(self.width, self.height, content, class_="pv-grids", role="group")
+
+    def windows(self) -> list[Index]:
+        return list(self.scene.windows())
+
+    def describe(self, window: Index) -> Arithmetic:
+        return self.calculator.describe(window)
+
+    def overlay(self, window: Index) -> str:
+        if self.plane.plan.op != "stochastic":
+            return ""
+        return self._tags(self.calculator.chances(window))
+
+    def cards(self) -> str:
+        return derivation_cards(self.plane.plan, self.scene, self.palette, self.room.width)
+
+    def entry(self, window: Index) -> dict[str, Any]:
+        return super().entry(window) | self.spotlight.taps(window)
+
+    def tables(self) -> dict[str, Any]:
+        def edges(number: int, window: int) -> dict[str, Any]:
+            """A window's share of the spotlight, and the positions that it reads."""
+            reads = self.calculator.reach(number, window).reads
+            return {**self.spotlight.edges(number, window), "reads": (reads.start, reads.stop, reads.step)}
+
+        bands = self.scene.bands
+        return {
+            "spotlight": self.spotlight.templates,
+            "edges": [{at: edges(number, at) for at in band.windows} for number, band in enumerate(bands)],
+            "timesRead": self.times_read,
+            "own": [axis.bounds[Kind.INPUT] for axis in self.axes],
+            "movable": self.scene.is_detail or self.axes[0].kernel > len(bands[0].cells),
+            "corner": self.plane.own_coordinates(tuple(band.cells[0] for band in bands)),
+            "planes": {"input": self.plane.place},
+        }
+
+    @property
+    def counts(self) -> Index:
+        return self.plane.plan.counts
+
+    def _extras(self) -> str:
+        return ""
+
+    def _tags(self, texts: dict[Index, str]) -> str:
+        return "".join(
+            grid.tag(at, text, self.palette) for at, text in texts.items() for grid in self.arrangement.inputs
+        )
 
     def _input_title(self, grid: Grid) -> str:
         if grid.slice:
@@ -162,22 +208,18 @@ class Grids:
         return "", tile + grid.label(cell_text(value), self.palette.ink, lift=lift) + footer
 
     def _difference(self) -> tuple[str, str]:
-        grid, colour = self.arrangement.output, self.palette.ink
-        self.legend["differs"] = paint = svg.attributes(fill="none", stroke=colour, stroke_width=1.8)
-        face = grid.face.inset(1)
-        side = f"{grid.cell / 4:.3g}"
-        corner = f'<path class="pv-differs" d="M{face.right:.4g} {face.y:.4g}h-{side}l{side} {side}z" fill="{colour}"/>'
-        return "", svg.rect(face, paint, grid.radius / 2) + corner
+        self.legend["differs"], shapes = self.arrangement.output.flag(self.palette)
+        return "", shapes
 
     def _stand_in(self, at: Index, kind: Kind) -> str:
         """What a cell outside the data amounts to in the arithmetic."""
         op = self.plane.plan.op
         if self.show == "coverage" or any(axis.clamps for axis in self.axes):
             return ""
-        if op == "avg":
+        if self.plane.plan.divides:
             counted = all(p in range(*axis.counted_bounds) for axis, p in zip(self.axes, at, strict=True))
             return "0" * counted
-        return ("−∞" if op == "max" else "0") * (kind is Kind.PADDING)
+        return {"max": "−∞", "stochastic": ""}.get(op, "0") * (kind is Kind.PADDING)
 
     def _mark(self, grid: Grid, name: str) -> str:
         width, dashes = (1.3, "3 3") if name == "tie" else (2.2, None)
@@ -186,12 +228,7 @@ class Grids:
         return svg.rect(grid.face.inset(1.5), f'{paint} class="pv-{name}"', grid.radius)
 
     def _index(self, grid: Grid, index: int | None) -> tuple[str, float]:
-        """An index at the foot of a cell, and how far the value moves up for it."""
-        if index is None or grid.cell < SMALLEST_CELL_WITH_INDEX:
-            return "", 0
-        label = f"#{exact(index)}"
-        size = min(11.5, grid.cell / 3.3, (grid.face.width - 5) / (svg.DIGIT_WIDTH * len(label)))
-        return svg.text(grid.cell / 2, grid.cell * 0.74, label, size, self.palette.winner, ' font-weight="600"'), 0.13
+        return ("", 0) if index is None else grid.footer(f"#{exact(index)}", self.palette.winner)
 
 
 def _part(array: Array, positions: list[list[int]]) -> Array:

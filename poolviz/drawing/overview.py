@@ -42,7 +42,7 @@ def draw_overview(plane: PooledPlane, scene: Scene, room: Box, palette: Palette)
     content = (
         svg.rect(room, svg.pattern_paint("padding", palette) + ' class="pv-map"')
         + f'<image{place} preserveAspectRatio="none" image-rendering="pixelated" '
-        + f'href="{_thumbnail(np.atleast_2d(cells), palette)}"/>'
+        + f'href="{thumbnail(np.atleast_2d(cells), palette)}"/>'
         + svg.group(svg.outline(detail, palette.ink, 1.8, 1), class_="pv-lens")
     )
     title = svg.caption(room.x, 9, f"Overview {times(axis.input_size for axis in axes)}", palette)
@@ -58,7 +58,7 @@ def draw_overview(plane: PooledPlane, scene: Scene, room: Box, palette: Palette)
     )
 
 
-def _thumbnail(cells: Array, palette: Palette) -> str:
+def thumbnail(cells: Array, palette: Palette) -> str:
     sample = cells[tuple(slice(None, None, -(-size // MOST_PIXELS)) for size in cells.shape)]
     shades = Shades(palette.values, sample)
     with np.errstate(all="ignore"):

@@ -26,6 +26,7 @@ class Picture {
   // `send` takes what the user changed. Without it the picture is read-only.
   constructor(host, send) {
     this.twins = [];
+    this.boxes = new BoxEditor(this);
     this.host = host;
     this.send = send;
     this.body = host.appendChild(document.createElement("div"));
@@ -102,21 +103,22 @@ class Picture {
   }
 
   lightWindow(entry) {
-    const values = Object.assign({}, ...entry.at.map((at, axis) => this.data.edges[axis][at]), entry);
-    const [beam, frames] = this.data.spotlight.map((shapes) => shapes.replace(/{(\w+)}/g, (_, name) => values[name]));
+    const values = Object.assign({}, ...entry.at.map((at, axis) => this.data.edges?.[axis][at]), entry);
+    const [beam, frames] = (this.data.spotlight ?? ["", ""]).map((shapes) => shapes.replace(/{(\w+)}/g, (_, name) => values[name]));
     this.find(".pv-beam").innerHTML = beam;
-    this.find(".pv-spot").innerHTML = frames;
+    this.find(".pv-spot").innerHTML = frames + (entry.overlay ?? "");
     this.find(".pv-formula").innerHTML = entry.formula;
     this.find(".pv-sentence").textContent = entry.sentence;
     this.find(".pv-slider").value = this.data.windows.indexOf(entry);
     const [number, total] = [entry.number, this.data.total].map((n) => n.toLocaleString("en"));
-    this.find(".pv-position").textContent = `window ${number} of ${total}`;
+    this.find(".pv-position").textContent = `${this.data.noun} ${number} of ${total}`;
     this.lightBars([entry]);
   }
 
   lightCell(cell) {
     const at = numbers(cell.dataset.at);
-    const readers = this.data.windows.filter((entry) =>
+    const told = this.data.cells?.[cell.dataset.at];
+    const readers = this.data.windows.filter((entry) => told ? told.readers.includes(entry.at.join()) :
       entry.at.every((window, axis) => within(at[axis], this.data.edges[axis][window].reads)));
     const ring = (group, colour) => {
       const copy = group.firstChild.cloneNode();
@@ -127,6 +129,12 @@ class Picture {
     const rings = readers.map((entry) => ring(this.find(`[data-window="${entry.at}"]`), "accent"));
     this.find(".pv-beam").replaceChildren();
     this.find(".pv-spot").replaceChildren(ring(cell, "ink"), ...rings);
+    this.lightBars(readers);
+    if (told) {
+      this.find(".pv-spot").insertAdjacentHTML("beforeend", told.overlay ?? "");
+      this.find(".pv-formula").innerHTML = told.formula;
+      return void (this.find(".pv-sentence").textContent = told.sentence);
+    }
     const count = at.reduce((product, position, axis) => product * this.data.timesRead[axis][position], 1);
     const names = readers.slice(0, 9).map((entry) => `out[${entry.at.join(", ")}]`);
     if (count > names.length) names.push(`${count - names.length} ${names.length ? "more" : "not drawn here"}`);
@@ -134,7 +142,6 @@ class Picture {
     this.find(".pv-formula").textContent = `${this.nameOf(cell)} = ${valueOf(cell)}`;
     this.find(".pv-sentence").textContent =
       (count ? `Read by ${count} window${count > 1 ? "s" : ""}: ${names.join(", ")}.` : "No window reads this cell.") + hint;
-    this.lightBars(readers);
   }
 
   lightBars(entries) {
@@ -145,7 +152,7 @@ class Picture {
   }
 
   hover(group) {
-    if (group === this.hovered) return;
+    if (group === this.hovered || this.boxes.isDragging) return;
     this.hovered = group;
     this.light();
   }
@@ -203,6 +210,7 @@ class Picture {
   }
 
   click({ target }) {
+    if (this.boxes.wasDragged()) return;
     const action = target.closest("button")?.classList[0];
     const group = target.closest("[data-window], [data-at]");
     if (action === "pv-play") return this.play(!this.timer);
@@ -219,14 +227,17 @@ class Picture {
   }
 
   dblclick({ target }) {
-    this.edit(target.closest("[data-at]"));
+    this.edit(target.closest("[data-at], [data-window]"));
   }
 
   keydown(event) {
     const part = event.target.classList[0];
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (part === "pv-input" && /^(Enter|F2|[-.\d])$/.test(event.key)) {
-      this.edit(this.chosenCell(), event.key.length === 1 ? event.key : null);
+    if (["pv-input", "pv-output"].includes(part) && /^(Enter|F2|[-.\d])$/.test(event.key)) {
+      const cell = part === "pv-input" ? this.chosenCell() : this.find(`[data-window="${this.chosen}"]`);
+      this.edit(cell, event.key.length === 1 ? event.key : null);
+    } else if (part === "pv-box" && event.key in ARROWS && this.send) {
+      this.boxes.nudge(ARROWS[event.key], event.shiftKey);
     } else if (part === "pv-output" && event.key === " ") {
       this.play(!this.timer);
     } else if (event.key in ARROWS && ["pv-input", "pv-output", "pv-overview"].includes(part)) {
@@ -261,7 +272,8 @@ class Picture {
 
   pointerdown(event) {
     const overview = event.target.closest(".pv-overview");
-    if (!overview || !this.send) return;
+    if (!this.send) return;
+    if (!overview) return this.data.boxes && this.boxes.grab(event);
     const [first, length, shown] = ["first", "length", "shown"].map((name) => numbers(overview.dataset[name]));
     const lens = overview.querySelector(".pv-lens");
     const [map, box] = [overview.querySelector(".pv-map"), lens].map((shape) => shape.getBBox());
@@ -287,22 +299,25 @@ class Picture {
   }
 
   edit(cell, typed = null) {
-    if (!cell || !this.isOwn(cell) || !this.send) return;
-    const [at, own, value] = [cell.dataset.at, this.ownCoordinates(cell), valueOf(cell)];
+    const side = cell?.dataset.at ? "input" : "output";
+    if (!cell || !this.send || !this.data.planes[side] || (cell.dataset.at && !this.isOwn(cell))) return;
+    const [at, value] = [cell.dataset.at, valueOf(cell)];
+    const own = at ? this.ownCoordinates(cell) : numbers(cell.dataset.window);
+    const place = [...this.data.planes[side], ...own];
     const [box, origin] = [cell.firstChild, this.host].map((element) => element.getBoundingClientRect());
     const width = Math.max(box.width, 64);
     const editor = Object.assign(document.createElement("input"), { className: "pv-editor" });
-    editor.ariaLabel = `Value of ${this.nameOf(cell)}`;
+    editor.ariaLabel = `Value of ${at ? this.nameOf(cell) : `dy[${own.join(", ")}]`}`;
     editor.value = typed ?? value;
     editor.style.cssText = `${this.find(".pv").style.cssText};width:${width}px;height:${Math.max(box.height, 24)}px;` +
       `left:${box.x - origin.x - (width - box.width) / 2}px;top:${box.y - origin.y}px`;
     const close = (keep, refocus) => {
       editor.onblur = null;
       editor.remove();
-      if (refocus) this.find(".pv-input").focus({ preventScroll: true });
+      if (refocus) this.find(`.pv-${side}`).focus({ preventScroll: true });
       this.chooseCell(at);
       if (keep && editor.value.trim() && editor.value !== value) {
-        this.tell({ edit: { cell: own, text: editor.value } });
+        this.tell({ edit: { side, cell: place, text: editor.value } });
       }
     };
     editor.onblur = () => close(true, false);
@@ -311,7 +326,7 @@ class Picture {
       if (!["Enter", "Escape", "Tab"].includes(event.key)) return;
       event.preventDefault();
       close(event.key !== "Escape", true);
-      if (event.key === "Tab") this.move("pv-input", [0, event.shiftKey ? -1 : 1]);
+      if (event.key === "Tab") this.move(`pv-${side}`, [0, event.shiftKey ? -1 : 1]);
     };
     // Outside the body, so that a new picture does not take it away mid-word.
     this.host.appendChild(editor).focus();

@@ -9,7 +9,7 @@ from poolviz.analysis.pooled import Index
 from poolviz.plan.axis import Axis
 from poolviz.plan.plan import Plan
 
-Show = Literal["values", "mask", "coverage"]
+Show = Literal["values", "mask", "coverage", "picture"]
 MOST_CELLS = 32  # of input along one axis
 MOST_DRAWN = 40  # with padding and overhang
 MOST_SLICES = 4
@@ -35,7 +35,7 @@ class Scene:
 def extent(axis: Axis) -> range:
     """Every position that is input, padding, or under a window."""
     low, high = axis.bounds[-1]
-    return range(low, max(high, axis.start(axis.count - 1) + axis.span))
+    return range(low, max(high, axis.stop(axis.count - 1)))
 
 
 def clamp(value: int, allowed: range) -> int:

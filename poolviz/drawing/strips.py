@@ -7,7 +7,6 @@ from poolviz.drawing.palette import Palette
 from poolviz.drawing.scene import extent
 from poolviz.drawing.svg import Box
 from poolviz.plan.axis import Axis, Kind
-from poolviz.plan.rules import ceil_div
 
 MOST_CELLS = 40
 END_CELLS = 8
@@ -19,7 +18,7 @@ def draw_strip(axis: Axis, shown: range, width: float, palette: Palette, current
     """A long axis keeps its two ends and the part under the windows `shown`."""
     count = axis.count + axis.dropped
     whole = extent(axis)
-    whole = range(whole.start, max(whole.stop, axis.start(count - 1) + axis.span))
+    whole = range(whole.start, max(whole.stop, axis.stop(count - 1)))
     parts = _parts(whole, range(axis.start(shown.start), axis.start(shown.start) + 12))
     slots = sum(map(len, parts)) + len(parts) - 1
     cell = min(26, (width - DROPPED_LABEL * axis.dropped - 2) / slots)
@@ -44,7 +43,7 @@ def draw_strip(axis: Axis, shown: range, width: float, palette: Palette, current
     lanes = _lanes(axis, count, parts, shown)
     pitch = 9 if max(lanes.values()) < 3 else 6
     for window, lane in lanes.items():
-        left, right = left_of(axis.start(window)), left_of(axis.start(window) + axis.span - 1) + cell
+        left, right = left_of(axis.start(window)), left_of(axis.stop(window) - 1) + cell
         bar = Box(left + 1, height + 5 + lane * pitch, max(right - left - 2, 1), pitch - 2)
         if window == axis.count:
             content += svg.outline(bar, palette.warning, 1.2, 3, "3 2")
@@ -84,7 +83,7 @@ def _cells(axis: Axis, part: range, first: Box, palette: Palette) -> str:
 
 def _lanes(axis: Axis, count: int, parts: list[range], shown: range) -> dict[int, int]:
     """A lane for each window to draw, so that no bars overlap."""
-    needed = max(2, min(ceil_div(axis.span, axis.stride), count))
+    needed = max(2, min(axis.overlap, count))
     if needed <= MOST_LANES:
         windows = {window for part in parts for window in axis.windows_touching(part)} | {*shown, count - 1}
         return {window: window % needed for window in sorted(windows)}

@@ -8,20 +8,23 @@ import numpy as np
 from poolviz.errors import PoolingError
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import MaxRule
+from poolviz.plan.options import Op
 from poolviz.plan.plan import Plan
 
 DType = np.dtype[Any]
 
 
-def as_numbers(x: object) -> Array:
+def as_numbers(x: object, name: str = "The input") -> Array:
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
-        raise PoolingError("The input has masked cells. Give them a value first, with x.filled(value).")
+        raise PoolingError(f"{name} has masked cells. Give them a value first, with x.filled(value).")
     try:
         array = np.asarray(x)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise PoolingError(f"The input is not a rectangular array of numbers: {error}") from None
+        raise PoolingError(f"{name} is not a rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
-        raise PoolingError(f"Pooling takes real numbers of up to 64 bits, but the input holds {array.dtype}.")
+        raise PoolingError(
+            f"Pooling takes real numbers of up to 64 bits, but {name[0].lower()}{name[1:]} holds {array.dtype}."
+        )
     return array
 
 
@@ -55,16 +58,18 @@ def first_cell_starts(rule: MaxRule, dtype: DType) -> bool:
 def pooled_dtype(plan: Plan, dtype: DType) -> DType:
     """The type of what the pool sees: the input's, unless integers cannot hold the padding layer's fill."""
     fill = plan.fill
+    if dtype.kind != "f" and plan.op in ("lp", "stochastic"):
+        return np.dtype(np.float64)
     if dtype.kind == "f" or not isinstance(fill, float) or (fill == -math.inf and plan.op == "max"):
         return dtype.newbyteorder("=")
     fits = fill.is_integer() and lowest(dtype) <= fill <= highest_whole(dtype)
     return dtype.newbyteorder("=") if fits else np.dtype(np.float64)
 
 
-def result_dtype(plan: Plan, dtype: DType) -> DType:
-    if dtype.kind == "f" or plan.op == "max":
+def result_dtype(op: Op, dtype: DType) -> DType:
+    if dtype.kind == "f" or op in ("max", "roi"):
         return dtype
-    return np.dtype(np.float64 if plan.op == "avg" else np.uint64 if dtype == np.uint64 else np.int64)
+    return np.dtype(np.float64 if op != "sum" else np.uint64 if dtype == np.uint64 else np.int64)
 
 
 def kernel_dtype(dtype: DType) -> DType:

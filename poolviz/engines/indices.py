@@ -1,7 +1,11 @@
 """From a winner's index in its plane to the framework's own numbering."""
 
+import math
+from typing import Any
+
 import numpy as np
 
+from poolviz.errors import PoolingError
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import NoWinner, Numbering
 from poolviz.plan.plan import Plan
@@ -20,10 +24,36 @@ def number_winners(plan: Plan, winners: Array) -> None:
     if rule.numbering is Numbering.WINDOW:
         np.subtract(winners, _first_taps(plan), out=winners, where=has_winner)
     elif rule.numbering is not Numbering.PLANE:
-        batch_step, channel_step, cell_step = plan.index_steps
-        batch, channel, *_ = np.ix_(*map(np.arange, winners.shape[:2]), *[np.arange(1)] * len(steps))
-        np.multiply(winners, cell_step, out=winners, where=has_winner)
-        np.add(winners, batch * batch_step + channel * channel_step, out=winners, where=has_winner)
+        np.multiply(winners, plan.index_steps[2], out=winners, where=has_winner)
+        np.add(winners, _plane_offsets(plan), out=winners, where=has_winner)
+
+
+def winners_from(plan: Plan, indices: Array) -> Array:
+    """The reverse of `number_winners`, for indices that a caller saved."""
+    if plan.maximum.numbering is Numbering.PLANE:
+        winners, is_astray = indices.astype(np.int64, copy=False), np.False_
+    else:
+        origins = _plane_offsets(plan) - (_first_taps(plan) if plan.maximum.numbering is Numbering.WINDOW else 0)
+        winners, rest = np.divmod(indices.astype(np.int64) - origins, plan.index_steps[2])
+        is_astray = ((rest != 0) | (winners < 0)) & (indices >= 0)
+        winners[indices < 0] = -1
+    refuse_stray(indices, winners, math.prod(axis.size for axis in plan.axes), plan.maximum.numbering, is_astray)
+    return winners
+
+
+def refuse_stray(indices: Array, winners: Array, cells: int, numbering: Numbering, is_astray: Any = False) -> None:
+    if winners.size and (winners.min() < -1 or winners.max() >= cells or np.any(is_astray)):
+        stray = indices[(winners < -1) | (winners >= cells) | is_astray][0]
+        raise PoolingError(
+            f"Index {stray} is not in its own plane of {cells:,} cells. Here, indices {numbering.value}: "
+            "check the framework and the shape."
+        )
+
+
+def _plane_offsets(plan: Plan) -> Array:
+    batch_step, channel_step, _ = plan.index_steps
+    batch, channel = np.ix_(range(plan.layout.batch), range(plan.layout.channels), *[range(1)] * len(plan.axes))[:2]
+    return np.asarray(batch * batch_step + channel * channel_step)
 
 
 def _first_taps(plan: Plan) -> Array:

@@ -4,16 +4,14 @@ Arrays are (batch, channels, depth, height, width) with any strides. A table has
 field of `Table`. The kernels hold no lock and start no threads, so any number of threads may call them.
 """
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 
+from poolviz.engines.compiling import TABLES, Kernel, compiled, tensor
 from poolviz.plan.layout import Array
-
-Kernel = Callable[..., None]
 
 
 def _max_windows(
@@ -58,7 +56,8 @@ def _sum_windows(
     columns: Array,
     dilation: tuple[int, int, int],
     zero: Any,
-    divide: bool,
+    divides: bool,
+    fixed_divisor: float,
 ) -> None:
     """Sums in the type of `zero`."""
     for n, c, od, oh in np.ndindex(y.shape[:4]):
@@ -71,33 +70,21 @@ def _sum_windows(
                     h = np.uint64(rows[0, oh] + j * dilation[1])
                     for k in range(columns[1, ow]):
                         total += plane[d, h, np.uint64(columns[0, ow] + k * dilation[2])]
-            if divide:
+            if divides:
                 y[n, c, od, oh, ow] = total / (float(depth[2, od]) * rows[2, oh] * columns[2, ow])
+            elif fixed_divisor != 1:
+                y[n, c, od, oh, ow] = total / fixed_divisor
             else:
                 y[n, c, od, oh, ow] = total
 
 
-def _tensor(dtype: np.dtype[Any], readonly: bool = False) -> Any:
-    return numba.types.Array(numba.from_dtype(dtype), 5, "A", readonly=readonly)
-
-
-_TABLES = (*[numba.int64[:, ::1]] * 3, numba.types.UniTuple(numba.int64, 3))
-
-
-def _compiled(function: Kernel, *arguments: Any) -> Kernel:
-    # An explicit signature makes strided and read-only arrays share one compilation.
-    jit = numba.njit(numba.void(*arguments), cache=True, nogil=True, error_model="numpy")
-    kernel: Kernel = jit(function)
-    return kernel
-
-
 @cache
 def max_kernel(dtype: np.dtype[Any]) -> Kernel:
-    arrays = _tensor(dtype, readonly=True), _tensor(dtype), _tensor(np.dtype(np.int64))
-    return _compiled(_max_windows, *arrays, *_TABLES, numba.from_dtype(dtype), numba.boolean, numba.boolean)
+    arrays = tensor(dtype, readonly=True), tensor(dtype), tensor(np.dtype(np.int64))
+    return compiled(_max_windows, *arrays, *TABLES, numba.from_dtype(dtype), numba.boolean, numba.boolean)
 
 
 @cache
 def sum_kernel(source: np.dtype[Any], total: np.dtype[Any], result: np.dtype[Any]) -> Kernel:
-    arrays = _tensor(source, readonly=True), _tensor(result)
-    return _compiled(_sum_windows, *arrays, *_TABLES, numba.from_dtype(total), numba.boolean)
+    arrays = tensor(source, readonly=True), tensor(result)
+    return compiled(_sum_windows, *arrays, *TABLES, numba.from_dtype(total), numba.boolean, numba.float64)

@@ -1,5 +1,7 @@
 """Every framework by name, and the way from options to a plan."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from poolviz.errors import MissingOption, PoolingError
@@ -30,9 +32,11 @@ from poolviz.frameworks.lowerings import (
     opencv_vulkan,
     opencv_webnn,
 )
-from poolviz.plan.layer import Layer, layout_of
+from poolviz.plan.backward import Backward
+from poolviz.plan.layer import Feature, Layer, layout_of
 from poolviz.plan.options import Options, one_of
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import listed
 
 # The most widely used come first: lists of frameworks keep this order.
@@ -48,14 +52,39 @@ def framework_named(name: str) -> Framework:
     return FRAMEWORKS[one_of("framework", name, list(FRAMEWORKS))]
 
 
+def has_two_gradients(framework: Framework) -> bool:
+    """The textbook accepts the choice, and ignores it."""
+    return framework.offers(Feature.GRADIENT_CHOICE) and framework is not textbook.FRAMEWORK
+
+
 def layer_for(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> Layer:
     return framework_named(options.framework).layer(layout_of(shape, options), options, return_indices)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=128)
+def any_plan(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> AnyPlan:
+    with _naming_alternatives(shape, options, return_indices):
+        return framework_named(options.framework).any_plan(layout_of(shape, options), options, return_indices)
+
+
 def make_plan(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> Plan:
+    """For the kinds of pooling that have windows."""
+    plan = any_plan(shape, options, return_indices)
+    if not isinstance(plan, Plan):
+        raise PoolingError(f"This takes a layer with windows, and {options.op!r} pools boxes.")
+    return plan
+
+
+@lru_cache(maxsize=128)
+def backward_plan(shape: tuple[int, ...], options: Options) -> Backward:
+    with _naming_alternatives(shape, options, False):
+        return framework_named(options.framework).backward_plan(layout_of(shape, options), options)
+
+
+@contextmanager
+def _naming_alternatives(shape: tuple[int, ...], options: Options, return_indices: bool) -> Iterator[None]:
     try:
-        return framework_named(options.framework).plan(layer_for(shape, options, return_indices))
+        yield
     except MissingOption as error:
         able = [framework.name for framework in frameworks_that_run(shape, options, return_indices)]
         others = f"This layer runs in {listed(able)}." if able else "The textbook has every option."
@@ -65,7 +94,7 @@ def make_plan(shape: tuple[int, ...], options: Options, return_indices: bool = F
 def frameworks_that_run(shape: tuple[int, ...], options: Options, return_indices: bool) -> list[Framework]:
     def runs(framework: Framework) -> bool:
         try:
-            return not framework.plan(framework.layer(layout_of(shape, options), options, return_indices)).unknown
+            return not framework.any_plan(layout_of(shape, options), options, return_indices).unknown
         except PoolingError:
             return False
 

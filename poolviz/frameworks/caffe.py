@@ -3,14 +3,19 @@
 from dataclasses import replace
 
 from poolviz.frameworks.framework import Framework
-from poolviz.plan import rules
+from poolviz.plan import bins, rules
 from poolviz.plan.axis import Axis
+from poolviz.plan.backward import Backward, true_derivative
 from poolviz.plan.layer import Defaults, Feature, Layer
 from poolviz.plan.maximum import LOWEST_FLOAT32, MaxRule, Nan
 from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.regions import RegionRules
 
 
 def plan(layer: Layer) -> Plan:
+    if layer.op == "stochastic" and layer.is_padded:
+        raise layer.missing("padding for stochastic pooling")
+
     def windows(axis: Axis) -> Axis:
         if all(each.is_global for each in layer.axes):  # on one axis, it is an ordinary kernel
             rules.require_plain_global(axis, layer.who)
@@ -20,9 +25,19 @@ def plan(layer: Layer) -> Plan:
 
     if not layer.ceil_mode:  # round_mode came after the release that was run
         layer = replace(layer, evidence=Evidence("read", "BVLC Caffe's pooling_layer.cpp"))
+    if layer.op == "stochastic":  # only its GPU code has this
+        layer = replace(layer, evidence=Evidence("read", "BVLC Caffe's pooling_layer.cu"))
     return layer.plan(map(windows, layer.axes), maximum=MaxRule(LOWEST_FLOAT32, Nan.SKIP))
 
 
+def backward(layer: Layer, forward: Plan) -> Backward:
+    if layer.op == "stochastic" and layer.options.seed is None:
+        return true_derivative(forward, "Caffe has no backward pass for the test-time form.")
+    return Backward(forward, forward)
+
+
+_FAST_RCNN = Evidence("read", "the roi_pooling_layer.cu of Fast R-CNN's Caffe")
+_RFCN = Evidence("read", "the psroi_pooling_layer.cu of R-FCN's Caffe")
 FRAMEWORK = Framework(
     name="caffe",
     title="Caffe",
@@ -38,5 +53,11 @@ FRAMEWORK = Framework(
         Feature.UNEVEN_PADDING,
         Feature.UNCOUNTED_PADDING,
     ),
+    has=(Feature.STOCHASTIC,),
     rules=plan,
+    regions={
+        "roi": RegionRules(bins.fast_rcnn, _FAST_RCNN, backward=bins.fast_rcnn_backward),
+        "psroi": RegionRules(bins.rfcn, _RFCN, backward=bins.rfcn, is_square=True),
+    },
+    backward=backward,
 )

@@ -15,6 +15,9 @@ def plan(layer: Layer) -> Plan:
     if layer.ceil_mode and (layer.is_same or layer.uses(Feature.UNEVEN_PADDING)):
         raise layer.missing("ceil mode with SAME or uneven padding")
 
+    if layer.op == "lp" and layer.power != 2:
+        raise layer.missing("Lp pooling other than L2")
+
     def windows(axis: Axis) -> Axis:
         if layer.is_same:
             axis = rules.same_windows(axis, layer.padding == "same_lower")
@@ -33,7 +36,8 @@ FRAMEWORK = Framework(
     name="coreml",
     title="Core ML",
     evidence=Evidence("read", "coremltools' NeuralNetwork.proto"),
-    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=True, kernel={"max": 3, "avg": 3}),
+    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=True, kernel={"max": 3, "avg": 3, "lp": 3}),
     lacks=(Feature.SUM, Feature.ONE_AXIS, Feature.DILATION, Feature.INDICES),
+    has=(Feature.LP,),
     rules=plan,
 )

@@ -1,12 +1,16 @@
 """What a framework's module declares."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
-from poolviz.plan.layer import Defaults, Feature, Layer, settle
+from poolviz.errors import Declined, MissingOption, NotModelled
+from poolviz.plan.backward import Backward, true_derivative
+from poolviz.plan.layer import RARE, Defaults, Feature, Layer, settle
 from poolviz.plan.layout import Layout
-from poolviz.plan.options import Options
+from poolviz.plan.maximum import MaxRule
+from poolviz.plan.options import Op, Options
 from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.regions import AnyPlan, RegionPlan, RegionRules, plan_regions
 
 
 @dataclass(frozen=True)
@@ -17,19 +21,65 @@ class Framework:
     defaults: Defaults
     rules: Callable[[Layer], Plan]
     lacks: tuple[Feature, ...] = ()
+    has: tuple[Feature, ...] = ()  # of the rare features
+    unmodelled: tuple[Feature, ...] = ()  # rare features that it has, with rules that poolviz lacks
+    adaptive: MaxRule | None = None  # how its adaptive max behaves, if it has adaptive pooling
+    regions: Mapping[Op, RegionRules] = field(default_factory=dict)
+    backward: Callable[[Layer, Plan], Backward] | None = None
     subject: str = ""  # how a sentence starts, where the title will not do
-    has_pads_vector: bool = False
+    host: "Framework | None" = None  # the library, if this is one of its other back ends
 
     @property
     def is_lowering(self) -> bool:
-        return "/" in self.name
+        return self.host is not None
+
+    @property
+    def who(self) -> str:
+        return self.subject or self.title
 
     def layer(self, layout: Layout, options: Options, return_indices: bool = False) -> Layer:
-        who = self.subject or self.title
-        return settle(layout, options, return_indices, self.defaults, who, self.evidence)
+        return settle(layout, options, return_indices, self.defaults, self.who, self.evidence)
 
     def plan(self, layer: Layer) -> Plan:
+        for feature in RARE:
+            if layer.uses(feature):
+                self._require(feature)
+        if layer.is_adaptive:
+            layer.refuse_any([Feature.INT8])
+            return layer.plan(layer.axes, maximum=self.adaptive)
         layer.refuse_any(self.lacks)
-        if layer.options.pads_vector and not self.has_pads_vector:
-            raise layer.missing("pads vector")
         return self.rules(layer)
+
+    def region_plan(self, layout: Layout, options: Options, return_indices: bool = False) -> RegionPlan:
+        self._require(Feature[options.op.upper()])
+        return plan_regions(layout, options, return_indices, self.regions[options.op], self.who)
+
+    def any_plan(self, layout: Layout, options: Options, return_indices: bool = False) -> AnyPlan:
+        if options.is_regions:
+            return self.region_plan(layout, options, return_indices)
+        return self.plan(self.layer(layout, options, return_indices))
+
+    def backward_plan(self, layout: Layout, options: Options) -> Backward:
+        plan = self.any_plan(layout, options)
+        if options.gradient == "true":
+            return true_derivative(plan)
+        if isinstance(plan, RegionPlan):
+            return Backward.of_regions(plan)
+        if self.backward is None:
+            return true_derivative(plan, f"{self.who} has no backward pass.")
+        return self.backward(self.layer(layout, options), plan)
+
+    def offers(self, feature: Feature) -> bool:
+        is_adaptive = feature is Feature.ADAPTIVE and self.adaptive is not None
+        return feature in self.has or is_adaptive or feature.name.lower() in self.regions
+
+    def _require(self, feature: Feature) -> None:
+        if feature in self.unmodelled:
+            raise NotModelled(f"{self.who} has {feature.value}, but its rules for that are not modelled.")
+        if not self.offers(feature):
+            if self.host and self.host.offers(feature):
+                raise self.host.fallback(f"{self.who} declines {feature.value}.")
+            raise MissingOption(f"{self.who} has no {feature.value}.")
+
+    def fallback(self, why: str) -> Declined:
+        return Declined(f"{why} {self.title} would fall back to its CPU code, which is {self.name!r} here.")

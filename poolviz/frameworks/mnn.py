@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from poolviz.errors import NotModelled
 from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis, Divisor
+from poolviz.plan.backward import Backward, Ties
 from poolviz.plan.layer import Defaults, Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan, NoWinner
 from poolviz.plan.options import Options
@@ -50,6 +52,33 @@ def plan(layer: Layer) -> Plan:
     return layer.plan(map(windows, layer.axes), maximum=MaxRule(MAX_START, Nan.UNKNOWN, no_winner=NoWinner.PLANE_START))
 
 
+def backward(layer: Layer, forward: Plan) -> Backward:
+    """Both of MNN's gradients ignore `pads` and `countType`, and divide an average by the whole kernel."""
+    is_legacy = layer.options.gradient == "legacy"
+
+    def windows(axis: Axis) -> Axis:
+        begin = 0 if has_pads_vector(layer.options) else axis.begin
+        if is_legacy and layer.is_same and not is_global(layer):
+            # It takes the input's length for the number of windows.
+            begin = max((axis.size - 1) * axis.stride + min(axis.kernel, axis.size) - axis.size, 0) // 2
+        return replace(axis, begin=begin, divisor=Divisor.KERNEL, clamps=False)
+
+    axes = tuple(map(windows, forward.axes))
+    source = "MNN 1.1.0's CPUPoolGrad.cpp" if is_legacy else "MNN's GeometryPoolGrad.cpp"
+    who = f"MNN's {'legacy' if is_legacy else 'current'} gradient"
+    own = replace(forward, axes=axes, who=who, evidence=Evidence("read", source))
+    if is_legacy:
+        note = "For SAME, it works out the padding from the input's length, not the output's."
+        return Backward(forward, own, Ties.FIRST_AT_LEAST, note=note * layer.is_same)
+    if layer.op != "max":
+        return Backward(forward, own)
+    if any(axis.stop(axis.count - 1) + axis.begin > axis.size for axis in axes):
+        raise NotModelled(f"{who} scatters a max's gradient with no padding offset, and here writes out of range.")
+    shift = tuple(axis.begin for axis in axes)
+    note = "It finds the winners with the padding's offset, but scatters without it, so each gradient is shifted."
+    return Backward(forward, own, Ties.ALL_AT_LEAST, shift, note=note * any(shift))
+
+
 def is_beyond_python(layer: Layer) -> bool:
     """`MNN.expr` cannot set ceilModel, countType or pads, or ask for indices, so those were not run."""
     is_caffe = layer.padding == "explicit"
@@ -63,6 +92,8 @@ FRAMEWORK = Framework(
     evidence=Evidence("run", "MNN 3.6.1"),
     defaults=Defaults(1, ceil_mode=True, count_include_pad=True, assumed=("stride",), counts_padding=_counts_padding),
     lacks=(Feature.SUM, Feature.ONE_AXIS, Feature.THREE_AXES, Feature.DILATION, Feature.SAME_LOWER),
-    has_pads_vector=True,
+    has=(Feature.PADS_VECTOR, Feature.GRADIENT_CHOICE),
+    unmodelled=(Feature.INT8, Feature.ROI, Feature.ROI_ALIGN),
     rules=plan,
+    backward=backward,
 )

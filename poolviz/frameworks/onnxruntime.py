@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from poolviz.frameworks import onnx
 from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
@@ -32,14 +33,19 @@ def plan(layer: Layer) -> Plan:
         maximum = MaxRule("first", Nan.LEADING, Numbering.TENSOR, NoWinner.MINUS_ONE_EACH_AXIS)
     else:
         maximum = MaxRule("unknown", Nan.UNKNOWN)
-    return layer.plan(map(windows, layer.axes), maximum=maximum)
+    onnx.require_whole_power(layer)
+    return layer.plan(map(windows, layer.axes), maximum=maximum, absolute=True)
 
 
+_EVIDENCE = Evidence("run", "ONNX Runtime 1.32.0")
 FRAMEWORK = Framework(
     name="onnxruntime",
     title="ONNX Runtime",
-    evidence=Evidence("run", "ONNX Runtime 1.32.0"),
+    evidence=_EVIDENCE,
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
     lacks=(Feature.SUM,),
+    has=(Feature.LP,),
+    unmodelled=(Feature.INT8,),
     rules=plan,
+    regions=onnx.region_rules(_EVIDENCE, _EVIDENCE, refuses_points=lambda rows, columns: (rows < 0) | (columns < 0)),
 )

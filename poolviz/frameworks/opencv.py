@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from poolviz.errors import PoolingError
+from poolviz.errors import NotModelled, PoolingError
 from poolviz.frameworks.framework import Framework
-from poolviz.plan import rules
+from poolviz.plan import bins, rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.layer import Defaults, Feature, Layer, no_window_fits
 from poolviz.plan.maximum import LOWEST_FLOAT32, MaxRule, Nan, Numbering
-from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.plan import Evidence, Plan, Quantised
+from poolviz.plan.regions import RegionRules
 from poolviz.plan.steps import AXIS_CELLS, step
 
-VECTOR_LANES = 8
+_EVIDENCE = Evidence("run", "OpenCV 4.7.0 and 4.14.0")
 
 
 def plan(layer: Layer) -> Plan:
@@ -21,6 +22,8 @@ def plan(layer: Layer) -> Plan:
         layer = layer.noting("{who} ignores ceil_mode with VALID and SAME.")
 
     def windows(axis: Axis, cell: str) -> Axis:
+        if layer.rank == 1 and axis.is_global and layer.is_padded:
+            raise NotModelled("OpenCV's check for padding on a global axis misses 1-D, and what follows is unknown.")
         rules.require_plain_global(axis, layer.who)
         if layer.is_same:
             axis = _pad_same_evenly(axis)
@@ -40,9 +43,19 @@ def plan(layer: Layer) -> Plan:
 
     axes = list(map(windows, layer.axes, AXIS_CELLS[layer.rank]))
     result, row = layer.plan(axes, maximum=_maximum(axes)), axes[-1]
+    if result.quantised:
+        result = _int8(result, result.quantised)
     if layer.rank == 1 and layer.op != "max" and (row.start(row.count - 1) > row.size or row.begin > row.kernel):
         return replace(result, unknown=f"A 1-D window lies beyond the input, and {layer.who} reads out of range there.")
     return result
+
+
+def _int8(plan: Plan, quantised: Quantised) -> Plan:
+    """An empty max gives the zero point. Vector code takes 16 windows at once, and may round halves to even."""
+    is_vectorised = len(plan.axes) == 2 and _vector_code_can_run(plan.axes[1], lanes=16)
+    axes = tuple(axis if axis.empty is None else replace(axis, empty=quantised.output_zero_point) for axis in plan.axes)
+    evidence = Evidence("read", "OpenCV 4.7.0's int8 pooling_layer.cpp")
+    return replace(plan, axes=axes, evidence=evidence, quantised=quantised._replace(ties_are_known=not is_vectorised))
 
 
 def _pad_same_evenly(axis: Axis) -> Axis:
@@ -65,17 +78,22 @@ def _maximum(axes: list[Axis]) -> MaxRule:
     return MaxRule(LOWEST_FLOAT32, Nan.UNKNOWN if vectorised else Nan.SKIP)
 
 
-def _vector_code_can_run(row: Axis) -> bool:
-    """It takes eight windows at once, all strictly inside the row, and may keep a NaN."""
-    last = row.begin // row.stride + VECTOR_LANES
+def _vector_code_can_run(row: Axis, lanes: int = 8) -> bool:
+    """It takes several windows at once, all strictly inside the row, and may keep a NaN."""
+    last = row.begin // row.stride + lanes
     return last < row.count and row.start(last) + row.kernel < row.size
 
 
 FRAMEWORK = Framework(
     name="opencv",
     title="OpenCV",
-    evidence=Evidence("run", "OpenCV 4.7.0 and 4.14.0"),
+    evidence=_EVIDENCE,
     defaults=Defaults(stride=1, ceil_mode=True, count_include_pad=True),
     lacks=(Feature.DILATION, Feature.SAME_LOWER),
+    has=(Feature.INT8,),
     rules=plan,
+    regions={
+        "roi": RegionRules(bins.opencv_roi, _EVIDENCE),
+        "psroi": RegionRules(bins.opencv_psroi, _EVIDENCE, is_square=True),
+    },
 )

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from poolviz.frameworks import onnx
 from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
@@ -29,8 +30,9 @@ def plan(layer: Layer) -> Plan:
             return replace(axis, empty=0.0 if layer.return_indices else "lowest")
         return rules.divide_by(axis, layer.count_include_pad)
 
+    onnx.require_whole_power(layer)
     maximum = _WITH_INDICES if layer.return_indices else MaxRule("unknown", Nan.UNKNOWN)
-    return layer.plan(map(windows, layer.axes), maximum=maximum)
+    return layer.plan(map(windows, layer.axes), maximum=maximum, absolute=True)
 
 
 def _count(axis: Axis, ceil: bool) -> Axis:
@@ -48,5 +50,7 @@ FRAMEWORK = Framework(
     evidence=Evidence("run", "OpenCV 5.1.0"),
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
     lacks=(Feature.SUM,),
+    has=(Feature.LP,),
+    unmodelled=(Feature.INT8, Feature.ROI, Feature.PSROI, Feature.ROI_ALIGN),
     rules=plan,
 )

@@ -36,5 +36,7 @@ FRAMEWORK = Framework(
     evidence=Evidence("run", "OpenVINO 2026.5.1"),
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False, assumed=("stride", "count_include_pad")),
     lacks=(Feature.SUM,),
+    unmodelled=(Feature.PSROI, Feature.ROI_ALIGN, Feature.ROI),
     rules=plan,
+    adaptive=MaxRule("first", Nan.LEADING),
 )

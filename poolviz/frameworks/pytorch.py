@@ -1,30 +1,68 @@
-"""PyTorch: `max_pool1d` to `avg_pool3d` on the CPU."""
+"""PyTorch: `max_pool1d` to `avg_pool3d`, their Lp and adaptive kin, and torchvision's region operators, on the CPU."""
 
+import math
+from fractions import Fraction
+
+from poolviz.errors import NotModelled
 from poolviz.frameworks.framework import Framework
-from poolviz.plan import rules
+from poolviz.plan import bins, rules
+from poolviz.plan.axis import Axis
+from poolviz.plan.backward import Backward
 from poolviz.plan.layer import Defaults, Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan, NoWinner
+from poolviz.plan.options import Op
 from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.regions import RegionRules
 
 MAXIMUM = MaxRule(start="first", nan=Nan.KEEP, no_winner=NoWinner.FIRST_TAP)
 
 
 def plan(layer: Layer) -> Plan:
-    if layer.op == "avg" and layer.uses(Feature.DILATION):
-        raise layer.missing("dilation for an average")
+    if layer.op != "max" and layer.uses(Feature.DILATION):
+        raise layer.missing("dilation, except for a max")
+    if layer.op == "lp" and layer.is_padded:
+        raise layer.missing("padding for Lp pooling")
+    if layer.rank == 1 and layer.uses(Feature.DIVISOR_OVERRIDE):
+        raise layer.missing("divisor_override in 1-D")
     for axis in layer.axes:
         if axis.begin > axis.kernel // 2:
             raise layer.refusal(
                 f"allows padding of at most half the kernel: {axis.begin} is more than half of {axis.kernel}"
             )
-        if layer.op == "avg" and layer.rank == 3 and axis.kernel > axis.size:
+        if layer.op != "max" and layer.rank == 3 and axis.kernel > axis.size:
             raise layer.refusal(
                 f"needs a 3-D average's kernel to fit the input without its padding: "
                 f"{axis.kernel} is more than {axis.size}"
             )
-    axes = (rules.count_and_drop(axis, layer.ceil_mode) for axis in layer.axes)
+    axes = [rules.count_and_drop(axis, layer.ceil_mode) for axis in layer.axes]
+    if layer.op == "lp":
+        return lp_plan(layer, axes)
     return layer.plan((rules.divide_by(axis, layer.count_include_pad) for axis in axes), maximum=MAXIMUM)
 
+
+def lp_plan(layer: Layer, axes: list[Axis]) -> Plan:
+    """An average of powers, times the kernel's size. That scales up a window that overhangs."""
+    kernel = math.prod(axis.kernel for axis in axes)
+    return layer.plan((rules.divide_by(axis, True) for axis in axes), divides=True, scale=Fraction(kernel))
+
+
+def backward(layer: Layer, forward: Plan) -> Backward:
+    if layer.op == "max" and any(axis.has_empty_window() for axis in forward.axes):
+        raise NotModelled("A window holds no input cell, and PyTorch sends its gradient to a cell outside it.")
+    return Backward(forward, forward)
+
+
+_TORCHVISION = Evidence("run", "torchvision 0.29.1")
+REGIONS: dict[Op, RegionRules] = {
+    "roi": RegionRules(bins.fast_rcnn, _TORCHVISION, backward=bins.fast_rcnn, has_indices=True),
+    "psroi": RegionRules(bins.torchvision_psroi, _TORCHVISION, backward=bins.torchvision_psroi_backward),
+    "roi_align": RegionRules(
+        bins.sample_points,
+        _TORCHVISION,
+        backward=bins.sample_points,
+        refuses_points=lambda rows, columns: rows * columns < 0,
+    ),
+}
 
 FRAMEWORK = Framework(
     name="pytorch",
@@ -32,5 +70,9 @@ FRAMEWORK = Framework(
     evidence=Evidence("run", "PyTorch 2.14.1"),
     defaults=Defaults(stride="kernel", ceil_mode=False, count_include_pad=True),
     lacks=(Feature.SUM, Feature.SAME, Feature.SAME_LOWER, Feature.UNEVEN_PADDING),
+    has=(Feature.LP, Feature.DIVISOR_OVERRIDE),
     rules=plan,
+    adaptive=MAXIMUM,
+    regions=REGIONS,
+    backward=backward,
 )

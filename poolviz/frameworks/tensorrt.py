@@ -45,5 +45,6 @@ FRAMEWORK = Framework(
     evidence=Evidence("read", "TensorRT 8.6.1's NvInfer.h"),
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
     lacks=(Feature.SUM, Feature.ONE_AXIS, Feature.DILATION, Feature.INDICES),
+    unmodelled=(Feature.ROI, Feature.ROI_ALIGN, Feature.INT8),
     rules=plan,
 )

@@ -7,9 +7,12 @@ from poolviz.frameworks import pytorch
 from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
+from poolviz.plan.backward import Backward
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import NoWinner
 from poolviz.plan.plan import Evidence, Plan
+
+_EVIDENCE = Evidence("read", "PyTorch's rules and the ONNX specification")
 
 
 def plan(layer: Layer) -> Plan:
@@ -20,14 +23,20 @@ def plan(layer: Layer) -> Plan:
         else:
             axis = rules.count_and_drop(axis, layer.ceil_mode)
         # With padding left out, a window with no input cell is 0 ÷ 0.
-        empty = math.nan if layer.uses(Feature.UNCOUNTED_PADDING) else None
+        empty = math.nan if layer.uses(Feature.UNCOUNTED_PADDING) and not layer.options.divisor_override else None
         return replace(rules.divide_by(axis, layer.count_include_pad), empty=empty)
 
     if layer.is_same and layer.ceil_mode:
         layer = layer.noting("ceil_mode has no effect: SAME fixes the output size.")
     if layer.options.pads_vector:
         layer = layer.noting("pads_vector has no effect: the textbook has one way to give padding.")
+    if layer.uses(Feature.GRADIENT_CHOICE):
+        layer = layer.noting("gradient has no effect: the textbook has one backward pass.")
+    if layer.op == "stochastic":
+        layer = replace(layer, evidence=Evidence("read", "Caffe's rule"))
     axes = [windows(axis) for axis in layer.axes]
+    if layer.op == "lp":
+        return pytorch.lp_plan(layer, axes)
     # PyTorch's index for an empty window points at a cell outside it. Beyond PyTorch's range, say −1.
     like_pytorch = all(axis.begin == axis.end <= axis.kernel // 2 for axis in axes)
     no_winner = NoWinner.FIRST_TAP if like_pytorch else NoWinner.MINUS_ONE
@@ -38,8 +47,21 @@ FRAMEWORK = Framework(
     name="textbook",
     title="Textbook",
     subject="The textbook",
-    evidence=Evidence("read", "PyTorch's rules and the ONNX specification"),
+    evidence=_EVIDENCE,
     defaults=pytorch.FRAMEWORK.defaults,
     rules=plan,
-    has_pads_vector=True,
+    has=(
+        Feature.PADS_VECTOR,
+        Feature.LP,
+        Feature.STOCHASTIC,
+        Feature.DIVISOR_OVERRIDE,
+        Feature.INT8,
+        Feature.GRADIENT_CHOICE,
+    ),
+    adaptive=pytorch.MAXIMUM,
+    regions={
+        op: each._replace(evidence=Evidence("read", "torchvision's rules"), refuses_points=None)
+        for op, each in pytorch.REGIONS.items()
+    },
+    backward=lambda layer, forward: Backward(forward, forward),
 )

@@ -9,6 +9,9 @@ from poolviz.plan.plan import Evidence, Plan
 
 
 def plan(layer: Layer) -> Plan:
+    if layer.op == "lp" and layer.power != 2:
+        raise layer.missing("Lp pooling other than L2")
+
     def windows(axis: Axis) -> Axis:
         # SAME is the former autoPad option, which only OpenCV's back end still reaches.
         return rules.same_windows(axis) if layer.is_same else rules.count_windows(axis, layer.ceil_mode)
@@ -22,10 +25,13 @@ FRAMEWORK = Framework(
     name="webnn",
     title="WebNN",
     evidence=Evidence("read", "the WebNN specification of June 2026"),
-    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False, kernel={"max": "global", "avg": "global"}),
+    defaults=Defaults(
+        stride=1, ceil_mode=False, count_include_pad=False, kernel={"max": "global", "avg": "global", "lp": "global"}
+    ),
     lacks=(
         *(Feature.SUM, Feature.ONE_AXIS, Feature.THREE_AXES, Feature.SAME, Feature.SAME_LOWER),
         *(Feature.COUNTED_PADDING, Feature.INDICES),
     ),
+    has=(Feature.LP,),
     rules=plan,
 )

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from poolviz.errors import MissingOption, PoolingError
 from poolviz.frameworks import framework_named, layer_for
-from poolviz.native import caffe, mnn, onnx, opencv, openvino, pytorch, tensorflow
-from poolviz.native.script import Body, script
-from poolviz.plan.layer import Layer
+from poolviz.native import caffe, mnn, onnx, opencv, openvino, pytorch, regions, tensorflow
+from poolviz.native.script import Body, framed, script
+from poolviz.plan.layer import RARE, Feature, Layer, layout_of
 from poolviz.plan.options import Options
 
 
@@ -39,11 +39,19 @@ def native_code(spelling: str, shape: tuple[int, ...], options: Options, return_
     refuse, still gets its code.
     """
     _, name, body = SPELLINGS[spelling]
+    if options.is_regions:
+        plan = framework_named(name).region_plan(layout_of(shape, options), options, return_indices)
+        if spelling not in regions.BODIES or return_indices:
+            raise MissingOption(f"{plan.who} has no Python spelling of this layer.")
+        return framed(regions.BODIES[spelling](plan), plan.layout, plan.output_layout)
     layer = layer_for(shape, replace(options, framework=name), return_indices)
     try:
         framework_named(name).plan(layer)
     except MissingOption:
         raise
     except PoolingError:
-        pass
+        if not all(framework_named(name).offers(feature) for feature in RARE if layer.uses(feature)):
+            raise
+    if layer.uses(Feature.INT8):
+        raise MissingOption("OpenCV's Python interface cannot build its int8 layer alone.")
     return script(layer, body(layer))

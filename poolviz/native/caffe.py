@@ -5,7 +5,7 @@ from poolviz.plan.layer import Layer
 
 
 def prototxt(layer: Layer) -> str:
-    fields = [f"pool: {'MAX' if layer.op == 'max' else 'AVE'}"]
+    fields = [f"pool: {'AVE' if layer.op == 'avg' else layer.op.upper()}"]
     height, width = layer.axes
     is_global = height.is_global and width.is_global
     fields.append("global_pooling: true" if is_global else f"kernel_h: {height.kernel} kernel_w: {width.kernel}")
@@ -32,10 +32,11 @@ def prototxt(layer: Layer) -> str:
 
 def net(layer: Layer) -> Body:
     lines = [
+        *["caffe.set_mode_gpu()  # the CPU has no stochastic pooling"] * (layer.op == "stochastic"),
         f'prototxt = """\n{prototxt(layer)}\n"""',
         "with tempfile.NamedTemporaryFile('w') as file:",
         "    print(prototxt, file=file, flush=True)",
-        "    outputs = caffe.Net(file.name, caffe.TEST).forward(x=x)",
+        f"    outputs = caffe.Net(file.name, caffe.{'TEST' if layer.options.seed is None else 'TRAIN'}).forward(x=x)",
         "y, indices = outputs['y'], outputs['indices']" if layer.return_indices else "y = outputs['y']",
     ]
     return Body("import tempfile\nimport caffe", lines)

@@ -3,11 +3,13 @@
 from poolviz.native.script import AUTO_PADS, Body, arguments, given, sizes
 from poolviz.plan.layer import Feature, Layer
 
-_IMPORT = "from onnx import TensorProto, helper"
+IMPORT = "from onnx import TensorProto, helper"
+_KINDS = {"max": "MaxPool", "avg": "AveragePool", "lp": "LpPool"}
 
 
 def model_lines(layer: Layer) -> list[str]:
-    kind, outputs = "MaxPool" if layer.op == "max" else "AveragePool", ["y", "indices"][: 1 + layer.return_indices]
+    kind, outputs = _KINDS[layer.op], ["y", "indices"][: 1 + layer.return_indices]
+    power = arguments(p=int(layer.power) if given(layer, "p") else None)
     attributes = arguments(
         kernel_shape=sizes(layer, "kernel"),
         strides=sizes(layer, "stride") if given(layer, "stride") else None,
@@ -19,25 +21,33 @@ def model_lines(layer: Layer) -> list[str]:
         if given(layer, "count_include_pad") and layer.op == "avg"
         else None,
     )
-    node = f"'{kind}', ['x'], {outputs}, {attributes}"
-    if layer.is_global and not layer.return_indices:
+    node = f"'{kind}', ['x'], {outputs}, {attributes}" + f", {power}" * bool(power)
+    if layer.is_global and not layer.return_indices and layer.op != "lp":
         node = f"'Global{kind}', ['x'], ['y']"
+    return one_node_model(node, outputs)
+
+
+def one_node_model(node: str, outputs: list[str], constants: str = "", opset: int = 22) -> list[str]:
     types = zip(outputs, ("FLOAT", "INT64"), strict=False)
     results = ", ".join(f"value('{name}', TensorProto.{dtype}, None)" for name, dtype in types)
     return [
         f"node = helper.make_node({node})",
         "value = helper.make_tensor_value_info",
-        f"graph = helper.make_graph([node], 'pool', [value('x', TensorProto.FLOAT, x.shape)], [{results}])",
-        "model = helper.make_model(graph, opset_imports=[helper.make_opsetid('', 22)], ir_version=10)",
+        f"graph = helper.make_graph([node], 'pool', [value('x', TensorProto.FLOAT, x.shape)], [{results}]{constants})",
+        f"model = helper.make_model(graph, opset_imports=[helper.make_opsetid('', {opset})], ir_version=10)",
     ]
 
 
 def in_onnxruntime(layer: Layer) -> Body:
+    return run_in_onnxruntime(model_lines(layer), layer.return_indices)
+
+
+def run_in_onnxruntime(model: list[str], return_indices: bool = False) -> Body:
     lines = [
         "session = onnxruntime.InferenceSession(model.SerializeToString(), providers=['CPUExecutionProvider'])",
-        f"{'y, indices' if layer.return_indices else '(y,)'} = session.run(None, {{'x': x}})",
+        f"{'y, indices' if return_indices else '(y,)'} = session.run(None, {{'x': x}})",
     ]
-    return Body(f"import onnxruntime\n{_IMPORT}", model_lines(layer) + lines)
+    return Body(f"import onnxruntime\n{IMPORT}", model + lines)
 
 
 def in_opencv5(layer: Layer) -> Body:
@@ -46,4 +56,4 @@ def in_opencv5(layer: Layer) -> Body:
         "net.setInput(cv2.Mat(x, wrap_channels=False))",
         "y, indices = net.forward(['y', 'indices'])" if layer.return_indices else "y = net.forward()",
     ]
-    return Body(f"import cv2  # version 5\n{_IMPORT}", model_lines(layer) + lines)
+    return Body(f"import cv2  # version 5\n{IMPORT}", model_lines(layer) + lines)

@@ -15,9 +15,13 @@ def model(layer: Layer) -> Body:
         rounding_type=("ceil" if layer.ceil_mode else "floor") if given(layer, "ceil_mode") else None,
         auto_pad=AUTO_PADS.get(layer.padding),
     )
+    call = f"{layer.op}_pool(data, {window})"
+    if layer.is_adaptive:
+        index_type = ", 'i32'" * (layer.op == "max")
+        call = f"adaptive_{layer.op}_pool(data, np.array({sizes(layer, 'count')}){index_type})"
     lines = [
         "data = ops.parameter(x.shape, np.float32)",
-        f"node = ops.{layer.op}_pool(data, {window})",
+        f"node = ops.{call}",
         f"model = openvino.Model({'node.outputs()' if layer.return_indices else '[node.output(0)]'}, [data])",
         "compiled = openvino.compile_model(model, 'CPU', {'INFERENCE_PRECISION_HINT': 'f32'})",
         f"{'y, indices' if layer.return_indices else '(y,)'} = compiled(x).to_tuple()",

@@ -6,6 +6,7 @@ import textwrap
 from typing import NamedTuple
 
 from poolviz.plan.layer import Layer
+from poolviz.plan.layout import Layout
 
 AUTO_PADS = {"valid": "VALID", "same": "SAME_UPPER", "same_lower": "SAME_LOWER"}
 
@@ -47,27 +48,27 @@ def pooled_shape(layer: Layer) -> list[int]:
 
 
 def script(layer: Layer, body: Body) -> str:
-    before, after = _layout_changes(layer, body.channels_last)
-    lines = [f"x = {before.format('np.asarray(x, np.float32)')}"]
+    lines = []
     if layer.fill is not None:
         widths = [(0, 0), *(axis.fill for axis in layer.axes)]
         widths.insert(len(widths) if body.channels_last else 1, (0, 0))
-        how = (
-            {"reflect": "'reflect'", "replicate": "'edge'"}[layer.fill]
-            if isinstance(layer.fill, str)
-            else f"constant_values={literal(layer.fill)}"
-        )
+        modes = {"reflect": "'reflect'", "replicate": "'edge'"}
+        how = modes[layer.fill] if isinstance(layer.fill, str) else f"constant_values={literal(layer.fill)}"
         lines.append(f"x = np.pad(x, {widths}, {how})")
-    results = ", ".join(after.format(name) for name in ("y", "indices")[: 1 + layer.return_indices])
-    inside = textwrap.indent("\n".join([*lines, *map(_wrapped, body.lines), f"return {results}"]), "    ")
-    example = f"np.arange({math.prod(layer.layout.shape)}).reshape{layer.layout.shape}"
-    main = f'if __name__ == "__main__":\n    print(pool({example}))'
+    return framed(body._replace(lines=lines + body.lines), layer.layout, layer.layout, layer.return_indices)
+
+
+def framed(body: Body, layout: Layout, output: Layout, return_indices: bool = False) -> str:
+    before, after = _layout_changes(layout, body.channels_last)[0], _layout_changes(output, body.channels_last)[1]
+    results = ", ".join(after.format(name) for name in ("y", "indices")[: 1 + return_indices])
+    lines = [f"x = {before.format('np.asarray(x, np.float32)')}", *map(_wrapped, body.lines), f"return {results}"]
+    inside = textwrap.indent("\n".join(lines), "    ")
+    main = f'if __name__ == "__main__":\n    print(pool(np.arange({math.prod(layout.shape)}).reshape{layout.shape}))'
     return f"import numpy as np\n{body.imports}\n\n\ndef pool(x):\n{inside}\n\n\n{main}\n"
 
 
-def _layout_changes(layer: Layer, channels_last: bool) -> tuple[str, str]:
+def _layout_changes(layout: Layout, channels_last: bool) -> tuple[str, str]:
     """Templates that take the user's array to the framework's layout, and its result back."""
-    layout = layer.layout
     if layout.outer_axes == 0:
         return ("{}[None, ..., None]", "{}[0, ..., 0]") if channels_last else ("{}[None, None]", "{}[0, 0]")
     before, after = "{}[None]" if layout.outer_axes == 1 else "{}", "{}"

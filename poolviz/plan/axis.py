@@ -84,15 +84,28 @@ class Axis:
         stops = {Divisor.PADDED: self.size + self.end, Divisor.MIRRORED: self.size + self.begin}
         return -self.begin, stops.get(self.divisor, self.start(self.count) + self.span)
 
+    def copied_cell(self, at: Any, fill: str) -> Any:
+        """The input cell that a padding layer copies to `at`. Both count from the input's first cell."""
+        last = self.input_size - 1
+        return np.clip(at, 0, last) if fill == "replicate" else last - abs(last - abs(at))
+
     def kind(self, position: int) -> Kind:
         return Kind(sum(not low <= position < high for low, high in self.bounds))
 
     def start(self, window: int) -> int:
         return window * self.stride - self.begin
 
+    def stop(self, window: int) -> int:
+        return self.start(window) + self.span
+
+    @property
+    def overlap(self) -> int:
+        """At most this many windows lie over one position."""
+        return -(-self.span // self.stride)
+
     def positions(self, window: int) -> range:
         """Every position under the window, padding and overhang included."""
-        return range(self.start(window), self.start(window) + self.span, self.dilation)
+        return range(self.start(window), self.stop(window), self.dilation)
 
     def table(self, low: int = 0, high: int | None = None) -> Table:
         return self.rows(np.arange(low, self.count if high is None else high, dtype=np.int64))
@@ -140,8 +153,36 @@ class Axis:
         return not self.rows(np.append(np.arange(leading), self.count - 1)).taps.all()
 
     def has_overhang(self) -> bool:
-        return self.start(self.count - 1) + self.span > self.size + self.end
+        return self.stop(self.count - 1) > self.size + self.end
 
     def after(self, *steps: Step, **changes: Any) -> Self:
         """This axis as a rule leaves it, with the rule's explanation."""
         return replace(self, steps=self.steps + steps, **changes)
+
+
+@dataclass(frozen=True)
+class AdaptiveAxis(Axis):
+    """`count` windows that share the input out, rounding outward. `kernel` is the longest of them."""
+
+    def start(self, window: int) -> int:
+        return window * self.size // self.count
+
+    def stop(self, window: int) -> int:
+        return -(-(window + 1) * self.size // self.count)
+
+    @property
+    def overlap(self) -> int:
+        return -(-self.count // self.size) + 1
+
+    def rows(self, windows: Ints) -> Table:
+        whole, rest = divmod(self.size, self.count)  # apart, so that no product overflows
+        first = windows * whole + windows * rest // self.count
+        taps = (windows + 1) * whole - (-(windows + 1) * rest // self.count) - first
+        return Table(first, taps, taps)
+
+    def windows_touching(self, positions: range) -> range:
+        low = min(max(positions.start * self.count // self.size, 0), self.count)
+        return range(low, max(low, min(-(-positions.stop * self.count // self.size), self.count)))
+
+    def inner_windows(self) -> range:
+        return range(0)

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from fractions import Fraction
+from functools import cached_property
 from typing import Any, Literal, Self, TypeVar
 
 from poolviz.errors import MissingOption, PoolingError
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.layout import Layout, read_layout
-from poolviz.plan.options import Op, Options, PaddingMode, PadFill
-from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.options import INT8_OPTIONS, Op, Options, PaddingMode, PadFill
+from poolviz.plan.plan import Evidence, Plan, Quantised
 from poolviz.plan.steps import AXIS_CELLS, Step, counted, listed, step, times
 
 T = TypeVar("T")
@@ -30,6 +32,20 @@ class Feature(Enum):
     COUNTED_PADDING = "average that counts padding"
     UNCOUNTED_PADDING = "average that leaves padding out"
     INDICES = "indices for a max"
+    PADS_VECTOR = "pads vector"
+    LP = "Lp pooling"
+    STOCHASTIC = "stochastic pooling"
+    ADAPTIVE = "adaptive pooling"
+    DIVISOR_OVERRIDE = "divisor_override"
+    INT8 = "int8 path with scales and zero points"
+    GRADIENT_CHOICE = "choice of a legacy or current gradient"
+    ROI = "ROI pooling"
+    PSROI = "position-sensitive ROI pooling"
+    ROI_ALIGN = "RoIAlign"
+
+
+# Few frameworks have these, so a framework lists those that it has. Of the rest, it lists those that it lacks.
+RARE = tuple(Feature)[list(Feature).index(Feature.PADS_VECTOR) :]
 
 
 @dataclass(frozen=True)
@@ -77,8 +93,14 @@ class Layer:
     def is_global(self) -> bool:
         return all(a.is_global and a.span == a.size for a in self.axes) and not (self.is_padded or self.is_same)
 
-    def uses(self, feature: Feature) -> bool:
-        return {
+    @property
+    def is_adaptive(self) -> bool:
+        return self.options.is_adaptive
+
+    @cached_property
+    def features(self) -> frozenset[Feature]:
+        options, is_average = self.options, self.op == "avg" and not self.is_adaptive
+        used = {
             Feature.SUM: self.op == "sum",
             Feature.ONE_AXIS: self.rank == 1,
             Feature.THREE_AXES: self.rank == 3,
@@ -87,10 +109,38 @@ class Layer:
             Feature.SAME_LOWER: self.padding == "same_lower",
             Feature.UNEVEN_PADDING: any(axis.begin != axis.end for axis in self.axes),
             Feature.CEIL_MODE: self.ceil_mode,
-            Feature.COUNTED_PADDING: self.op == "avg" and self.count_include_pad,
-            Feature.UNCOUNTED_PADDING: self.op == "avg" and not self.count_include_pad,
+            Feature.COUNTED_PADDING: is_average and self.count_include_pad,
+            Feature.UNCOUNTED_PADDING: is_average and not self.count_include_pad,
             Feature.INDICES: self.return_indices,
-        }[feature]
+            Feature.PADS_VECTOR: options.pads_vector,
+            Feature.LP: self.op == "lp",
+            Feature.STOCHASTIC: self.op == "stochastic",
+            Feature.ADAPTIVE: self.is_adaptive,
+            Feature.DIVISOR_OVERRIDE: options.divisor_override,
+            Feature.INT8: any(getattr(options, name) is not None for name in INT8_OPTIONS),
+            Feature.GRADIENT_CHOICE: options.gradient in ("legacy", "current"),
+        }
+        return frozenset(feature for feature, is_used in used.items() if is_used)
+
+    def uses(self, feature: Feature) -> bool:
+        return feature in self.features
+
+    @property
+    def power(self) -> float:
+        return self.options.p or (2.0 if self.op == "lp" else 1.0)
+
+    @property
+    def quantised(self) -> Quantised | None:
+        if not self.uses(Feature.INT8):
+            return None
+        given = self.options
+        scale, zero = given.input_scale or 1.0, given.input_zero_point or 0
+        out = given.output_scale or scale, zero if given.output_zero_point is None else given.output_zero_point
+        if self.op == "max" and out != (scale, zero):
+            raise PoolingError("An int8 max shares its scale and zero point with its input: leave the output's out.")
+        if self.return_indices or self.fill is not None:
+            raise PoolingError("The int8 path gives no indices, and takes no pad_fill.")
+        return Quantised(scale, zero, *out)
 
     def missing(self, what: str) -> MissingOption:
         return MissingOption(f"{self.who} has no {what}.")
@@ -108,6 +158,9 @@ class Layer:
 
     def plan(self, axes: Iterable[Axis], **rules: Any) -> Plan:
         parts: dict[str, Any] = {"fill": self.fill, "return_indices": self.return_indices, "notes": self.notes}
+        override = self.options.divisor_override
+        parts |= {"divides": self.op == "avg" and not override, "scale": Fraction(1, override or 1)}
+        parts |= {"power": self.power, "seed": self.options.seed, "quantised": self.quantised}
         plan = Plan(self.op, self.layout, tuple(axes), self.who, self.evidence, **(parts | rules))
         for axis, cell in zip(plan.axes, plan.cell_names, strict=True):
             if axis.count < 1:
@@ -122,7 +175,8 @@ def no_window_fits(axis: Axis, cell: str) -> str:
 
 
 def layout_of(shape: tuple[int, ...], options: Options) -> Layout:
-    kernel_axes = len(options.kernel) if isinstance(options.kernel, tuple) else None
+    sizes = (1, 1) if options.is_regions else options.output_size if options.is_adaptive else options.kernel
+    kernel_axes = len(sizes) if isinstance(sizes, tuple) else None
     return read_layout(shape, kernel_axes, options.layout == "channels_last")
 
 
@@ -146,12 +200,22 @@ def explicit_padding(options: Options, layout: Layout) -> tuple[tuple[int, int],
     return ((amount, amount),) * len(layout.spatial)
 
 
+def check_kind(options: Options, return_indices: bool) -> None:
+    if misfits := options.misfits():
+        raise PoolingError(next(iter(misfits.values())))
+    if return_indices and options.op not in ("max", "roi") and options.seed is None:
+        raise PoolingError(f"Only a max, an ROI pool and a seeded stochastic pool have indices: op is {options.op!r}.")
+
+
 def settle(
     layout: Layout, options: Options, return_indices: bool, defaults: Defaults, who: str, evidence: Evidence
 ) -> Layer:
     """Give each option that was left out the framework's default, and note that."""
-    if return_indices and options.op != "max":
-        raise PoolingError(f"Only a max has indices, and op is {options.op!r}.")
+    check_kind(options, return_indices)
+    if options.output_size is not None:
+        counts = each_axis("output_size", options.output_size, layout)
+        windows = tuple(map(rules.adaptive_windows, layout.spatial, counts))
+        return Layer(options, layout, windows, "explicit", False, False, return_indices, who, evidence)
     kernel = options.kernel or defaults.kernel.get(options.op)
     if kernel is None:
         raise PoolingError(f"{who} has no default kernel. Give one, such as kernel=2 or kernel='global'.")
@@ -186,6 +250,10 @@ def settle(
         layer = layer.noting(f"{{who}} by default {listed(own)}.")
     if assumed := {name: phrase for name, phrase in taken.items() if name in defaults.assumed}:
         layer = layer.noting(f"{{who}} has no default {listed(assumed, 'or')}, so here it {listed(assumed.values())}.")
+    if options.op == "lp" and options.p is None:
+        layer = layer.noting("p is left out, so it is 2.")
+    if options.divisor_override:
+        layer = layer.noting(f"divisor_override makes every window divide by {options.divisor_override}.")
     if options.count_include_pad is not None and options.op != "avg":
         layer = layer.noting("count_include_pad has no effect: only an average has a divisor.")
     return layer if options.pad_fill is None else behind_padding_layer(layer, options.pad_fill)
@@ -198,7 +266,7 @@ def _defaults_taken(layer: Layer, defaults: Defaults) -> dict[str, str]:
         phrases["stride"] = f"takes {'the kernel' if defaults.stride == 'kernel' else defaults.stride} as its stride"
         if layer.padding == "explicit":
             phrases["ceil_mode"] = f"rounds {'up' if layer.ceil_mode else 'down'}"
-        if layer.op == "avg":
+        if layer.op == "avg" and not layer.options.divisor_override:
             phrases["count_include_pad"] = "counts padding" if layer.count_include_pad else "does not count padding"
     return {name: phrase for name, phrase in phrases.items() if getattr(layer.options, name) is None}
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from poolviz.errors import PoolingError
+from poolviz.plan.boxes import Boxes
 from poolviz.plan.options import quoted
 
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -38,6 +39,20 @@ def _number_or_word(name: str, text: str) -> object:
         return text
 
 
+def _fraction(name: str, text: str) -> object:
+    """0.0625, or 1/16."""
+    top, _, bottom = text.partition("/")
+    try:
+        return float(top) / float(bottom or 1)
+    except (ValueError, ZeroDivisionError):
+        return text
+
+
+def _boxes(name: str, text: str) -> object:
+    rows = [re.split(r"\s*,\s*|\s+", row.strip()) for row in re.split("[_;]", text) if row.strip()]
+    return [[_number_or_word(name, cell) for cell in row] for row in rows]
+
+
 def _word(name: str, text: str) -> object:
     return text
 
@@ -53,11 +68,20 @@ OPTION_READERS: dict[str, Callable[[str, str], object]] = {
     "pad_fill": _number_or_word,
     "layout": _word,
     "pads_vector": read_flag,
+    "output_size": read_sizes,
+    "rois": _boxes,
+    "aligned": read_flag,
+    **dict.fromkeys(("spatial_scale", "p", "input_scale", "output_scale"), _fraction),
+    **dict.fromkeys(("sampling_ratio", "output_dim", "seed", "divisor_override"), read_sizes),
+    **dict.fromkeys(("input_zero_point", "output_zero_point"), read_sizes),
+    "gradient": _word,
     "op": _word,
 }
 
 
 def option_text(value: object) -> str:
+    if isinstance(value, Boxes):
+        return "_".join(",".join(str(cell).removesuffix(".0") for cell in row) for row in value.array)
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):

@@ -1,6 +1,7 @@
 """A layer's options as the user gave them: checked and hashable, with what was left out still left out."""
 
 import difflib
+import math
 import numbers
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,19 +9,50 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict, TypeGuard, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from poolviz.errors import PoolingError
+from poolviz.plan.boxes import Boxes
 from poolviz.plan.steps import listed
 
-Op = Literal["max", "avg", "sum"]
+Op = Literal["max", "avg", "sum", "lp", "stochastic", "roi", "psroi", "roi_align"]
 PaddingMode = Literal["valid", "same", "same_lower"]
 PadFill = float | Literal["reflect", "replicate"]
 LayoutName = Literal["channels_first", "channels_last"]
 KernelSize = int | Literal["global"]
+GradientName = Literal["current", "legacy", "true"]
 
 OPS: tuple[Op, ...] = get_args(Op)
+REGION_OPS: tuple[Op, ...] = ("roi", "psroi", "roi_align")
+WINDOW_OPS = tuple(op for op in OPS if op not in REGION_OPS)
 PADDING_MODES: tuple[PaddingMode, ...] = get_args(PaddingMode)
 LARGEST_OPTION = 2**31 - 1  # keeps every position in a table inside int64
+MOST_SAMPLES = 256
+INT8_OPTIONS = ("input_scale", "input_zero_point", "output_scale", "output_zero_point")
+WINDOW_OPTIONS = (
+    "kernel",
+    "stride",
+    "dilation",
+    "padding",
+    "ceil_mode",
+    "count_include_pad",
+    "pad_fill",
+    "pads_vector",
+)
+# The operations that take an option, where not all do.
+TAKEN_BY: dict[str, tuple[Op, ...]] = {
+    **dict.fromkeys(WINDOW_OPTIONS, WINDOW_OPS),
+    **dict.fromkeys(INT8_OPTIONS, ("max", "avg", "sum")),
+    "output_size": ("max", "avg", *REGION_OPS),
+    "rois": REGION_OPS,
+    "spatial_scale": REGION_OPS,
+    "sampling_ratio": ("roi_align",),
+    "aligned": ("roi_align",),
+    "output_dim": ("psroi",),
+    "p": ("lp",),
+    "seed": ("stochastic",),
+    "divisor_override": ("avg",),
+}
 
 
 class LayerKeywords(TypedDict, total=False):
@@ -35,6 +67,20 @@ class LayerKeywords(TypedDict, total=False):
     pad_fill: PadFill | None
     layout: LayoutName | None
     pads_vector: bool | None
+    output_size: int | Sequence[int] | None
+    rois: ArrayLike | None
+    spatial_scale: float | None
+    sampling_ratio: int | None
+    aligned: bool | None
+    output_dim: int | None
+    p: float | None
+    seed: int | None
+    divisor_override: int | None
+    input_scale: float | None
+    input_zero_point: int | None
+    output_scale: float | None
+    output_zero_point: int | None
+    gradient: GradientName | None
 
 
 @dataclass(frozen=True)
@@ -50,6 +96,38 @@ class Options:
     pad_fill: PadFill | None = None
     layout: LayoutName | None = None
     pads_vector: bool | None = None
+    output_size: int | tuple[int, ...] | None = None
+    rois: Boxes | None = None
+    spatial_scale: float | None = None
+    sampling_ratio: int | None = None
+    aligned: bool | None = None
+    output_dim: int | None = None
+    p: float | None = None
+    seed: int | None = None
+    divisor_override: int | None = None
+    input_scale: float | None = None
+    input_zero_point: int | None = None
+    output_scale: float | None = None
+    output_zero_point: int | None = None
+    gradient: GradientName | None = None
+
+    @property
+    def is_regions(self) -> bool:
+        return self.op in REGION_OPS
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self.output_size is not None and self.op in ("max", "avg")
+
+    def misfits(self) -> dict[str, str]:
+        """The given options that mean nothing for this kind of pooling, each with the reason."""
+        reasons = {}
+        for name in (name for name, value in vars(self).items() if value is not None):
+            if self.op not in TAKEN_BY.get(name, OPS):
+                reasons[name] = f"{name} is for {listed(map(repr, TAKEN_BY[name]))}, and op is {self.op!r}."
+            elif self.is_adaptive and name in (*WINDOW_OPTIONS, "divisor_override"):
+                reasons[name] = f"output_size makes the pool adaptive, which chooses its own windows: drop {name}."
+        return reasons
 
     def keywords(self) -> dict[str, Any]:
         """What was given, as keywords for `pool`."""
@@ -148,6 +226,26 @@ def _pad_fill(name: str, value: object) -> object:
     raise PoolingError(f"pad_fill is a number, 'reflect' or 'replicate', not {quoted(value)}.")
 
 
+def _number(name: str, value: Any) -> float:
+    is_real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_real or not 1e-38 < abs(value) < 1e38:
+        hint = " For the largest magnitude, take a max of abs(x)." * (name == "p" and is_real and value == math.inf)
+        raise PoolingError(f"{name} takes a finite number other than 0, not {quoted(value)}.{hint}")
+    return float(value)
+
+
+def _positive(name: str, value: object) -> float:
+    if (number := _number(name, value)) < 0:
+        raise PoolingError(f"{name} must be above 0.")
+    return number
+
+
+def _divisor(name: str, value: object) -> int:
+    if not (divisor := whole(name, value, least=-LARGEST_OPTION)):
+        raise PoolingError(f"{name} cannot be 0.")
+    return divisor
+
+
 def _name(name: str, value: object) -> str:
     if isinstance(value, str):
         return value.lower()
@@ -165,5 +263,19 @@ _READERS: dict[str, Callable[[str, object], object]] = {
     "count_include_pad": flag,
     "pad_fill": _pad_fill,
     "pads_vector": flag,
+    "output_size": _each_axis(whole),
+    "rois": lambda name, value: Boxes.of(value),
+    "spatial_scale": _positive,
+    "sampling_ratio": lambda name, value: max(whole(name, value, -LARGEST_OPTION, MOST_SAMPLES), 0),
+    "aligned": flag,
+    "output_dim": whole,
+    "p": _number,
+    "seed": lambda name, value: whole(name, value, 0, 2**32 - 1),
+    "divisor_override": _divisor,
+    "input_scale": _positive,
+    "output_scale": _positive,
+    "input_zero_point": lambda name, value: whole(name, value, -128, 127),
+    "output_zero_point": lambda name, value: whole(name, value, -128, 127),
+    "gradient": lambda name, value: one_of(name, value, get_args(GradientName)),
     "layout": lambda name, value: one_of(name, value, get_args(LayoutName)),
 }

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Literal, NamedTuple, Self
 
 from poolviz.plan.axis import Axis
@@ -23,14 +24,33 @@ class Evidence(NamedTuple):
         return f"{verb} {self.source}"
 
 
+class Quantised(NamedTuple):
+    """A real number is scale × (int8 − zero point)."""
+
+    input_scale: float
+    input_zero_point: int
+    output_scale: float
+    output_zero_point: int
+    ties_are_known: bool = True  # halves round away from zero, unless vector code may take them
+
+
 @dataclass(frozen=True)
 class Plan:
+    """A sum, an average and an Lp pool are all (`scale` × Σ cell^`power` ÷ divisor)^(1 ÷ `power`)."""
+
     op: Op
     layout: Layout
     axes: tuple[Axis, ...]
     who: str  # the framework, as the subject of a sentence
     evidence: Evidence
     fill: PadFill | None = None  # what the axes' fill cells hold
+    divides: bool = False  # by the axes' divisors
+    scale: Fraction = Fraction(1)
+    power: float = 1.0
+    absolute: bool = False  # the power is taken of |cell|
+    seed: int | None = None  # a stochastic pool draws a cell; with no seed it gives the expected value
+    zero_unless_positive: bool = True  # what that is, for a window whose sum is negative
+    quantised: Quantised | None = None
     maximum: MaxRule = field(default_factory=MaxRule)
     return_indices: bool = False
     notes: tuple[Step, ...] = ()
@@ -46,6 +66,15 @@ class Plan:
 
     def inferred_if(self, condition: bool, source: str) -> Self:
         return replace(self, evidence=Evidence("inferred", source)) if condition else self
+
+    @property
+    def has_winners(self) -> bool:
+        """Whether each output is one of its window's cells."""
+        return self.op == "max" or self.seed is not None
+
+    @property
+    def output_layout(self) -> Layout:
+        return replace(self.layout, spatial=self.counts)
 
     @property
     def whom(self) -> str:

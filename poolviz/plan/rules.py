@@ -3,12 +3,13 @@
 Each takes an axis and returns it changed, with a step that shows the calculation it made.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from poolviz.errors import PoolingError
-from poolviz.plan.axis import Axis, Divisor
+from poolviz.plan.axis import AdaptiveAxis, Axis, Divisor
 from poolviz.plan.steps import step
 
 
@@ -138,6 +139,20 @@ def pad_same(
 def same_windows(axis: Axis, lower: bool = False) -> Axis:
     """SAME as TensorFlow and ONNX define it."""
     return count_windows(pad_same(axis, lower), ceil=False)
+
+
+def adaptive_windows(size: int, count: int) -> AdaptiveAxis:
+    whole, rest = divmod(size, count)
+    shortest, longest = whole + bool(rest), whole + bool(rest) + (rest > math.gcd(size, count))
+    rule = "Window i runs from ⌊i × {n} ÷ {m}⌋ up to, not including, ⌈(i + 1) × {n} ÷ {m}⌉, for i below **{m}**."
+    if not rest:
+        result = "{n} ÷ {m} = {q} is whole, so this is a plain pool with kernel and stride {q}."
+    else:
+        lengths = "{longest:cells}" if shortest == longest else "{shortest} or {longest:cells}"
+        result = "{n} ÷ {m} = {q} is not whole, so windows hold " + lengths + ", and neighbours can overlap."
+    values = {"n": size, "m": count, "q": Quotient(size, count), "shortest": shortest, "longest": longest}
+    steps = step("count", rule, **values), step("adaptive", result, **values)
+    return AdaptiveAxis(size, longest, max(whole, 1), count=count, steps=steps)
 
 
 def set_count(axis: Axis, count: int, why: str) -> Axis:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from poolviz.comparing.causes import settings
 from poolviz.comparing.difference import Difference
 from poolviz.frameworks import framework_named, layer_for
-from poolviz.plan.layer import Layer
+from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.options import Op
 from poolviz.views.view import View
 
@@ -16,7 +16,9 @@ PLAIN_KERNEL = 2
 
 def shown_layer(view: View) -> Layer:
     """The layer with the framework's defaults filled in, even if the framework would refuse it."""
-    options = replace(view.options, kernel=view.options.kernel or PLAIN_KERNEL, pad_fill=None)
+    options = view.layer_options
+    if not options.is_adaptive:
+        options = replace(options, kernel=options.kernel or PLAIN_KERNEL, pad_fill=None)
     return layer_for(view.source.shape, options)
 
 
@@ -52,7 +54,16 @@ def with_global(view: View, axis: int, is_global: bool) -> View:
 
 def with_op(view: View, op: Op) -> View:
     has_default = op in framework_named(view.options.framework).defaults.kernel
-    return view.with_options(op=op, kernel=view.options.kernel or (None if has_default else PLAIN_KERNEL))
+    view = view.with_options(op=op, kernel=view.options.kernel or (None if has_default else PLAIN_KERNEL))
+    return view.with_source(view.source)
+
+
+def with_adaptive(view: View, is_adaptive: bool) -> View:
+    sizes = tuple(size // 2 + 1 for size in view.layout.spatial) if is_adaptive else None
+    rank = len(view.layout.spatial)
+    return view.with_options(output_size=sizes, kernel=view.options.kernel or PLAIN_KERNEL).with_source(
+        view.source, rank
+    )
 
 
 def with_rank(view: View, rank: int) -> View:
@@ -68,11 +79,13 @@ def with_defaults(view: View) -> View:
 
 def with_settings_spelt_out(view: View, framework: str) -> View:
     """Every option that has a default, as `framework` has it, so that no other default applies."""
+    if view.options.is_regions:
+        return view.with_options(aligned=framework_named(framework).regions[view.options.op].aligned)
     return view.with_options(**settings(shown_layer(view.with_options(framework=framework))))
 
 
 def with_framework(view: View, name: str) -> View:
-    keeps_vector = view.options.pads_vector if framework_named(name).has_pads_vector else None
+    keeps_vector = view.options.pads_vector if framework_named(name).offers(Feature.PADS_VECTOR) else None
     return replace(view, between=()).with_options(framework=name, pads_vector=keeps_vector)
 
 
@@ -83,7 +96,8 @@ def with_telling_data(view: View, difference: Difference) -> View:
         if difference.is_shown_by((source := replace(plain, pattern=name)).array(view.layout)):
             break
     else:
-        assert difference.window is not None
+        if view.options.is_regions:
+            return replace(view, source=replace(plain, pattern="rings"))
         planes, cells = view.layout.planes(difference.sample), difference.cells_read()
         source = source.edited(view.layout, {(0, 0, *cell): float(planes[0, 0][cell]) for cell in cells})
     return replace(view, source=source, window=(), corner=(), batch=0, channel=0)

@@ -87,7 +87,59 @@ EXAMPLES = {
         padding=1,
         pad_fill=0,
     ),
+    "Adaptive: 7 to 3": _example(
+        "You choose the output's size, and the windows follow. They overlap unless it divides the input.",
+        Source((7, 8), seed=5),
+        (1, 1),
+        op="avg",
+        output_size=3,
+    ),
+    "Stochastic": _example(
+        "Each cell's share of its window is its chance of being drawn. Change the seed, or switch to test time.",
+        Source((4, 6), seed=2),
+        (),
+        op="stochastic",
+        kernel=2,
+        seed=1,
+    ),
+    "A picture": Example(
+        View(
+            read_options({"op": "max", "kernel": 4, "stride": 4}),
+            Source((1, 3, 240, 320), "harbour"),
+            "picture",
+            window=(28, 60),
+        ),
+        "A max keeps the stars and loses the mast. Try Average. Drag to zoom, and click to move the exact grid.",
+    ),
+    "Two boxes": _example(
+        "Drag a box to move it, or a corner to resize it. Hover an output to see its bin.",
+        Source((8, 10), seed=6),
+        (),
+        op="roi",
+        output_size=(2, 3),
+        spatial_scale=0.25,
+        rois=[[0, 5, 3, 25, 19], [0, 29, 14, 37, 27]],
+    ),
+    "A channel for each bin": _example(
+        "Position-sensitive pooling averages each bin in a channel of its own. Hover the outputs.",
+        Source((1, 9, 8, 10), seed=6),
+        (),
+        op="psroi",
+        output_size=3,
+        rois=[[0, 1, 1, 7.4, 6.6]],
+    ),
+    "RoIAlign's half pixel": _example(
+        "Without Aligned, every point sits half a cell right of and below its place in the box. Tick it.",
+        Source((7, 9), seed=6),
+        (),
+        op="roi_align",
+        output_size=2,
+        sampling_ratio=2,
+        aligned=False,
+        rois=[[0, 1.3, 0.8, 6.9, 5.4]],
+    ),
 }
+FIRST_REGIONS = EXAMPLES["Two boxes"].view
 FIRST_VIEW = next(iter(EXAMPLES.values())).view
 
 
@@ -100,4 +152,15 @@ def example_shown(view: View) -> str | None:
 
 def open_example(view: View, name: str) -> View:
     example = EXAMPLES[name].view
-    return replace(example, source=replace(example.source, own=view.source.own), lowerings=view.lowerings, tab=view.tab)
+    return replace(
+        example,
+        source=replace(example.source, own=view.source.own),
+        lowerings=view.lowerings,
+        tab=view.tab,
+        waiting=view.waiting,
+    )
+
+
+def examples_for(view: View) -> list[str]:
+    """Those of the same family: windows, or boxes."""
+    return [name for name, (example, _) in EXAMPLES.items() if example.options.is_regions == view.options.is_regions]

@@ -18,8 +18,9 @@ from poolviz.plan.layer import each_axis
 from poolviz.plan.option_text import OPTION_READERS, option_text, read_flag, read_sizes
 from poolviz.plan.options import LARGEST_OPTION, Options, flag, is_sequence, one_of, quoted, whole
 from poolviz.plan.steps import times
-from poolviz.views.source import OWN, Source
-from poolviz.views.view import PER_AXIS, SHOWS, View
+from poolviz.views.boxes import completed
+from poolviz.views.source import OWN, Cell, Source
+from poolviz.views.view import PER_AXIS, SHOWS, UPSTREAM, View
 
 VERSION = "1"
 PINNED = "pinned_"
@@ -35,10 +36,20 @@ def encode(view: View) -> dict[str, str]:
     if source.seed and not source.shown_own:
         params["data_seed"] = str(source.seed)
     params |= _linked_numbers(source) or ({} if source.shown_own else {"edits": "lost"} if source.edits else {})
-    place = {"batch": view.batch, "channel": view.channel, "window": view.window, "corner": view.corner}
+    place = {
+        "batch": view.batch,
+        "channel": view.channel,
+        "box": view.box,
+        "window": view.window,
+        "corner": view.corner,
+    }
     params |= {name: option_text(value) for name, value in place.items() if value}
     if view.show != "values":
         params["show"] = view.show
+    if view.upstream.pattern != UPSTREAM.pattern:
+        params["upstream"] = view.upstream.pattern
+    if view.upstream.edits:
+        params["upstream_edits"] = (_linked_numbers(view.upstream) or {"edits": "lost"})["edits"]
     if view.between:
         params["between"] = ",".join(view.between)
     params |= {name: option_text(value) for name in ("lowerings", "tab") if (value := getattr(view, name))}
@@ -47,8 +58,14 @@ def encode(view: View) -> dict[str, str]:
 
 
 def _linked_options(options: Options, prefix: str = "") -> dict[str, str]:
-    given = options.keywords()
+    given = options.keywords() | ({} if boxes_travel(options) else {"rois": "lost"})
     return {prefix + name: option_text(given[name]) for name in OPTION_READERS if name in given}
+
+
+def boxes_travel(options: Options) -> bool:
+    return options.rois is None or (
+        len(options.rois) < 500 and len(option_text(options.rois)) <= MOST_LINKED_CHARACTERS / 2
+    )
 
 
 def data_travels(source: Source) -> bool:
@@ -90,7 +107,13 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     read("data_seed", lambda v, text: _with_data(v, seed=_wholes("data_seed", text)[0]))
     read("data", lambda v, text: _with_pattern(v, text, has_values="values" in params))
     read("values", lambda v, text: _with_values(v, text, params.get("dtype", "float32")))
-    read("edits", _with_edits)
+    read("edits", lambda v, text: _with_data(v, edits=_edits(text)))
+    read(
+        "upstream",
+        lambda v, text: replace(v, upstream=replace(UPSTREAM, pattern=one_of("upstream", text, [*PATTERNS]))),
+    )
+    read("upstream_edits", lambda v, text: replace(v, upstream=replace(v.upstream, edits=_edits(text))))
+    read("box", lambda v, text: replace(v, box=_wholes("box", text)[0]))
     read("show", lambda v, text: replace(v, show=one_of("show", text, SHOWS)))
     read("batch", lambda v, text: replace(v, batch=_wholes("batch", text)[0]))
     read("channel", lambda v, text: replace(v, channel=_wholes("channel", text)[0]))
@@ -104,13 +127,17 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
             each_axis(name, getattr(layer.options, name), layer.layout)
     except PoolingError as error:
         problems.append(f"The link's layer was changed to fit its input. {error}")
-        view = view.with_source(view.source)
+        view = (view.with_options(output_size=None) if view.options.is_regions else view).with_source(view.source)
+    if view.options.is_regions:
+        view = completed(view)
     unknown = params.keys() - known
     problems += [f"The link's {quoted(name)} is not a setting, and was left out." for name in sorted(unknown)[:5]]
     return view, problems
 
 
 def _with_option(view: View, name: str, text: str) -> View:
+    if (name, text) == ("rois", "lost"):
+        raise PoolingError("There were too many boxes for a link.")
     view = view.with_options(**{name: OPTION_READERS[name](name, text)})
     framework_named(view.options.framework)
     return view
@@ -157,11 +184,11 @@ def _with_values(view: View, text: str, dtype_name: str) -> View:
     return replace(view, source=view.source.with_own(array.reshape(shape), "the link's numbers"))
 
 
-def _with_edits(view: View, text: str) -> View:
+def _edits(text: str) -> tuple[tuple[Cell, float], ...]:
     if text == "lost":
         raise PoolingError("There were too many edited cells for a link.")
     pairs = [edit.partition("~") for edit in text.split("_")]
-    return _with_data(view, edits=tuple((_wholes("edits", at), read_number(value)) for at, _, value in pairs))
+    return tuple((_wholes("edits", at), read_number(value)) for at, _, value in pairs)
 
 
 def with_kept_data(view: View, problems: list[str], params: Mapping[str, str], kept: Source) -> tuple[View, list[str]]:

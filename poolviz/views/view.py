@@ -1,16 +1,19 @@
 """The one frozen value that widgets edit and the address holds."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, get_args
 
-from poolviz.drawing.scene import Show
+from poolviz.drawing.scene import MOST_CELLS, Show
+from poolviz.frameworks import framework_named, has_two_gradients
 from poolviz.plan.layer import layout_of
 from poolviz.plan.layout import Layout, read_layout
-from poolviz.plan.options import Options, read_options
+from poolviz.plan.options import INT8_OPTIONS, GradientName, Options, read_options
 from poolviz.views.source import Source
 
 SHOWS: tuple[Show, ...] = get_args(Show)
-PER_AXIS = ("kernel", "stride", "dilation", "padding")
+PER_AXIS = ("kernel", "stride", "dilation", "padding", "output_size")
+UPSTREAM = Source(pattern="ramp")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class View:
     between: tuple[str, ...] = ()  # the two frameworks that Compare shows
     lowerings: bool = False
     tab: str = ""  # the part of a page that is open
+    box: int = 0  # the current one
+    upstream: Source = field(default_factory=lambda: UPSTREAM)  # the gradient that reaches the output
+    # Explore takes windows and Regions takes boxes. The layer that a page cannot show waits here.
+    waiting: Options | None = field(default=None, compare=False)
 
     @property
     def layout(self) -> Layout:
@@ -37,12 +44,28 @@ class View:
 
     @property
     def shown(self) -> Show:
-        return "values" if self.show == "mask" and not self.shows_mask else self.show
+        return self.show if self.show in self.shows else "values"
 
     @property
+    def shows(self) -> list[Show]:
+        """The ways in which this layer can be shown."""
+        is_picture = len(spatial := self.layout.spatial) == 2 and min(spatial) > MOST_CELLS
+        able = {"mask": self.options.op == "max", "picture": is_picture}
+        return ["values"] if self.options.is_regions else [show for show in SHOWS if able.get(show, True)]
+
+    @cached_property
     def layer_options(self) -> Options:
-        """The divisor's setting waits in the view while another operation is shown."""
-        return self.options if self.options.op == "avg" else replace(self.options, count_include_pad=None)
+        """Settings that do not apply to this operation or this data wait in the view."""
+        options, own = self.options, self.source.shown_own
+        idle = [*options.misfits(), "gradient", *["count_include_pad"] * (options.op != "avg")]
+        idle += INT8_OPTIONS * (own is None or own.array.dtype != "int8")
+        return replace(options, **dict.fromkeys(idle))  # type: ignore[arg-type]
+
+    @property
+    def gradient(self) -> GradientName | None:
+        """The choice of backward pass, if the framework has one to make."""
+        framework = framework_named(self.options.framework)
+        return self.options.gradient if self.options.gradient == "true" or has_two_gradients(framework) else None
 
     @property
     def pinned_view(self) -> Self | None:
@@ -50,23 +73,22 @@ class View:
             return None
         return replace(self, options=replace(self.pinned, layout=self.options.layout), pinned=None)
 
-    @property
-    def plane(self) -> tuple[int, int]:
-        """The batch item and channel shown. The chosen ones outlive a smaller input."""
-        return min(self.batch, self.layout.batch - 1), min(self.channel, self.layout.channels - 1)
-
     def with_options(self, **changes: Any) -> Self:
         """None leaves an option out."""
         return replace(self, options=read_options(self.options.keywords() | changes))
 
     def with_source(self, source: Source, rank: int | None = None) -> Self:
         """Other data, with the options for each axis made to fit it. `rank` settles a 3-D array."""
+        if self.options.is_regions:
+            return replace(self, source=source)
         kernel = self.options.kernel
-        rank = rank or (len(kernel) if isinstance(kernel, tuple) else 2)
+        sizes = self.options.output_size if self.options.is_adaptive else kernel
+        rank = rank or (len(sizes) if isinstance(sizes, tuple) else 2)
         rank = len(read_layout(source.shape, rank, self.options.layout == "channels_last").spatial)
         given = self.options.keywords()
-        if len(source.shape) == 3 and not isinstance(kernel, tuple):
-            given["kernel"] = (kernel or 2,)
+        for name, value in (("kernel", kernel or 2), ("output_size", self.options.output_size)):
+            if len(source.shape) == 3 and isinstance(value, int | str):
+                given[name] = (value,)
         fitted = {
             name: ((value[0],) * rank + value)[-rank:]
             for name in PER_AXIS

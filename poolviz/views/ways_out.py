@@ -8,10 +8,12 @@ import numpy as np
 from poolviz.analysis.nearest import nearest_layer
 from poolviz.data import limits
 from poolviz.errors import NotModelled, PoolingError
-from poolviz.frameworks import frameworks_that_run, make_plan
+from poolviz.frameworks import any_plan, frameworks_that_run
 from poolviz.plan.maximum import Nan
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import listed, times
+from poolviz.views.boxes import fitted
 from poolviz.views.view import View
 
 SMALL_SIZE = 224
@@ -24,6 +26,8 @@ class WayOut(NamedTuple):
 
 def other_frameworks(view: View, error: PoolingError) -> list[WayOut]:
     ways = []
+    if not _has_few_boxes(view):
+        return []
     for framework in frameworks_that_run(view.source.shape, view.layer_options, view.shows_mask):
         other = view.with_options(framework=framework.name)
         if other != view and _works(other, with_any_data=isinstance(error, NotModelled)):
@@ -35,7 +39,10 @@ def nearby_views(view: View, error: PoolingError) -> list[WayOut]:
     ways = []
     if isinstance(error, NotModelled) and view.source.edits and not view.source.shown_own:
         ways.append(WayOut("Undo the edited cells", replace(view, source=replace(view.source, edits=()))))
-    if not _works(view):
+    if view.options.is_regions:
+        if not _works(view) and _works(other := fitted(view)):
+            ways.append(WayOut(f"Use an input of {times(other.source.shape)}", other))
+    elif not _works(view):
         if view.shows_mask and _works(plain := replace(view, show="values")):
             ways.append(WayOut("Show the values, with no mask", plain))
         elif nearest := _nearest(view):
@@ -45,7 +52,15 @@ def nearby_views(view: View, error: PoolingError) -> list[WayOut]:
     return ways
 
 
-def _check(plan: Plan) -> None:
+def _has_few_boxes(view: View) -> bool:
+    try:
+        limits.check_boxes(view.options)
+    except PoolingError:
+        return False
+    return True
+
+
+def _check(plan: AnyPlan) -> None:
     limits.check_plan(plan)
     if plan.unknown:
         raise NotModelled(plan.unknown)
@@ -54,11 +69,12 @@ def _check(plan: Plan) -> None:
 def _works(view: View, with_any_data: bool = False) -> bool:
     try:
         limits.check_size("The input", view.source.shape)
-        plan = make_plan(view.source.shape, view.layer_options, view.shows_mask)
+        limits.check_boxes(view.options)
+        plan = any_plan(view.source.shape, view.layer_options, view.shows_mask)
         _check(plan)
     except PoolingError:
         return False
-    return not (with_any_data and plan.op == "max" and plan.maximum.nan is Nan.UNKNOWN)
+    return not (with_any_data and isinstance(plan, Plan) and plan.op == "max" and plan.maximum.nan is Nan.UNKNOWN)
 
 
 def _nearest(view: View) -> WayOut | None:
@@ -82,6 +98,8 @@ def _smaller_inputs(view: View) -> list[WayOut]:
 def _in_words(name: str, value: Any) -> str:
     if name == "op":
         return {"avg": "an average", "max": "a max"}.get(value, value)
+    if name in ("p", "output_size") and not isinstance(value, tuple):
+        return f"{name} = {value:g}" if value else "fixed windows"
     if name == "ceil_mode":
         return "ceil rounding" if value else "floor rounding"
     if name == "count_include_pad":

@@ -13,7 +13,7 @@ from poolviz.views.view import View
 from poolviz.widgets.running import compare_view
 
 MOST_CHIPS = 3
-_CAUSES = {"default": "other default", "divisor": "other divisor", "zeros": "zeros compete"}
+_CAUSES = {"default": "other default", "divisor": "other divisor", "zeros": "zeros compete", "bins": "other bins"}
 
 
 def titles(names: Iterable[str], most: int = len(FRAMEWORKS)) -> str:

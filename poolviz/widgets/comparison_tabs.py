@@ -13,6 +13,7 @@ from poolviz.drawing.size_map import size_map
 from poolviz.frameworks import FRAMEWORKS
 from poolviz.views.view import View
 from poolviz.widgets.agreement import group_cards, letter
+from poolviz.widgets.frame import table
 from poolviz.widgets.inputs import menu
 from poolviz.widgets.native_code import show_native_code
 from poolviz.widgets.pair import Half, show_difference, show_pair
@@ -70,6 +71,9 @@ def _pair(view: View, comparison: Comparison) -> tuple[str, str]:
 
 
 def input_sizes(view: View, comparison: Comparison) -> None:
+    if view.options.is_regions:
+        st.info("The output of a box has the same size whatever the input's, so there is nothing to map.")
+        return
     names = list(dict.fromkeys([view.options.framework, *framework_names(view.lowerings)]))
     answers = answers_by_size(view.source.shape, view.layer_options, names, view.shows_mask)
     st.caption(
@@ -83,18 +87,17 @@ def input_sizes(view: View, comparison: Comparison) -> None:
 
 def opencv_back_ends(view: View, comparison: Comparison) -> None:
     masks = {False: "Values alone", True: "With the mask"} if view.options.op == "max" else {False: "This layer"}
-    rows = ""
+    rows = []
     for name in back_ends("opencv"):
-        framework, cells = FRAMEWORKS[name], ""
+        framework, cells = FRAMEWORKS[name], []
         for mask in masks:
             verdict, why = support(view.source.shape, view.layer_options, name, mask)
             tone, word = _VERDICTS[verdict]
-            cells += f'<td><b class="pv-{tone}">{word}</b> {escape(why.partition(" OpenCV would fall back")[0])}</td>'
+            cells.append(f'<b class="pv-{tone}">{word}</b> {escape(why.partition(" OpenCV would fall back")[0])}')
         title = framework.title.partition(" on ")[2] or "CPU"
-        rows += f'<tr><th scope="row">{title}<small>{escape(str(framework.evidence))}</small></th>{cells}</tr>'
+        rows.append([f"{title}<small>{escape(str(framework.evidence))}</small>", *cells])
     st.caption("Each back end is held against OpenCV's CPU code. Where one declines, OpenCV falls back to that code.")
-    head = "".join(f"<th>{title}</th>" for title in ("Back end", *masks.values()))
-    st.html(f'<table class="pv-table"><tr>{head}</tr>{rows}</table>')
+    table(["Back end", *masks.values()], rows)
 
 
 TABS: dict[str, tuple[str, Callable[[View, Comparison], None]]] = {

@@ -7,6 +7,7 @@ import streamlit as st
 
 from poolviz.data.limits import MOST_FILE_BYTES
 from poolviz.data.reading import Reading, narrowed_if_lossless, read_file, read_text
+from poolviz.drawing.scene import MOST_CELLS
 from poolviz.errors import PoolingError
 from poolviz.plan.steps import counted, times
 from poolviz.views import edits
@@ -16,6 +17,7 @@ from poolviz.widgets.inputs import choice, menu, number
 from poolviz.widgets.session import apply, button, clicked
 
 PATTERN_TITLES = {"random": "Random", "ramp": "Ramp", "negative": "All negative", "ties": "Ties", "rings": "Rings"}
+PATTERN_TITLES |= {"ones": "All ones", "harbour": "A picture"}
 
 
 def data_controls(view: View) -> None:
@@ -25,7 +27,7 @@ def data_controls(view: View) -> None:
     with numbers:
         menu("Numbers", titles, source.pattern, _with_pattern)
     with seed:
-        is_fixed = source.pattern in (OWN, "ramp")
+        is_fixed = source.pattern in (OWN, "ramp", "ones")
         number("Seed", source.seed, lambda v, n: replace(v, source=replace(v.source, seed=n)), disabled=is_fixed)
     if not source.shown_own:
         batch, channels = st.columns(2, gap="xsmall", wrap=False)
@@ -35,7 +37,7 @@ def data_controls(view: View) -> None:
             number("Channels", layout.channels, lambda v, n: v.resized(channels=n), least=1)
         if source.edits:
             button(f"Undo {counted(len(source.edits), 'edit')}", without_edits, width="stretch")
-    elif len(source.shape) == 3:
+    elif len(source.shape) == 3 and not view.options.is_regions:
         readings = {1: "Signals", 2: "Planes", 3: "A volume"}
         choice("Read its three axes as", readings, len(layout.spatial), edits.with_rank)
     st.text_area(
@@ -48,7 +50,7 @@ def data_controls(view: View) -> None:
     st.button("Use these numbers", on_click=_use_pasted, width="stretch")
     st.file_uploader(
         "Open a file",
-        type=["csv", "tsv", "txt", "npy", "npz"],
+        type=["csv", "tsv", "txt", "npy", "npz", "png", "jpg", "jpeg"],
         key="uploaded",
         on_change=_use_uploaded,
         max_upload_size=MOST_FILE_BYTES // 2**20,
@@ -60,7 +62,10 @@ def without_edits(view: View) -> View:
 
 
 def _with_pattern(view: View, name: str) -> View:
-    return view.with_source(replace(view.source, pattern=name))
+    view = view.with_source(replace(view.source, pattern=name))
+    if name == "harbour" and max(view.layout.spatial) <= MOST_CELLS and not view.options.is_regions:
+        return replace(view.resized(channels=3, spatial=(240, 320)), show="picture")
+    return view
 
 
 def _use_pasted() -> None:
@@ -82,6 +87,8 @@ def _use(name: str, read: Callable[[], Reading]) -> None:
         except PoolingError as error:
             raise PoolingError(f"Could not read {name}, so the input is unchanged. {error}") from None
         array = narrowed_if_lossless(reading.array) if reading.was_text else reading.array
+        if reading.is_image:
+            view = replace(view.with_options(layout=None), show="picture")
         view = view.with_source(view.source.with_own(array, name))
         st.session_state["data_notes"] = view.source.own, reading.notes
         return view

@@ -1,13 +1,16 @@
 """What surrounds every page."""
 
+import itertools
 import threading
 from html import escape
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import streamlit as st
 
 import poolviz
+from poolviz.plan.options import OPS, REGION_OPS
 
 _STYLE = f"<style>{(files('poolviz.widgets') / 'frame.css').read_text(encoding='utf-8')}</style>"
 _LOGO = (files("poolviz.widgets") / "logo.svg").read_text(encoding="utf-8")
@@ -33,5 +36,24 @@ def compile_ahead() -> None:
         for dtype in (np.float32, np.float64):
             for op in ("max", "avg"):
                 poolviz.pool(np.zeros(1, dtype), op, kernel=1)
+        for name, op in itertools.product(("float32", "float64", "uint8"), OPS):
+            x = np.ones((1, 1), name)
+            layer: dict[str, Any] = {"rois": [[0] * 5], "output_size": 1} if op in REGION_OPS else {"kernel": 1}
+            poolviz.pool_backward(x, poolviz.pool(x, op, **layer), op, **layer)
 
     threading.Thread(target=compile_kernels, daemon=True).start()
+
+
+def table(head: list[str], rows: list[list[str]]) -> None:
+    """The cells are HTML. The first of each row names it."""
+    lines = ["".join(f'<th scope="col">{escape(title)}</th>' for title in head)]
+    lines += [f'<th scope="row">{name}</th>' + "".join(f"<td>{cell}</td>" for cell in cells) for name, *cells in rows]
+    st.html(f'<table class="pv-table">{"".join(f"<tr>{line}</tr>" for line in lines)}</table>')
+
+
+def verdict(text: str, is_good: bool) -> None:
+    st.html(f'<p class="pv-cause pv-{"same" if is_good else "other"}">{escape(text)}</p>')
+
+
+def caption(text: str) -> None:
+    st.html(f'<p class="pv-caption">{escape(text)}</p>')

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from poolviz.plan.options import LARGEST_OPTION
+from poolviz.views.edits import replaced
 from poolviz.views.view import View
 from poolviz.widgets.session import bound, clicked
 
@@ -69,3 +70,17 @@ def tabs(view: View, titles: Mapping[str, str]) -> str:
     with st.container(key="tabs"):
         choice("Part", titles, tab, lambda v, name: replace(v, tab=name), width="content", label_visibility="collapsed")
     return tab
+
+
+def input_size(view: View, label: str) -> None:
+    axis_numbers(
+        label,
+        view.layout.spatial,
+        lambda v, axis, n: v.resized(spatial=replaced(list(v.layout.spatial), axis, n)),
+        disabled=[view.source.shown_own is not None] * 3,
+    )
+
+
+def layout_choice(view: View) -> None:
+    titles = {"channels_first": "Channels first", "channels_last": "Channels last"}
+    choice("Layout", titles, view.options.layout or "channels_first", lambda v, name: v.with_layout(name))

@@ -1,4 +1,4 @@
-"""The sidebar's controls for the layer."""
+"""The sidebar's controls for a layer with windows."""
 
 import streamlit as st
 
@@ -7,45 +7,39 @@ from poolviz.data.cells import read_number
 from poolviz.frameworks import FRAMEWORKS
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.option_text import option_text
+from poolviz.plan.options import LARGEST_OPTION, WINDOW_OPS
 from poolviz.views import edits
-from poolviz.views.examples import EXAMPLES, example_shown, open_example
 from poolviz.views.view import View
-from poolviz.widgets.data_controls import data_controls
-from poolviz.widgets.inputs import AXIS_NAMES, axis_numbers, choice, folded, for_axis, menu, text, tick
+from poolviz.widgets.inputs import (
+    AXIS_NAMES,
+    axis_numbers,
+    choice,
+    for_axis,
+    input_size,
+    layout_choice,
+    number,
+    text,
+    tick,
+)
 from poolviz.widgets.session import button
 
 PADDINGS = {"explicit": "Explicit", "valid": "Valid", "same": "Same", "same_lower": "Same lower"}
 FILLS = {"none": "None", "number": "Number", "reflect": "Reflect", "replicate": "Replicate"}
-LAYOUTS = {"channels_first": "Channels first", "channels_last": "Channels last"}
 
 
-def sidebar(view: View) -> None:
-    layer = edits.shown_layer(view)
-    with st.sidebar:
-        _main_controls(view, layer)
-        if (section := folded("Data: patterns, paste, file")).open:
-            with section:
-                data_controls(view)
-        if (section := folded("More options: dilation, global, 3-D")).open:
-            with section:
-                _rare_controls(view, layer)
-
-
-def _main_controls(view: View, layer: Layer) -> None:
-    options = view.options
-    names = {name: name for name in EXAMPLES}
-    menu(
-        "Example", names, example_shown(view), lambda v, n: open_example(v, n) if n else v, placeholder="Your own layer"
-    )
-    titles = {name: framework.title for name, framework in FRAMEWORKS.items()}
-    menu("Framework", titles, options.framework, edits.with_framework)
-    choice("Operation", OP_TITLES, options.op, edits.with_op)
-    axis_numbers(
-        "Input {}",
-        layer.layout.spatial,
-        lambda v, axis, n: v.resized(spatial=edits.replaced(list(v.layout.spatial), axis, n)),
-        disabled=[view.source.shown_own is not None] * 3,
-    )
+def window_controls(view: View) -> None:
+    options, layer = view.layer_options, edits.shown_layer(view)
+    choice("Operation", {op: OP_TITLES[op] for op in WINDOW_OPS}, options.op, edits.with_op)
+    if options.op == "lp":
+        text("Power, p", option_text(layer.power), lambda v, typed: v.with_options(p=read_number(typed)))
+    if options.op == "stochastic":
+        _stochastic_controls(view)
+    input_size(view, "Input {}")
+    if layer.is_adaptive:
+        counts = [axis.count for axis in layer.axes]
+        axis_numbers("Output {}", counts, lambda v, i, n: v.with_options(output_size=edits.replaced(counts, i, n)))
+        tick("Adaptive: choose the output size", True, edits.with_adaptive)
+        return
     for name in ("kernel", "stride"):
         _axis_option(name, layer)
     choice("Padding", PADDINGS, layer.padding, _with_padding_mode)
@@ -53,13 +47,25 @@ def _main_controls(view: View, layer: Layer) -> None:
         _padding_amounts(layer)
     rounding = {False: "Floor", True: "Ceil"}
     choice("Rounding", rounding, layer.ceil_mode, lambda v, ceil: v.with_options(ceil_mode=ceil))
-    if options.op == "avg":
+    if options.op == "avg" and not options.divisor_override:
         choice(
             "Padding in the divisor",
             {True: "Counted", False: "Not counted"},
             layer.count_include_pad,
             lambda v, counted: v.with_options(count_include_pad=counted),
         )
+
+
+def _stochastic_controls(view: View) -> None:
+    seed = view.options.seed
+    choice(
+        "Form",
+        {True: "Training", False: "Test time"},
+        seed is not None,
+        lambda v, on: v.with_options(seed=0 if on else None),
+    )
+    if seed is not None:
+        number("Seed of the draws", seed, lambda v, n: v.with_options(seed=n), most=2**32 - 1)
 
 
 def _axis_option(name: str, layer: Layer) -> None:
@@ -104,16 +110,29 @@ def _with_uneven(view: View, uneven: bool) -> View:
     return view if uneven and not isinstance(view.options.padding, str) else view.with_options(padding=amounts)
 
 
-def _rare_controls(view: View, layer: Layer) -> None:
-    source, options = view.source, view.options
+def rare_controls(view: View) -> None:
+    source, options, layer = view.source, view.options, edits.shown_layer(view)
     if not source.shown_own:
         choice("Axes", {1: "1-D", 2: "2-D", 3: "3-D"}, layer.rank, edits.with_rank)
+    if layer.is_adaptive:
+        layout_choice(view)
+        return
+    if options.op in ("max", "avg"):
+        tick("Adaptive: choose the output size", False, edits.with_adaptive)
+    if options.op == "avg":
+        override = options.divisor_override or 0
+        number(
+            "divisor_override, or 0 for none",
+            override,
+            lambda v, n: v.with_options(divisor_override=n or None),
+            -LARGEST_OPTION,
+        )
     _axis_option("dilation", layer)
     with st.container(horizontal=True, gap="xsmall"):
         for axis, name in enumerate(AXIS_NAMES[layer.rank]):
             tick(f"Global {name}", layer.axes[axis].is_global, for_axis(edits.with_global, axis))
     tick("Uneven padding", _wants_uneven(layer), _with_uneven)
-    if options.framework != "textbook" and FRAMEWORKS[options.framework].has_pads_vector:
+    if options.framework != "textbook" and FRAMEWORKS[options.framework].offers(Feature.PADS_VECTOR):
         tick(
             "Padding as a pads vector", bool(options.pads_vector), lambda v, on: v.with_options(pads_vector=on or None)
         )
@@ -126,7 +145,7 @@ def _rare_controls(view: View, layer: Layer) -> None:
     )
     if fill == "number":
         text("Fill value", option_text(options.pad_fill), lambda v, typed: v.with_options(pad_fill=read_number(typed)))
-    choice("Layout", LAYOUTS, options.layout or "channels_first", lambda v, name: v.with_layout(name))
+    layout_choice(view)
     is_default = edits.with_defaults(view) == view
     title = FRAMEWORKS[options.framework].title
     button(

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from poolviz.errors import PoolingError
-from poolviz.frameworks import make_plan
+from poolviz.frameworks import any_plan
 from poolviz.native import SPELLINGS, native_code
 from poolviz.plan.steps import times
 from poolviz.views import edits
@@ -24,7 +24,7 @@ def show_native_code(view: View) -> None:
         st.info(as_text(str(error)), icon=":material/block:")
         return
     try:
-        plan = make_plan(view.source.shape, options, view.shows_mask)
+        plan = any_plan(view.source.shape, options, view.shows_mask)
         notes = " ".join(note.sentence() for note in plan.notes)
         st.caption(as_text(f"It gives an output of {times(plan.output_shape)}. {notes}"))
     except PoolingError as error:

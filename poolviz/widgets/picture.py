@@ -1,26 +1,31 @@
 """The live picture as a Streamlit component, and the controls that choose what it shows."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
 import streamlit as st
 
-from poolviz.analysis.pooled import pooled_plane, subscript
+from poolviz.analysis.pooled import subscript
 from poolviz.data.cells import read_number
 from poolviz.drawing.palette import DARK, LIGHT, Palette
-from poolviz.drawing.picture import asset, live_picture
+from poolviz.drawing.picture import asset, live_picture, script
+from poolviz.drawing.region_grids import MOST_BINS
 from poolviz.drawing.scene import MOST_SLICES, Scene, make_scene
 from poolviz.errors import PoolingError
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan
+from poolviz.views.boxes import with_box
+from poolviz.views.drawings import Run, drawing_of, place_of
 from poolviz.views.edits import replaced
 from poolviz.views.view import View
 from poolviz.widgets.inputs import choice, for_axis, number
-from poolviz.widgets.running import Run
 from poolviz.widgets.session import apply, clicked
 
 KEY = "picture"
-_SCRIPT = asset("picture.js") + (files("poolviz.widgets") / "mount.js").read_text(encoding="utf-8")
+_SCRIPT = script() + (files("poolviz.widgets") / "mount.js").read_text(encoding="utf-8")
 _STYLE = asset("picture.css")
 
 
@@ -29,10 +34,8 @@ def palette() -> Palette:
 
 
 def show_picture(view: View, run: Run) -> None:
-    scene = make_scene(run.plan, view.window, view.corner)
-    place_controls(view, run.plan, scene)
-    plane = pooled_plane(run.plan, run.x, run.result, *view.plane)
-    mount(live_picture(plane, scene, palette(), view.shown))
+    place_controls(view, run.plan)
+    mount(live_picture(drawing_of(view, run, palette())))
 
 
 def mount(*pictures: dict[str, Any]) -> None:
@@ -42,31 +45,36 @@ def mount(*pictures: dict[str, Any]) -> None:
 
 
 def show_choice(view: View) -> None:
-    titles = {"values": "Values", "mask": "Mask", "coverage": "Coverage"}
-    if view.options.op != "max":
-        del titles["mask"]
-    choice(
-        "Show", titles, view.shown, lambda v, show: replace(v, show=show), width="content", label_visibility="collapsed"
-    )
+    if len(view.shows) > 1:
+        titles, change = {show: show.title() for show in view.shows}, lambda v, show: replace(v, show=show)
+        choice("Show", titles, view.shown, change, width="content", label_visibility="collapsed")
 
 
-def place_controls(view: View, plan: Plan, scene: Scene, has_overview: bool = True) -> None:
-    layout, is_volume = plan.layout, len(plan.axes) == 3
-    needs_numbers = scene.is_detail and not has_overview and len(plan.axes) > 1
-    if layout.batch == layout.channels == 1 and not is_volume and not needs_numbers:
-        return
-    batch, channel = view.plane
-    with st.container(horizontal=True, key="place"):
-        if layout.batch > 1:
-            number("Batch item", batch, lambda v, n: replace(v, batch=n), most=layout.batch - 1, width=210)
-        if layout.channels > 1:
-            number("Channel", channel, lambda v, n: replace(v, channel=n), most=layout.channels - 1, width=200)
-        if is_volume:
-            _slice_controls(plan, scene)
-        for axis in range(len(plan.axes))[-2:] if needs_numbers else ():
-            move = for_axis(lambda v, i, n: replace(v, window=replaced(list(scene.current), i, n), corner=()), axis)
-            label = f"Output {plan.cell_names[axis]}"
-            number(label, scene.current[axis], move, most=plan.counts[axis] - 1, width=225)
+def place_controls(view: View, plan: AnyPlan, is_half: bool = False) -> None:
+    """Which plane and which part of it is drawn. Half a page has no overview to drag in."""
+    layout, controls = plan.output_layout, []
+    batch, channel = place_of(view, plan)
+    if layout.batch > 1 and isinstance(plan, Plan):
+        controls.append(
+            partial(number, "Batch item", batch, lambda v, n: replace(v, batch=n), most=layout.batch - 1, width=210)
+        )
+    if layout.channels > 1:
+        controls.append(
+            partial(number, "Channel", channel, lambda v, n: replace(v, channel=n), most=layout.channels - 1, width=200)
+        )
+    if isinstance(plan, Plan):
+        scene = make_scene(plan, view.window, view.corner, is_half)
+        current, needs_numbers = scene.current, scene.is_detail and is_half and len(plan.axes) > 1
+        controls += [partial(_slice_controls, plan, scene)] * (len(plan.axes) == 3)
+    else:
+        current, needs_numbers = (0, 0, *view.window)[-2:], max(plan.counts) > MOST_BINS
+    for axis in range(len(current))[-2:] if needs_numbers else ():
+        move = for_axis(lambda v, i, n: replace(v, window=replaced(list(current), i, n), corner=()), axis)
+        label = f"Output {plan.cell_names[axis]}"
+        controls.append(partial(number, label, current[axis], move, most=plan.counts[axis] - 1, width=225))
+    with st.container(horizontal=True, key="place") if controls else nullcontext():
+        for control in controls:
+            control()
 
 
 def _slice_controls(plan: Plan, scene: Scene) -> None:
@@ -95,10 +103,14 @@ def _take_changes() -> None:
 def _changed(view: View, change: dict[str, Any]) -> View:
     # The detail stays where it is drawn, rather than follow the window.
     view = replace(view, window=tuple(change["window"]), corner=tuple(change.get("corner", ())))
+    if box := change.get("box"):
+        view = with_box(view, box["number"], box["corners"]) if "corners" in box else replace(view, box=box["number"])
     if edit := change.get("edit"):
+        cell, is_input = tuple(edit["cell"]), edit["side"] == "input"
         try:
             value = read_number(edit["text"])
         except PoolingError as error:
-            raise PoolingError(f"{subscript('x', edit['cell'])} is unchanged. {error}") from None
-        view = replace(view, source=view.source.edited(view.layout, {(*view.plane, *edit["cell"]): value}))
+            raise PoolingError(f"{subscript('x' if is_input else 'dy', cell[2:])} is unchanged. {error}") from None
+        name = "source" if is_input else "upstream"
+        view = replace(view, **{name: getattr(view, name).edited(view.layout, {cell: value})})
     return view

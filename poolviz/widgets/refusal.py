@@ -1,6 +1,8 @@
 """Why a view cannot be drawn, and one click to each that can."""
 
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -9,7 +11,7 @@ from poolviz.data import limits
 from poolviz.drawing.picture import derivation_only
 from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.frameworks import make_plan
-from poolviz.views.examples import EXAMPLES, open_example
+from poolviz.views.examples import examples_for, open_example
 from poolviz.views.view import View
 from poolviz.views.ways_out import WayOut, nearby_views, other_frameworks
 from poolviz.widgets.frame import heading
@@ -17,27 +19,35 @@ from poolviz.widgets.picture import mount, palette
 from poolviz.widgets.session import as_text, button
 
 
-def show_refusal(view: View, error: PoolingError, top: DeltaGenerator) -> None:
+def show_refusal(view: View, error: PoolingError, top: DeltaGenerator | None = None) -> None:
+    """`top` gets a heading, on a page that has none yet."""
     is_unknown = isinstance(error, NotModelled)
-    with top:
-        heading("The answer is not known" if is_unknown else "This layer does not run")
+    if top is not None:
+        with top:
+            heading("The answer is not known" if is_unknown else "This layer does not run")
     reason = error.reason if isinstance(error, MissingOption) else str(error)
     st.warning(as_text(reason), icon=":material/help:" if is_unknown else ":material/block:")
     nearby, others = nearby_views(view, error), other_frameworks(view, error)
     if not nearby and not others:
-        nearby = [WayOut("Open the first example", open_example(view, next(iter(EXAMPLES))))]
-    _offer("The same layer runs in", others)
-    _offer("The nearest that works", nearby)
+        nearby = [WayOut("Open the first example", open_example(view, examples_for(view)[0]))]
+    _offer(view, "The same layer runs in", others)
+    _offer(view, "The nearest that works", nearby)
     with suppress(PoolingError):
+        limits.check_boxes(view.options)
         plan = make_plan(view.source.shape, view.layer_options, view.shows_mask)
         limits.check_plan(plan)
         if plan.unknown:
             mount(derivation_only(plan, palette()))
 
 
-def _offer(heading: str, ways: list[WayOut]) -> None:
+def _offer(view: View, heading: str, ways: list[WayOut]) -> None:
     if ways:
         st.subheader(heading, anchor=False)
         with st.container(horizontal=True, gap="xsmall"):
             for way in ways:
-                button(way.label, lambda _, way=way: way.view)  # type: ignore[misc]
+                button(way.label, partial(_take, way.view, view))
+
+
+def _take(way: View, refused: View, current: View) -> View:
+    """A page may have asked for another way of showing than the user chose."""
+    return replace(way, show=current.show) if way.show == refused.show else way

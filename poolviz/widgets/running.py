@@ -1,50 +1,64 @@
 """Run a view's layer, once for as long as the layer and its data stay the same."""
 
-from contextlib import nullcontext
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
 
 import streamlit as st
 
 from poolviz.comparing.comparison import Comparison, framework_names
 from poolviz.data import limits
 from poolviz.engines import forward
-from poolviz.frameworks import make_plan
-from poolviz.plan.layout import Array
-from poolviz.plan.plan import Plan
+from poolviz.errors import PoolingError
+from poolviz.frameworks import any_plan
+from poolviz.plan.regions import AnyPlan
+from poolviz.views.drawings import Run
 from poolviz.views.view import View
 
+T = TypeVar("T")
 
-class Run(NamedTuple):
-    plan: Plan
-    x: Array
-    result: forward.Result
+
+def remembered(slot: str, asked: object, make: Callable[[], T]) -> T:
+    """One value for each slot and user, kept for as long as the same is asked."""
+    if st.session_state.get(slot, (None,))[0] != asked:
+        st.session_state[slot] = (None,)  # free the old arrays first
+        st.session_state[slot] = asked, make()
+    value: T = st.session_state[slot][1]
+    return value
+
+
+def working_on(plan: AnyPlan) -> AbstractContextManager[object]:
+    is_slow = limits.seconds_for(plan) > 0.05
+    return st.spinner(f"Pooling: {plan.reads:,} cells to read", show_time=True) if is_slow else nullcontext()
 
 
 def run_view(view: View, slot: str = "run") -> Run:
     """Raises PoolingError for a layer that is refused, or past the app's limits."""
-    asked = view.layer_options, view.source, view.shows_mask
-    remembered: tuple[object, Run] | None = st.session_state.get(slot)
-    if remembered and remembered[0] == asked:
-        return remembered[1]
-    st.session_state[slot] = remembered = None  # free the old arrays first
+
+    def make() -> Run:
+        _check_input(view)
+        plan = any_plan(view.source.shape, view.layer_options, view.shows_mask)
+        limits.check_plan(plan)
+        if not math.prod(plan.output_shape):
+            raise PoolingError("There is no box to pool.")
+        with working_on(plan):
+            x = view.source.array(plan.layout)
+            return Run(plan, x, forward.run(plan, x, keep_winners=True))
+
+    return remembered(slot, (view.layer_options, view.source, view.shows_mask), make)
+
+
+def _check_input(view: View) -> None:
     limits.check_size("The input", view.source.shape)
-    plan = make_plan(view.source.shape, view.layer_options, view.shows_mask)
-    limits.check_plan(plan)
-    is_slow = limits.seconds_for(plan) > 0.05
-    with st.spinner(f"Pooling: {plan.reads:,} cells to read", show_time=True) if is_slow else nullcontext():
-        x = view.source.array(plan.layout)
-        run = Run(plan, x, forward.run(plan, x, keep_winners=True))
-    st.session_state[slot] = asked, run
-    return run
+    limits.check_boxes(view.options)
 
 
 def compare_view(view: View, lowerings: bool) -> Comparison:
-    asked = view.layer_options, view.source, view.shows_mask, lowerings, view.between
-    remembered: tuple[object, Comparison] | None = st.session_state.get("comparison")
-    if not remembered or remembered[0] != asked:
-        limits.check_size("The input", view.source.shape)
+    def make() -> Comparison:
+        _check_input(view)
         names = framework_names(lowerings, also=[view.options.framework, *view.between])
         x = view.source.array(view.layout)
-        comparison = Comparison(x.shape, view.layer_options, names, view.shows_mask, x, limits.check_plan_among_many)
-        st.session_state["comparison"] = remembered = asked, comparison
-    return remembered[1]
+        return Comparison(x.shape, view.layer_options, names, view.shows_mask, x, limits.check_plan_among_many)
+
+    return remembered("comparison", (view.layer_options, view.source, view.shows_mask, lowerings, view.between), make)

@@ -8,14 +8,18 @@ import streamlit as st
 
 from poolviz.errors import PoolingError
 from poolviz.views import links
+from poolviz.views.boxes import with_family
 from poolviz.views.examples import FIRST_VIEW
 from poolviz.views.view import View
 
 Change = Callable[[View], View]
 
 
-def open_view() -> View:
-    """The view to draw. An address that this session did not write wins, as after Back."""
+def open_view(is_regions: bool | None = None) -> View:
+    """The view to draw. An address that this session did not write wins, as after Back.
+
+    A page that takes only windows, or only boxes, says which.
+    """
     state, address = st.session_state, st.query_params.to_dict()
     # A quick second click arrives with the address from before the first. That is no navigation.
     is_click = state.pop("is_click", False)
@@ -24,6 +28,10 @@ def open_view() -> View:
         if "view" in state:
             view, problems = links.with_kept_data(view, problems, address, state["view"].source)
         state["view"], state["problems"] = view, problems
+        if view.options.is_regions and is_regions is False:
+            st.switch_page("pages/regions.py")
+    if is_regions is not None:
+        state["view"] = with_family(state["view"], is_regions)
     view = state["view"]
     state["address"] = links.encode(view)
     if address != state["address"] and (address or view is not FIRST_VIEW):

@@ -3,7 +3,7 @@ import re
 import numpy as np
 from playwright.sync_api import expect
 
-from poolviz.views.examples import EXAMPLES
+from poolviz.views.examples import EXAMPLES, FIRST_VIEW, examples_for
 from tests.browser.driving import choose, enter, select, unfold
 
 MATRIX = "7\t9\t8\t5\t9\t9\n9\t1\t5\t6\t3\t4\n6\t8\t6\t2\t7\t8\n2\t5\t4\t9\t1\t5\n9\t4\t2\t8\t9\t9"
@@ -154,12 +154,13 @@ def test_one_and_three_axes(page, address):
 
 def test_every_example_opens_and_back_returns(page, address):
     page.goto(address)
-    for name, example in EXAMPLES.items():
+    names = examples_for(FIRST_VIEW)
+    for name in names:
         select(page, "Example", name)
-        expect(page.get_by_text(example.hint)).to_be_visible()
+        expect(page.get_by_text(EXAMPLES[name].hint)).to_be_visible()
         expect(page.locator(".pv-formula")).to_be_in_viewport()
     page.go_back()
-    expect(page.get_by_text(list(EXAMPLES.values())[-2].hint)).to_be_visible()
+    expect(page.get_by_text(EXAMPLES[names[-2]].hint)).to_be_visible()
 
 
 def test_the_picture_follows_the_theme(page, address):

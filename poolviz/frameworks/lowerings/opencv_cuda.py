@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from poolviz.frameworks import cudnn, opencv
 from poolviz.frameworks.lowerings.lowering import decline_any, lowering, staged
-from poolviz.plan import rules
+from poolviz.plan import bins, rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan
 from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.regions import RegionRules
 from poolviz.plan.stages import Piece, Stage
 from poolviz.plan.steps import step, times
 
@@ -105,5 +106,10 @@ def _own_kernel(layer: Layer, host: Plan) -> Plan:
 
 
 FRAMEWORK = lowering(
-    opencv.FRAMEWORK, "cuda", "CUDA", Evidence("inferred", "OpenCV 4.7.0's cuda4dnn source and reports of cuDNN"), lower
+    opencv.FRAMEWORK,
+    "cuda",
+    "CUDA",
+    Evidence("inferred", "OpenCV 4.7.0's cuda4dnn source and reports of cuDNN"),
+    lower,
+    regions={"roi": RegionRules(bins.fast_rcnn, Evidence("read", "OpenCV's roi_pooling.cu"))},
 )

@@ -1,0 +1,25 @@
+from dataclasses import replace
+
+import streamlit as st
+
+from poolviz.analysis.explanation import op_title
+from poolviz.errors import PoolingError
+from poolviz.widgets.frame import heading
+from poolviz.widgets.gradient_tabs import TABS, gradient_choices
+from poolviz.widgets.inputs import tabs
+from poolviz.widgets.refusal import show_refusal
+from poolviz.widgets.session import open_view, show_problems
+from poolviz.widgets.sidebar import sidebar
+
+view = open_view()
+with st.container(horizontal=True, vertical_alignment="center"):
+    heading(f"Gradients: {op_title(view.options.op)}")
+    gradient_choices(view)
+with st.container():
+    show_problems()
+tab = tabs(view, {name: title for name, (title, _) in TABS.items()})
+try:
+    TABS[tab][1](view)
+except PoolingError as error:
+    show_refusal(replace(view, show="mask" if tab == "unpool" else "values"), error)
+sidebar(view)

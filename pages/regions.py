@@ -1,0 +1,35 @@
+from dataclasses import replace
+
+import streamlit as st
+
+from poolviz.analysis.explanation import headline
+from poolviz.errors import PoolingError
+from poolviz.widgets.agreement import chips
+from poolviz.widgets.beside import show_beside
+from poolviz.widgets.frame import heading
+from poolviz.widgets.inputs import tick
+from poolviz.widgets.picture import show_picture
+from poolviz.widgets.refusal import show_refusal
+from poolviz.widgets.running import run_view
+from poolviz.widgets.session import open_view, show_problems
+from poolviz.widgets.sharing import sharing, view_caption
+from poolviz.widgets.sidebar import sidebar
+
+view = open_view(is_regions=True)
+top, messages = st.container(), st.container()
+with messages:
+    show_problems()
+try:
+    with messages:
+        run = run_view(view)
+    (show_beside if view.tab == "beside" else show_picture)(view, run)
+except PoolingError as error:
+    show_refusal(view, error, top)
+else:
+    with top:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            heading(headline(run.plan))
+            tick("ROI pooling beside RoIAlign", view.tab == "beside", lambda v, on: replace(v, tab="beside" * on))
+        chips(view, view_caption(view))
+    sharing(view, run)
+sidebar(view)

@@ -1,0 +1,29 @@
+"""The files that commands read and write."""
+
+import sys
+from pathlib import Path
+
+from poolviz.data.writing import to_csv, to_npy
+from poolviz.errors import PoolingError
+from poolviz.plan.layout import Array
+
+
+def read_array(name: str, layout: str | None = None) -> Array:
+    from poolviz.data.reading import read_file  # the other commands start faster without it
+
+    try:
+        reading = read_file(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes(), most=None)
+    except PoolingError as error:
+        raise PoolingError(f"{name}: {error}") from None
+    for note in reading.notes:
+        print(f"poolviz: {name}: {note}", file=sys.stderr)
+    return reading.array.transpose(0, 2, 3, 1) if reading.is_image and layout == "channels_last" else reading.array
+
+
+def write_array(path: Path, array: Array) -> None:
+    path.write_bytes(to_npy(array) if path.suffix.lower() == ".npy" else to_csv(array).encode())
+
+
+def refuse_to_replace(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise PoolingError(f"{path} exists. Add --force to replace it.")

@@ -1,0 +1,34 @@
+"""A picture before and after, beside the exact grid of a detail."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from poolviz.drawing.arrangement import HALF_PAGE
+from poolviz.drawing.before_after import before_after
+from poolviz.drawing.picture import live_picture
+from poolviz.drawing.scene import make_scene
+from poolviz.views.drawings import Run, drawing_of, place_of
+from poolviz.views.view import View
+from poolviz.widgets.picture import mount, palette, place_controls
+from poolviz.widgets.session import apply, clicked
+
+
+def show_before_after(view: View, run: Run) -> None:
+    plan = run.windows
+    place_controls(view, plan, is_half=True)
+    left, right = st.columns(2)
+    with right:
+        mount(live_picture(drawing_of(view, run, palette(), HALF_PAGE)))
+    item, channel = place_of(view, plan)
+    channels = slice(3) if plan.layout.channels in (3, 4) else slice(channel, channel + 1)
+    x, y = (plan.layout.planes(array)[item, channels] for array in (run.x, run.result.output))
+    figure = before_after(plan, x, y, make_scene(plan, view.window, view.corner, is_half=True), palette())
+    config = {"scrollZoom": True, "displaylogo": False, "modeBarButtonsToRemove": ["toImage", "select2d", "lasso2d"]}
+    left.plotly_chart(figure, height=570, config=config, key="before after", on_select=_move, selection_mode="points")
+
+
+def _move() -> None:
+    clicked()
+    for point in st.session_state["before after"]["selection"]["points"][:1]:
+        apply(lambda view, at=point["customdata"]: replace(view, window=(int(at[0]), int(at[1])), corner=()))  # type: ignore[misc]

@@ -1,0 +1,34 @@
+"""The sidebar: the layer and its data, the same on every page."""
+
+import streamlit as st
+
+from poolviz.frameworks import FRAMEWORKS
+from poolviz.views import edits
+from poolviz.views.examples import example_shown, examples_for, open_example
+from poolviz.views.view import View
+from poolviz.widgets.box_controls import box_controls
+from poolviz.widgets.data_controls import data_controls
+from poolviz.widgets.inputs import folded, menu
+from poolviz.widgets.layer_controls import rare_controls, window_controls
+
+
+def sidebar(view: View) -> None:
+    is_regions = view.options.is_regions
+    with st.sidebar:
+        names = {name: name for name in examples_for(view)}
+        menu(
+            "Example",
+            names,
+            example_shown(view),
+            lambda v, n: open_example(v, n) if n else v,
+            placeholder="Your own layer",
+        )
+        titles = {name: framework.title for name, framework in FRAMEWORKS.items()}
+        menu("Framework", titles, view.options.framework, edits.with_framework)
+        (box_controls if is_regions else window_controls)(view)
+        if (section := folded("Data: patterns, paste, file, picture")).open:
+            with section:
+                data_controls(view)
+        if not is_regions and (section := folded("More options: adaptive, dilation, 3-D")).open:
+            with section:
+                rare_controls(view)
