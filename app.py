@@ -8,7 +8,7 @@ from poolviz.widgets.frame import compile_ahead, frame
 def main() -> None:
     frame()
     pages = [st.Page("pages/explore.py", title="Explore", default=True)]
-    pages += [st.Page(f"pages/{name}.py", title=name.title()) for name in ("regions", "gradients", "compare")]
+    pages += [st.Page(f"pages/{name}.py", title=name.title()) for name in ("learn", "regions", "gradients", "compare")]
     st.navigation(pages, position="top").run()
 
 

@@ -3,12 +3,15 @@
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
 import poolviz
 
+GIF = Path(tempfile.gettempdir(), "poolviz-benchmark.gif")
 STEM = {"kernel": 3, "stride": 2, "padding": 1}
 IMAGE = np.random.default_rng(0).random((1, 3, 224, 224), np.float32)
 
@@ -22,6 +25,8 @@ CALLS = {
         poolviz.compare(IMAGE.shape, "avg", **STEM, lowerings=True)
     ),
     "The same, on a 1 × 3 × 224 × 224 input": lambda: str(poolviz.compare(IMAGE, "avg", **STEM, lowerings=True)),
+    "A GIF of 12 windows": lambda: poolviz.show(IMAGE[0, 0, :6, :8], "avg", **STEM).export("gif"),
+    "The same through `poolviz draw`": command(f"draw 6x8 avg --kernel 3 --stride 2 --padding 1 --force -o {GIF}"),
     "`poolviz --help`": command("--help"),
     "`poolviz explain`": command("explain 224x224 max --kernel 3"),
     "`poolviz compare`": command("compare 224x224 max --kernel 3"),

@@ -11,7 +11,7 @@ from poolviz.widgets.precision import precision_and_cost
 from poolviz.widgets.refusal import show_refusal
 from poolviz.widgets.running import run_view
 from poolviz.widgets.session import open_view, show_problems
-from poolviz.widgets.sharing import sharing, view_caption
+from poolviz.widgets.sharing import hidden_heading, sharing, view_caption
 from poolviz.widgets.sidebar import sidebar
 
 view = open_view(is_regions=False)
@@ -25,14 +25,21 @@ try:
 except PoolingError as error:
     show_refusal(view, error, top)
 else:
-    # First, so that the new picture is on its way to the browser while the rest is made.
-    (show_pinned if view.pinned else show_before_after if view.shown == "picture" else show_picture)(view, run)
-    with top:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            heading(headline(run.plan))
-            pin_button(view)
-            show_choice(view)
-        chips(view, view_caption(view))
-    precision_and_cost(view, run)
-    sharing(view, run)
+    if view.hides_output:
+        show_picture(view, run)
+        with top:
+            hidden_heading(view)
+    else:
+        # First, so that the new picture is on its way to the browser while the rest is made.
+        (show_pinned if view.pinned else show_before_after if view.shown == "picture" else show_picture)(view, run)
+        with top:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                heading(headline(run.plan))
+                if "controls" not in view.hide:
+                    pin_button(view)
+                    show_choice(view)
+            chips(view, view_caption(view))
+        if "controls" not in view.hide:
+            precision_and_cost(view, run)
+        sharing(view, run)
 sidebar(view)

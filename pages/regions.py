@@ -12,7 +12,7 @@ from poolviz.widgets.picture import show_picture
 from poolviz.widgets.refusal import show_refusal
 from poolviz.widgets.running import run_view
 from poolviz.widgets.session import open_view, show_problems
-from poolviz.widgets.sharing import sharing, view_caption
+from poolviz.widgets.sharing import hidden_heading, sharing, view_caption
 from poolviz.widgets.sidebar import sidebar
 
 view = open_view(is_regions=True)
@@ -22,14 +22,18 @@ with messages:
 try:
     with messages:
         run = run_view(view)
-    (show_beside if view.tab == "beside" else show_picture)(view, run)
+    (show_beside if view.tab == "beside" and not view.hides_output else show_picture)(view, run)
 except PoolingError as error:
     show_refusal(view, error, top)
 else:
-    with top:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            heading(headline(run.plan))
-            tick("ROI pooling beside RoIAlign", view.tab == "beside", lambda v, on: replace(v, tab="beside" * on))
-        chips(view, view_caption(view))
-    sharing(view, run)
+    if view.hides_output:
+        with top:
+            hidden_heading(view)
+    else:
+        with top:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                heading(headline(run.plan))
+                tick("ROI pooling beside RoIAlign", view.tab == "beside", lambda v, on: replace(v, tab="beside" * on))
+            chips(view, view_caption(view))
+        sharing(view, run)
 sidebar(view)

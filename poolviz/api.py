@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeVar, Unpack, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from poolviz.engines import backward, forward
 from poolviz.engines.dtypes import as_numbers
 from poolviz.engines.forward import EngineName
 from poolviz.errors import PoolingError
+from poolviz.exports.notebook import ShownComparison, ShownExplanation
 from poolviz.frameworks import any_plan, backward_plan, framework_named, make_plan
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Numbering
@@ -29,6 +30,9 @@ from poolviz.plan.options import (
 )
 from poolviz.plan.regions import AnyPlan
 from poolviz.plan.unpooling import unpooled_shape
+
+if TYPE_CHECKING:
+    from poolviz.exports.figure import Figure
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -161,7 +165,7 @@ def explain(
     **options: Unpack[LayerKeywords],
 ) -> Explanation:
     """Derive the output shape for an input of `shape`, with no data. Options are those of `pool`."""
-    return Explanation(_plan(read_shape(shape), op, framework, return_indices, options))
+    return ShownExplanation(_plan(read_shape(shape), op, framework, return_indices, options))
 
 
 @_listing_layer_keywords
@@ -188,7 +192,36 @@ def compare(
     names = list(dict.fromkeys(framework_named(name).name for name in [framework] * bool(framework) + names))  # type: ignore[arg-type]
     x = None if _is_shape(shape_or_x, (1, 1) if given.is_regions else given.kernel) else as_numbers(shape_or_x)
     shape = read_shape(shape_or_x) if x is None else x.shape
-    return Comparison(shape, given, names, flag("return_indices", return_indices), x)
+    return ShownComparison(shape, given, names, flag("return_indices", return_indices), x)
+
+
+@_listing_layer_keywords
+def show(
+    x: ArrayLike,
+    op: Op,
+    *,
+    framework: str = "textbook",
+    show: Literal["values", "mask", "coverage"] = "values",
+    return_indices: bool = False,
+    grad_output: ArrayLike | None = None,
+    window: Sequence[int] = (),
+    batch: int = 0,
+    channel: int = 0,
+    box: int = 0,
+    theme: Literal["light", "dark"] = "light",
+    **options: Unpack[LayerKeywords],
+) -> "Figure":
+    """The live picture of a layer, which a notebook displays with no server. `.save(path)` exports it.
+
+    `return_indices` shows the mask, and `grad_output` the backward pass. `window` is the output to light first.
+    """
+    from poolviz.exports.figure import figure_of  # drawing needs Pillow, which nothing else here does
+
+    given = read_options({"op": op, "framework": framework, **options})
+    upstream = None if grad_output is None else as_numbers(grad_output, "grad_output")
+    place = {"batch": batch, "channel": channel, "box": box}
+    shown = "mask" if flag("return_indices", return_indices) else show
+    return figure_of(as_numbers(x), given, shown, read_shape(window), place, theme, upstream)
 
 
 def _is_shape(value: object, kernel: object) -> bool:

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from docs import rules_table
+from poolviz.learn.lessons import read_lesson
+from poolviz.learn.steps import Screen
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,3 +40,10 @@ def test_links_lead_somewhere(page):
 
 def test_the_table_of_rules_is_what_the_code_gives():
     assert rules_table.table() in rules_table.PAGE.read_text("utf-8"), "Run `python -m docs.rules_table`."
+
+
+def test_the_example_lesson_runs():
+    example = re.search(r"```toml\n([^`]*)```", (ROOT / "docs" / "teaching.md").read_text("utf-8"))[1]
+    screen = Screen(read_lesson(example.encode()).steps[0])
+    assert "The stride, 3, is larger than the kernel, 2." in screen.html(screen.step.text)
+    assert screen.question.answer == (3,)

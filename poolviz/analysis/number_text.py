@@ -27,7 +27,7 @@ def rounded(value: Any, digits: int) -> str:
 def for_arithmetic(value: Any) -> tuple[str, bool]:
     """A spelling short enough for a line of arithmetic, and whether it is exact."""
     text = exact(value)
-    if len(text.lstrip("−0.")) <= 7 or "." not in text:
+    if len(text.lstrip("−0.").replace(".", "")) <= 6 or "." not in text:
         return text, True
     return rounded(value, 5), False
 

@@ -2,10 +2,9 @@
 
 import argparse
 import json
-from pathlib import Path
 
 from poolviz.api import compare
-from poolviz.cli.files import read_array
+from poolviz.cli.files import names_a_file, read_array
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords, shape_of
 
 
@@ -19,9 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(parsed: argparse.Namespace) -> None:
-    is_file = parsed.shape == "-" or bool(Path(parsed.shape).suffix) or Path(parsed.shape).is_file()
     comparison = compare(
-        read_array(parsed.shape, parsed.layout) if is_file else shape_of(parsed),
+        read_array(parsed.shape, parsed.layout) if names_a_file(parsed.shape) else shape_of(parsed),
         frameworks=parsed.frameworks and [name.strip() for name in parsed.frameworks.split(",")],
         lowerings=parsed.lowerings,
         return_indices=parsed.return_indices,

@@ -8,6 +8,11 @@ from poolviz.errors import PoolingError
 from poolviz.plan.layout import Array
 
 
+def names_a_file(text: str) -> bool:
+    """Where a command takes a shape or a file."""
+    return text == "-" or bool(Path(text).suffix) or Path(text).is_file()
+
+
 def read_array(name: str, layout: str | None = None) -> Array:
     from poolviz.data.reading import read_file  # the other commands start faster without it
 

@@ -62,7 +62,7 @@ def arrange(scene: Scene, smallest_input: float, smallest_output: float, space: 
     output = Grid(left + gap + ruler, top, out_cell, rows.windows, columns.windows, out_slice)
     overview = Box(2, TOP, OVERVIEW, OVERVIEW) if has_overview else None
     bottom = max(inputs[0].box.bottom, output.box.bottom, overview.bottom if overview else 0)
-    width = max(output.box.right, output.x + 90) + MARGIN
+    width = max(output.box.right, output.x + 118) + MARGIN
     return Arrangement(tuple(inputs), output, overview, width, bottom + MARGIN)
 
 

@@ -3,6 +3,7 @@
 import re
 from html import escape
 
+from poolviz.analysis.box_steps import box_steps
 from poolviz.analysis.explanation import axis_heading, axis_sentences, evidence_sentence, note_sentences
 from poolviz.drawing import svg
 from poolviz.drawing.palette import Palette
@@ -10,7 +11,7 @@ from poolviz.drawing.scene import Scene
 from poolviz.drawing.strips import draw_strip
 from poolviz.plan.axis import Kind
 from poolviz.plan.plan import Plan
-from poolviz.plan.regions import AnyPlan
+from poolviz.plan.regions import AnyPlan, RegionPlan
 from poolviz.plan.stages import Piece, Stage
 
 NARROWEST_CARD = 270
@@ -40,15 +41,24 @@ def derivation_cards(plan: Plan, scene: Scene, palette: Palette, width: float) -
         for number, (axis, band, cell) in enumerate(zip(plan.axes, scene.bands, plan.cell_names, strict=True))
     ]
     rows = "".join(f'<div class="pv-cards">{"".join(cards)}</div>' for cards in (stages, axes) if cards)
-    return rows + plan_notes(plan)
+    return rows
+
+
+def box_cards(plan: RegionPlan, box: int) -> str:
+    def steps(axis: int) -> str:
+        rows = (f"<dt>{escape(name)}</dt><dd>{escape(text)}</dd>" for name, text in box_steps(plan, box, axis))
+        return f'<dl class="pv-steps">{"".join(rows)}</dl>'
+
+    cards = (card(f"Box {box}: {title}", steps(axis), []) for axis, title in enumerate(("rows, y", "columns, x")))
+    return f'<div class="pv-cards">{"".join(cards)}</div>'
 
 
 def plan_notes(plan: AnyPlan) -> str:
-    return note(" ".join([*note_sentences(plan), evidence_sentence(plan)]))
+    return " ".join([*note_sentences(plan), evidence_sentence(plan)])
 
 
 def note(text: str) -> str:
-    return f'<p class="pv-notes">{escape(text)}</p>'
+    return text and f'<p class="pv-notes">{escape(text)}</p>'
 
 
 def card(title: str, drawing: str, sentences: list[str], attributes: str = "") -> str:

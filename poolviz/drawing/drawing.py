@@ -2,15 +2,19 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 from poolviz.analysis.equation import Arithmetic
+from poolviz.analysis.explanation import headline
 from poolviz.analysis.pooled import Index
 from poolviz.drawing import svg
+from poolviz.drawing.cards import plan_notes
 from poolviz.drawing.palette import Palette
+from poolviz.plan.regions import AnyPlan
 
 
 class Drawing(ABC):
+    plan: AnyPlan
     palette: Palette
     width: float
     height: float
@@ -20,9 +24,13 @@ class Drawing(ABC):
     noun = "window"
 
     @property
-    @abstractmethod
     def counts(self) -> Index:
         """The output's sizes, drawn or not."""
+        return self.plan.counts
+
+    @property
+    def title(self) -> str:
+        return headline(self.plan)
 
     @abstractmethod
     def draw(self, current: Index | None = None) -> str:
@@ -45,6 +53,9 @@ class Drawing(ABC):
     def tables(self) -> dict[str, Any]:
         """What else the script looks up."""
 
+    def notes(self) -> str:
+        return plan_notes(self.plan)
+
     def entry(self, window: Index) -> dict[str, Any]:
         number = sum(at * math.prod(self.counts[i + 1 :]) for i, at in enumerate(window)) + 1
         overlay = self.overlay(window)
@@ -54,6 +65,16 @@ class Drawing(ABC):
             **words(self.describe(window)),
             **({"overlay": overlay} if overlay else {}),
         }
+
+
+class Panel(NamedTuple):
+    """A drawing as a picture shows it: alone, or as one of a pair."""
+
+    drawing: Drawing
+    title: str = ""
+    leads: bool = True  # of a pair, the one whose window the other follows at first
+    has_cards: bool = True
+    has_notes: bool = True  # on defaults and evidence
 
 
 def words(arithmetic: Arithmetic) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from poolviz.analysis.flow import Flow
 from poolviz.analysis.number_text import exact
 from poolviz.analysis.pooled import Index
 from poolviz.drawing import svg
-from poolviz.drawing.cards import note
 from poolviz.drawing.drawing import key, words
 from poolviz.drawing.grid import Grid, Shades, cell_text
 from poolviz.drawing.grids import Grids
@@ -67,6 +66,10 @@ def _notes(flow: Flow) -> str:
 class GradientGrids(Grids):
     """Call `show_flow` before drawing."""
 
+    @property
+    def title(self) -> str:
+        return f"{super().title}, backward"
+
     def show_flow(self, flow: Flow, dx: Array, flagged: set[Index]) -> None:
         """`dx` is the plane's gradient. Cells of `flow` and `flagged` count from the input's first."""
         self.flow, self.dx = flow, dx
@@ -116,7 +119,10 @@ class GradientGrids(Grids):
         return self._tags({tuple(map(sum, zip(at, fills, strict=True))): cell_text(amount) for at, amount in amounts})
 
     def cards(self) -> str:
-        return note(_notes(self.flow))
+        return ""
+
+    def notes(self) -> str:
+        return _notes(self.flow)
 
     def tables(self) -> dict[str, Any]:
         cells = {
@@ -131,6 +137,10 @@ class RegionGradientGrids(RegionGrids):
 
     map_title = "Gradient of the map, dx,"
     dx: Array | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{super().title}, backward"
 
     def show_flow(self, flow: Flow, dx: Array, flagged: set[Index]) -> None:
         """`dx` has every channel of the box's batch item."""
@@ -170,7 +180,10 @@ class RegionGradientGrids(RegionGrids):
         return self.receivers.words(at, self.values(self.shown_channel)[at], self.bins, self.shown_channel)
 
     def cards(self) -> str:
-        return note(_notes(self.flow))
+        return ""
+
+    def notes(self) -> str:
+        return _notes(self.flow)
 
     def tables(self) -> dict[str, Any]:
         return super().tables() | {

@@ -38,7 +38,7 @@ class Grids(Drawing):
         differs: Array | None = None,
     ) -> None:
         """`differs` marks the outputs that another layer does not share."""
-        self.differs, self.room, self.current = differs, room, scene.current
+        self.plan, self.differs, self.room, self.current = plane.plan, differs, room, scene.current
         self.plane, self.scene, self.palette, self.show = plane, scene, palette, show
         self.axes, self.calculator = plane.plan.axes, Calculator(plane)
         self.legend: dict[str, str] = {}  # the paint of each kind of cell that was drawn
@@ -114,10 +114,6 @@ class Grids(Drawing):
             "planes": {"input": self.plane.place},
         }
 
-    @property
-    def counts(self) -> Index:
-        return self.plane.plan.counts
-
     def _extras(self) -> str:
         return ""
 
@@ -169,7 +165,7 @@ class Grids(Drawing):
     def _output_cell(self, window: Index, place: str) -> str:
         indices = self.plane.indices if self.show == "mask" else None
         index = None if indices is None else int(indices[window])
-        _, shapes = self._look(Grids._result, self.plane.output[window], index)
+        _, shapes = self._look(type(self)._result, self.plane.output[window], index)
         if self.differs is not None and self.differs[window]:
             shapes += self._look(Grids._difference)[1]
         return f'<g data-window="{key(window)}"{place}>{shapes}</g>'

@@ -109,6 +109,7 @@ class Picture {
     this.find(".pv-spot").innerHTML = frames + (entry.overlay ?? "");
     this.find(".pv-formula").innerHTML = entry.formula;
     this.find(".pv-sentence").textContent = entry.sentence;
+    this.find(".pv-player").hidden = this.data.total === 1;
     this.find(".pv-slider").value = this.data.windows.indexOf(entry);
     const [number, total] = [entry.number, this.data.total].map((n) => n.toLocaleString("en"));
     this.find(".pv-position").textContent = `${this.data.noun} ${number} of ${total}`;

@@ -7,7 +7,7 @@ from typing import Any
 
 from poolviz.drawing import svg
 from poolviz.drawing.arrangement import PAGE
-from poolviz.drawing.cards import derivation_cards
+from poolviz.drawing.cards import derivation_cards, note, plan_notes
 from poolviz.drawing.drawing import Drawing, key
 from poolviz.drawing.grids import KIND_NAMES
 from poolviz.drawing.palette import Palette
@@ -15,6 +15,7 @@ from poolviz.drawing.scene import make_scene
 from poolviz.plan.plan import Plan
 
 LEGEND_ORDER = [*KIND_NAMES.values(), "never read", "winner", "tie", "differs"]
+TALL = 440
 _ICONS = {"previous": "M10 3.5 5.5 8l4.5 4.5", "next": "M6 3.5 10.5 8 6 12.5"}
 
 
@@ -26,16 +27,21 @@ def script() -> str:
     return asset("boxes.js") + asset("picture.js")
 
 
-def live_picture(drawing: Drawing, title: str = "") -> dict[str, Any]:
+def live_picture(
+    drawing: Drawing, title: str = "", leads: bool = True, has_cards: bool = True, has_notes: bool = True
+) -> dict[str, Any]:
+    """Takes the fields of a `Panel`."""
     grids, windows = drawing.draw(), [drawing.entry(window) for window in drawing.windows()]
     summary = f'<p class="pv-summary">{escape(drawing.summary)}</p>' if drawing.summary else ""
     heading = f'<h3 class="pv-title">{escape(title)}</h3>' if title else ""
-    html = f"""<div class="pv" style="{colour_variables(drawing.palette)};--pv-width:{drawing.width:.0f}px">
+    style = f"{colour_variables(drawing.palette)};--pv-width:{drawing.width:.0f}px"
+    below = drawing.cards() * has_cards + note(drawing.notes()) * has_notes
+    html = f"""<div class="pv{" pv-tall" * (drawing.height > TALL)}" style="{style}">
 <div class="pv-stage">{heading}{grids}{summary}</div>
 <div class="pv-desk"><div class="pv-bar">{_player(len(windows))}{_legend(drawing.legend)}</div>
 <div class="pv-arithmetic" role="status"><div class="pv-formula"></div><div class="pv-sentence"></div></div></div>
-<div>{drawing.cards()}</div></div>"""
-    sizes = {"counts": drawing.counts, "total": math.prod(drawing.counts), "noun": drawing.noun}
+<div>{below}</div></div>"""
+    sizes = {"counts": drawing.counts, "total": math.prod(drawing.counts), "noun": drawing.noun, "leads": leads}
     return {"html": html, "windows": windows, "current": key(drawing.current), **sizes, **drawing.tables()}
 
 
@@ -54,13 +60,16 @@ def _player(count: int) -> str:
     )
 
 
+def legend_names(paints: dict[str, str]) -> list[str]:
+    return sorted(paints, key=[*LEGEND_ORDER, *paints].index)
+
+
 def _legend(paints: dict[str, str]) -> str:
     def entry(name: str) -> str:
         swatch = svg.document(16, 16, svg.rect(svg.Box(1, 1, 14, 14), paints[name], 3), aria_hidden="true")
         return f"<span>{swatch}{name}</span>"
 
-    names = sorted(paints, key=lambda name: (LEGEND_ORDER + list(paints)).index(name))
-    return f'<div class="pv-legend">{"".join(entry(name) for name in names)}</div>'
+    return f'<div class="pv-legend">{"".join(entry(name) for name in legend_names(paints))}</div>'
 
 
 def colour_variables(palette: Palette) -> str:
@@ -71,5 +80,5 @@ def colour_variables(palette: Palette) -> str:
 
 def derivation_only(plan: Plan, palette: Palette) -> dict[str, Any]:
     """A picture with no grids, for a layer whose values are unknown."""
-    cards = derivation_cards(plan, make_scene(plan), palette, PAGE.width)
+    cards = derivation_cards(plan, make_scene(plan), palette, PAGE.width) + note(plan_notes(plan))
     return {"html": f'<div class="pv" style="{colour_variables(palette)}">{cards}</div>'}

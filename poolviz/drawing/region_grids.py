@@ -2,19 +2,18 @@
 
 import itertools
 import math
-from html import escape
 from typing import Any
 
 import numpy as np
 
-from poolviz.analysis.box_steps import bin_cells, bin_weights, box_steps, describe_bin
+from poolviz.analysis.box_steps import bin_cells, bin_weights, describe_bin
 from poolviz.analysis.equation import Arithmetic
 from poolviz.analysis.number_text import exact
 from poolviz.analysis.pooled import Index, subscript
 from poolviz.drawing import svg
 from poolviz.drawing.arrangement import MARGIN, PAGE, TOP, Room
 from poolviz.drawing.box_marks import BoxMarks
-from poolviz.drawing.cards import card, plan_notes
+from poolviz.drawing.cards import box_cards
 from poolviz.drawing.drawing import Drawing, focusable, key
 from poolviz.drawing.grid import Grid, Shades, cell_text, smallest_cell
 from poolviz.drawing.overview import thumbnail
@@ -30,6 +29,7 @@ LEFT = 34
 
 
 class RegionGrids(Drawing):
+    plan: RegionPlan
     noun = "bin"
     map_title = "Feature map"
 
@@ -67,6 +67,9 @@ class RegionGrids(Drawing):
     def plane_of(self, output: Array) -> Array:
         return np.asarray(self.plan.output_layout.planes(output)[self.box, self.channel])
 
+    def winner(self, window: Index) -> int:
+        return int(self.winners[window])
+
     def source(self, at: Index) -> int:
         return self.plan.source_channel(self.channel, *at)
 
@@ -92,10 +95,6 @@ class RegionGrids(Drawing):
         out_cell = max(out_cell, smallest_cell(self.output[np.ix_(*shown)]))
         top = source.y + max(source.box.height - out_cell * len(shown[0]), 0) / 2
         return source, Grid(left, top, out_cell, shown[0], shown[1])
-
-    @property
-    def counts(self) -> Index:
-        return self.plan.counts
 
     def windows(self) -> list[Index]:
         return list(itertools.product(self.bins.rows or (), self.bins.columns))
@@ -157,14 +156,18 @@ class RegionGrids(Drawing):
         if not all(bin_cells(self.plan, self.box, at)):
             self.legend["empty bin"] = paint = svg.unread_paint(self.palette)
         footer, lift = self.bins.footer(note, self.palette.ink) if note else ("", 0)
-        shapes = self.bins.tile(paint) + footer + self.bins.label(cell_text(value), self.palette.ink, lift=lift)
+        shapes = (
+            self.bins.tile(paint)
+            + footer
+            + self.bins.label("?" if value is None else cell_text(value), self.palette.ink, lift=lift)
+        )
         if self.differs is not None and self.differs[at]:
             self.legend["differs"], flag = self.bins.flag(self.palette)
             shapes += flag
         return shapes
 
     def describe(self, window: Index) -> Arithmetic:
-        plane, winner = self.channels[self.source(window)], int(self.winners[window])
+        plane, winner = self.channels[self.source(window)], self.winner(window)
         return describe_bin(self.plan, self.box, window, self.channel, plane, self.output[window], winner)
 
     def tags(self, window: Index) -> dict[Index, str]:
@@ -182,7 +185,7 @@ class RegionGrids(Drawing):
         shapes += self.marks.lit(window, target, "".join(tags)) + svg.outline(
             target, self.palette.accent, 3, self.bins.radius + 2
         )
-        winner = int(self.winners[window])
+        winner = self.winner(window)
         if self.map.cell > 20 and winner >= 0 and (won := self.map.place(divmod(winner, len(self.map.columns)))):
             shapes += svg.outline(won.inset(5), self.palette.accent, 1.6, self.map.cell)
         return shapes
@@ -198,16 +201,7 @@ class RegionGrids(Drawing):
         return shapes
 
     def cards(self) -> str:
-        def steps(axis: int) -> str:
-            rows = (
-                f"<dt>{escape(name)}</dt><dd>{escape(text)}</dd>" for name, text in box_steps(self.plan, self.box, axis)
-            )
-            return f'<dl class="pv-steps">{"".join(rows)}</dl>'
-
-        cards = "".join(
-            card(f"Box {self.box}: {title}", steps(axis), []) for axis, title in enumerate(("rows, y", "columns, x"))
-        )
-        return f'<div class="pv-cards">{cards}</div>{plan_notes(self.plan)}'
+        return box_cards(self.plan, self.box)
 
     def cell_words(self, at: Index, readers: list[Index]) -> dict[str, Any]:
         names = ", ".join(subscript("out", window) for window in readers[:9]) + " and more" * (len(readers) > 9)

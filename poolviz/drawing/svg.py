@@ -6,7 +6,7 @@ from typing import NamedTuple
 from poolviz.drawing.palette import Palette
 from poolviz.plan.axis import Kind
 
-FONT = "'Source Sans', 'Source Sans 3', 'Source Sans Pro', system-ui, sans-serif"
+FONT = "'Source Sans', 'Source Sans 3', 'Source Sans Pro', 'Segoe UI', Arial, sans-serif"
 DIGIT_WIDTH = 0.52  # of the font size
 
 

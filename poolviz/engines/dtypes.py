@@ -17,6 +17,9 @@ DType = np.dtype[Any]
 def as_numbers(x: object, name: str = "The input") -> Array:
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
         raise PoolingError(f"{name} has masked cells. Give them a value first, with x.filled(value).")
+    if hasattr(x, "detach"):  # a PyTorch tensor, which NumPy refuses if it wants a gradient or is bfloat16
+        tensor = x.detach()
+        x = tensor.float() if str(tensor.dtype).endswith("bfloat16") else tensor
     try:
         array = np.asarray(x)
     except (ValueError, TypeError, RuntimeError) as error:

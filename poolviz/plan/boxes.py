@@ -49,7 +49,9 @@ class Boxes:
 def _as_rows(rows: Any) -> NDArray[np.float32]:
     try:
         with np.errstate(over="ignore"):
-            array = np.asarray(rows).astype(np.float32, casting="same_kind")
+            array = np.asarray(rows.detach() if hasattr(rows, "detach") else rows).astype(
+                np.float32, casting="same_kind"
+            )
         if array.shape[1:] == (len(COLUMNS),) or array.shape == (0,):
             return array.reshape(-1, len(COLUMNS))
     except (ValueError, TypeError, RuntimeError):

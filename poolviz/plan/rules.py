@@ -53,6 +53,7 @@ def fill_padding(axis: Axis, before: int, after: int) -> Axis:
     return axis.after(
         step("fill", text, b=before, n=axis.size, e=after, size=size),
         size=size,
+        is_global=False,  # the kernel no longer covers all that the pool sees
         begin=axis.begin - before,
         end=axis.end - after,
         fill=(axis.fill[0] + before, axis.fill[1] + after),

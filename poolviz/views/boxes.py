@@ -18,7 +18,7 @@ def with_family(view: View, is_regions: bool) -> View:
     options = view.waiting or (
         first.options if not is_regions or source != view.source else replace(first.options, rois=None)
     )
-    other = View(replace(options, layout=view.options.layout), source, waiting=view.options)
+    other = View(replace(options, layout=view.options.layout), source, hide=view.hide, waiting=view.options)
     return fitted(completed(other)) if is_regions else other.with_source(source)
 
 

@@ -8,6 +8,7 @@ from poolviz.drawing.arrangement import PAGE, TALL_PAGE, Room
 from poolviz.drawing.drawing import Drawing
 from poolviz.drawing.gradient_grids import GradientGrids, RegionGradientGrids
 from poolviz.drawing.grids import Grids
+from poolviz.drawing.hidden_grids import HiddenGrids, HiddenRegionGrids, SizelessGrids
 from poolviz.drawing.palette import Palette
 from poolviz.drawing.region_grids import RegionGrids
 from poolviz.drawing.scene import make_scene
@@ -81,3 +82,14 @@ def gradient_drawing(
     )
     grids.show_flow(flow, planes(dx)[item, channel], flagged or set())
     return grids
+
+
+def hidden_drawing(view: View, run: Run, palette: Palette, room: Room = PAGE) -> Drawing:
+    """The picture as a question, with what `view.hide` names left out."""
+    plan, place = run.plan, place_of(view, run.plan)
+    if isinstance(plan, RegionPlan):
+        return HiddenRegionGrids(plan, run.x, run.result, place, view.window, palette, room)
+    plane = pooled_plane(plan, run.x, run.result, *place)
+    if {"size", "padding"}.isdisjoint(view.hide):
+        return HiddenGrids(plane, make_scene(plan, view.window, view.corner), palette, room=room)
+    return SizelessGrids(plane, palette, room, hides_padding="padding" in view.hide)

@@ -20,7 +20,7 @@ from poolviz.plan.options import LARGEST_OPTION, Options, flag, is_sequence, one
 from poolviz.plan.steps import times
 from poolviz.views.boxes import completed
 from poolviz.views.source import OWN, Cell, Source
-from poolviz.views.view import PER_AXIS, SHOWS, UPSTREAM, View
+from poolviz.views.view import HIDDEN, PER_AXIS, SHOWS, UPSTREAM, View
 
 VERSION = "1"
 PINNED = "pinned_"
@@ -50,8 +50,7 @@ def encode(view: View) -> dict[str, str]:
         params["upstream"] = view.upstream.pattern
     if view.upstream.edits:
         params["upstream_edits"] = (_linked_numbers(view.upstream) or {"edits": "lost"})["edits"]
-    if view.between:
-        params["between"] = ",".join(view.between)
+    params |= {name: ",".join(names) for name in ("between", "hide") if (names := getattr(view, name))}
     params |= {name: option_text(value) for name in ("lowerings", "tab") if (value := getattr(view, name))}
     # `op` comes last, so that a link which was cut off can be told from a whole one.
     return params | (_linked_options(view.pinned, PINNED) if view.pinned else {}) | _linked_options(view.options)
@@ -113,6 +112,7 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
         lambda v, text: replace(v, upstream=replace(UPSTREAM, pattern=one_of("upstream", text, [*PATTERNS]))),
     )
     read("upstream_edits", lambda v, text: replace(v, upstream=replace(v.upstream, edits=_edits(text))))
+    read("hide", lambda v, text: replace(v, hide=read_hidden(text)))
     read("box", lambda v, text: replace(v, box=_wholes("box", text)[0]))
     read("show", lambda v, text: replace(v, show=one_of("show", text, SHOWS)))
     read("batch", lambda v, text: replace(v, batch=_wholes("batch", text)[0]))
@@ -133,6 +133,10 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     unknown = params.keys() - known
     problems += [f"The link's {quoted(name)} is not a setting, and was left out." for name in sorted(unknown)[:5]]
     return view, problems
+
+
+def read_hidden(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(one_of("hide", name, HIDDEN) for name in text.split(",")))
 
 
 def _with_option(view: View, name: str, text: str) -> View:

@@ -13,6 +13,7 @@ from poolviz.views.source import Source
 
 SHOWS: tuple[Show, ...] = get_args(Show)
 PER_AXIS = ("kernel", "stride", "dilation", "padding", "output_size")
+HIDDEN = ("controls", "output", "size", "padding")
 UPSTREAM = Source(pattern="ramp")
 
 
@@ -29,6 +30,7 @@ class View:
     between: tuple[str, ...] = ()  # the two frameworks that Compare shows
     lowerings: bool = False
     tab: str = ""  # the part of a page that is open
+    hide: tuple[str, ...] = ()  # of HIDDEN
     box: int = 0  # the current one
     upstream: Source = field(default_factory=lambda: UPSTREAM)  # the gradient that reaches the output
     # Explore takes windows and Regions takes boxes. The layer that a page cannot show waits here.
@@ -60,6 +62,10 @@ class View:
         idle = [*options.misfits(), "gradient", *["count_include_pad"] * (options.op != "avg")]
         idle += INT8_OPTIONS * (own is None or own.array.dtype != "int8")
         return replace(options, **dict.fromkeys(idle))  # type: ignore[arg-type]
+
+    @property
+    def hides_output(self) -> bool:
+        return any(name != "controls" for name in self.hide)
 
     @property
     def gradient(self) -> GradientName | None:

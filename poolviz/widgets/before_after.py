@@ -6,7 +6,7 @@ import streamlit as st
 
 from poolviz.drawing.arrangement import HALF_PAGE
 from poolviz.drawing.before_after import before_after
-from poolviz.drawing.picture import live_picture
+from poolviz.drawing.drawing import Panel
 from poolviz.drawing.scene import make_scene
 from poolviz.views.drawings import Run, drawing_of, place_of
 from poolviz.views.view import View
@@ -19,7 +19,7 @@ def show_before_after(view: View, run: Run) -> None:
     place_controls(view, plan, is_half=True)
     left, right = st.columns(2)
     with right:
-        mount(live_picture(drawing_of(view, run, palette(), HALF_PAGE)))
+        mount(Panel(drawing_of(view, run, palette(), HALF_PAGE)))
     item, channel = place_of(view, plan)
     channels = slice(3) if plan.layout.channels in (3, 4) else slice(channel, channel + 1)
     x, y = (plan.layout.planes(array)[item, channels] for array in (run.x, run.result.output))

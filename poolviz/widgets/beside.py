@@ -1,21 +1,21 @@
 """ROI pooling and RoIAlign on the same boxes."""
 
-from poolviz.drawing.picture import live_picture
+from poolviz.drawing.drawing import Panel
 from poolviz.frameworks import framework_named
 from poolviz.views.drawings import Run, drawing_of
+from poolviz.views.pairs import room_for
 from poolviz.views.view import View
-from poolviz.widgets.pair import room_for
 from poolviz.widgets.picture import mount, palette, place_controls
 from poolviz.widgets.running import run_view
 
 
 def show_beside(view: View, run: Run) -> None:
     """A framework that has only one of the two is set beside the textbook's other."""
-    kinds, pictures = framework_named(view.options.framework).regions, []
+    kinds, panels = framework_named(view.options.framework).regions, []
     place_controls(view, run.plan)
     for op, title in (("roi", "ROI pooling"), ("roi_align", "RoIAlign")):
         other = view.with_options(op=op, framework=view.options.framework if op in kinds else "textbook")
         each = run_view(other, f"{op} run")
         drawing = drawing_of(other, each, palette(), room_for(view))
-        pictures.append(live_picture(drawing, f"{title} in {each.plan.whom}") | {"leads": op == "roi"})
-    mount(*pictures)
+        panels.append(Panel(drawing, f"{title} in {each.plan.whom}", op == "roi"))
+    mount(*panels)

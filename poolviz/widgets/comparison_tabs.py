@@ -11,14 +11,16 @@ from poolviz.comparing.sizes import answers_by_size
 from poolviz.comparing.support import back_ends, support
 from poolviz.drawing.size_map import size_map
 from poolviz.frameworks import FRAMEWORKS
+from poolviz.views.pairs import Half
 from poolviz.views.view import View
 from poolviz.widgets.agreement import group_cards, letter
 from poolviz.widgets.frame import table
 from poolviz.widgets.inputs import menu
 from poolviz.widgets.native_code import show_native_code
-from poolviz.widgets.pair import Half, show_difference, show_pair
+from poolviz.widgets.pair import show_difference, show_pair
 from poolviz.widgets.picture import palette
 from poolviz.widgets.running import run_view
+from poolviz.widgets.sharing import figures_only
 
 _VERDICTS = {
     "runs": ("same", "✓ runs"),
@@ -55,6 +57,7 @@ def side_by_side(view: View, comparison: Comparison) -> None:
         b,
         show_difference(a, b, f"{a.title} and {b.run.plan.whom} give the same answer on every finite input."),
     )
+    figures_only(view)
 
 
 def _between(view: View, *names: str) -> View:

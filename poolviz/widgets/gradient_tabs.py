@@ -13,7 +13,7 @@ from poolviz.analysis.pooled import Index, pooled_plane, subscript
 from poolviz.analysis.unpool_sizes import default_sizes, size_sentence
 from poolviz.data import limits
 from poolviz.drawing.arrangement import PAGE
-from poolviz.drawing.picture import live_picture
+from poolviz.drawing.drawing import Panel
 from poolviz.drawing.scene import make_scene
 from poolviz.drawing.unpool_grids import UnpoolGrids
 from poolviz.errors import PoolingError
@@ -25,14 +25,14 @@ from poolviz.plan.steps import counted, times
 from poolviz.views import edits
 from poolviz.views.boxes import with_family
 from poolviz.views.drawings import GradientRun, Run, gradient_drawing, place_of, run_gradient
+from poolviz.views.pairs import room_for
 from poolviz.views.view import UPSTREAM, View
 from poolviz.widgets.frame import caption, table, verdict
 from poolviz.widgets.inputs import choice
-from poolviz.widgets.pair import room_for
 from poolviz.widgets.picture import mount, palette, place_controls
 from poolviz.widgets.running import remembered, run_view, working_on
 from poolviz.widgets.session import as_text, button, clicked
-from poolviz.widgets.sharing import sharing
+from poolviz.widgets.sharing import figures_only, sharing
 
 CHECK_SECONDS = 2
 MOST_ROWS = 6
@@ -74,18 +74,18 @@ def backward_pass(view: View) -> None:
         hint = "Hover an output to follow its gradient, or an input to see what it gets. Double-click to edit dy or x."
         caption(own.backward.note if own.backward.is_true_derivative else hint)
         place_controls(view, run.plan)
-        mount(live_picture(gradient_drawing(view, own, palette())))
+        mount(Panel(gradient_drawing(view, own, palette())))
     else:
         count, who = int(differs.sum()), own.backward.plan.who
         text = f"{who} differs from the true derivative in {counted(count, 'cell')}. {own.backward.note}"
         verdict(text if count else f"{who} equals the true derivative here.", not count)
         place_controls(view, run.plan, is_half=True)
-        room, pictures = room_for(view, own.run.plan, true.run.plan), []
+        room, panels = room_for(view, own.run.plan, true.run.plan), []
         for each, title in ((own, who), (true, "The true derivative")):
             cells = gradient_drawing(view, each, palette(), room).shown_cells() if count else []
             drawing = gradient_drawing(view, each, palette(), room, _flagged(run, differs, cells))
-            pictures.append(live_picture(drawing, title) | {"leads": title == who})
-        mount(*pictures)
+            panels.append(Panel(drawing, title, title == who))
+        mount(*panels)
     sharing(view, run, own)
 
 
@@ -115,13 +115,14 @@ def check(view: View) -> None:
         sentences.append(f"At {len(wrong)}, the backward pass is not the derivative. {own.backward.note}")
     verdict(" ".join(sentences), not kinks and not wrong)
     place_controls(view, run.plan)
-    mount(live_picture(gradient_drawing(view, own, palette(), PAGE, {each.cell[2:] for each in kinks + wrong})))
+    mount(Panel(gradient_drawing(view, own, palette(), PAGE, {each.cell[2:] for each in kinks + wrong})))
     rows = [
         [subscript("x", cell[2:]), *(rounded(round(value, 5) + 0.0, 4) for value in values)]
         for cell, *values in (wrong + kinks or [each for each in slopes if each.claimed])[:MOST_ROWS]
     ]
     table(["Cell", "Backward pass", "Slope when lowered", "Slope when raised"], rows)
     caption("Each cell is nudged by a millionth, in float64. The loss is the sum of dy times the output.")
+    figures_only(view)
 
 
 def unpooling(view: View) -> None:
@@ -158,7 +159,8 @@ def unpooling(view: View) -> None:
     place, scene = place_of(view, plan), make_scene(plan, view.window, view.corner, is_half=True)
     sizes = [size_sentence(plan, options, number) for number in range(len(plan.axes))]
     plane = pooled_plane(plan, run.x, run.result, *place)
-    mount(live_picture(UnpoolGrids(plane, scene, palette(), plan.layout.planes(unpooled)[place], sizes)))
+    mount(Panel(UnpoolGrids(plane, scene, palette(), plan.layout.planes(unpooled)[place], sizes)))
+    figures_only(view)
 
 
 TABS: dict[str, tuple[str, Callable[[View], None]]] = {

@@ -10,6 +10,7 @@ import streamlit as st
 
 from poolviz.analysis.pooled import subscript
 from poolviz.data.cells import read_number
+from poolviz.drawing.drawing import Panel
 from poolviz.drawing.palette import DARK, LIGHT, Palette
 from poolviz.drawing.picture import asset, live_picture, script
 from poolviz.drawing.region_grids import MOST_BINS
@@ -18,7 +19,7 @@ from poolviz.errors import PoolingError
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.views.boxes import with_box
-from poolviz.views.drawings import Run, drawing_of, place_of
+from poolviz.views.drawings import Run, drawing_of, hidden_drawing, place_of
 from poolviz.views.edits import replaced
 from poolviz.views.view import View
 from poolviz.widgets.inputs import choice, for_axis, number
@@ -35,10 +36,15 @@ def palette() -> Palette:
 
 def show_picture(view: View, run: Run) -> None:
     place_controls(view, run.plan)
-    mount(live_picture(drawing_of(view, run, palette())))
+    mount(Panel(hidden_drawing(view, run, palette()) if view.hides_output else drawing_of(view, run, palette())))
 
 
-def mount(*pictures: dict[str, Any]) -> None:
+def mount(*panels: Panel) -> None:
+    st.session_state["panels"] = panels  # for the downloads
+    mount_pictures(*(live_picture(*panel) for panel in panels))
+
+
+def mount_pictures(*pictures: dict[str, Any]) -> None:
     data = {"pictures": pictures, "dark": palette() is DARK, "acknowledged": st.session_state.get("acknowledged", 0)}
     component = st.components.v2.component("poolviz_picture", js=_SCRIPT, css=_STYLE)
     component(key=KEY, data=data, on_changes_change=_take_changes)

@@ -6,8 +6,9 @@ import streamlit as st
 
 from poolviz.errors import PoolingError
 from poolviz.views.drawings import Run
+from poolviz.views.pairs import Half
 from poolviz.views.view import View
-from poolviz.widgets.pair import Half, show_difference, show_pair
+from poolviz.widgets.pair import show_difference, show_pair
 from poolviz.widgets.picture import show_picture
 from poolviz.widgets.running import run_view
 from poolviz.widgets.session import as_text, button

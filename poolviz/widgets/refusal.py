@@ -15,7 +15,7 @@ from poolviz.views.examples import examples_for, open_example
 from poolviz.views.view import View
 from poolviz.views.ways_out import WayOut, nearby_views, other_frameworks
 from poolviz.widgets.frame import heading
-from poolviz.widgets.picture import mount, palette
+from poolviz.widgets.picture import mount_pictures, palette
 from poolviz.widgets.session import as_text, button
 
 
@@ -37,7 +37,7 @@ def show_refusal(view: View, error: PoolingError, top: DeltaGenerator | None = N
         plan = make_plan(view.source.shape, view.layer_options, view.shows_mask)
         limits.check_plan(plan)
         if plan.unknown:
-            mount(derivation_only(plan, palette()))
+            mount_pictures(derivation_only(plan, palette()))
 
 
 def _offer(view: View, heading: str, ways: list[WayOut]) -> None:

@@ -20,10 +20,9 @@ def open_view(is_regions: bool | None = None) -> View:
 
     A page that takes only windows, or only boxes, says which.
     """
-    state, address = st.session_state, st.query_params.to_dict()
-    # A quick second click arrives with the address from before the first. That is no navigation.
-    is_click = state.pop("is_click", False)
-    if "view" not in state or (address and address != state.get("address") and not is_click):
+    state = st.session_state
+    state["edited"] = "view"
+    if (address := new_address("view")) is not None:
         view, problems = links.decode(address) if address else (FIRST_VIEW, [])
         if "view" in state:
             view, problems = links.with_kept_data(view, problems, address, state["view"].source)
@@ -33,11 +32,24 @@ def open_view(is_regions: bool | None = None) -> View:
     if is_regions is not None:
         state["view"] = with_family(state["view"], is_regions)
     view = state["view"]
-    state["address"] = links.encode(view)
-    if address != state["address"] and (address or view is not FIRST_VIEW):
-        st.query_params.from_dict(state["address"])
+    write_address(links.encode(view), is_first=view is FIRST_VIEW)
     assert isinstance(view, View)
     return view
+
+
+def new_address(name: str) -> dict[str, str] | None:
+    """The address, if the session's value of that name has to be read from it."""
+    state, address = st.session_state, st.query_params.to_dict()
+    # A quick second click arrives with the address from before the first. That is no navigation.
+    is_click = state.pop("is_click", False)
+    return address if name not in state or (address and address != state.get("address") and not is_click) else None
+
+
+def write_address(params: dict[str, str], is_first: bool) -> None:
+    """A first visit keeps its plain address."""
+    st.session_state["address"], address = params, st.query_params.to_dict()
+    if address != params and (address or not is_first):
+        st.query_params.from_dict(params)
 
 
 def clicked() -> None:
@@ -49,7 +61,8 @@ def apply(change: Change) -> None:
     """For callbacks. A change that fails leaves the view as it was, and says why."""
     clicked()
     try:
-        st.session_state["view"], st.session_state["problems"] = change(st.session_state["view"]), []
+        name = st.session_state["edited"]  # a lesson edits a view of its own
+        st.session_state[name], st.session_state["problems"] = change(st.session_state[name]), []
     except PoolingError as error:
         st.session_state["problems"] = [str(error)]
 

@@ -13,6 +13,8 @@ from poolviz.widgets.layer_controls import rare_controls, window_controls
 
 
 def sidebar(view: View) -> None:
+    if "controls" in view.hide:
+        return
     is_regions = view.options.is_regions
     with st.sidebar:
         names = {name: name for name in examples_for(view)}

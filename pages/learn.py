@@ -1,0 +1,15 @@
+import streamlit as st
+
+from poolviz.learn.lessons import all_lessons
+from poolviz.widgets.learning import learn_sidebar, open_place, show_step, step_heading
+from poolviz.widgets.session import as_text, show_problems
+
+lessons, unread = all_lessons()
+place, step = open_place(lessons)
+step_heading(place, lessons)
+with st.container():
+    for problem in unread:
+        st.warning(as_text(problem), icon=":material/error:")
+    show_problems()
+show_step(place, step)
+learn_sidebar(place, lessons)

@@ -1,0 +1,1 @@
+"""Lessons and exercises. No Streamlit here."""

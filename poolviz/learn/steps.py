@@ -1,0 +1,129 @@
+"""One screen of a lesson or an exercise: some words, a question, and the picture before and after the answer."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from markdown_it import MarkdownIt
+
+from poolviz.analysis.explanation import axis_sentences
+from poolviz.analysis.number_text import exact, for_arithmetic
+from poolviz.analysis.pooled import subscript
+from poolviz.data import limits
+from poolviz.drawing.arrangement import Room
+from poolviz.drawing.drawing import Panel
+from poolviz.drawing.palette import LIGHT, Palette
+from poolviz.engines import forward
+from poolviz.errors import PoolingError
+from poolviz.frameworks import any_plan, backward_plan
+from poolviz.learn.questions import Ask, Question, make_question
+from poolviz.plan.options import suggestion
+from poolviz.plan.plan import Plan
+from poolviz.plan.steps import times
+from poolviz.views.drawings import Run, drawing_of, gradient_drawing, hidden_drawing, run_gradient
+from poolviz.views.pairs import Half, at_difference, difference_between, pair_panels
+from poolviz.views.view import View
+
+ROOM = Room(1000, 230, 48)
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")  # an image would load from another host
+
+
+@dataclass(frozen=True)
+class Step:
+    view: View
+    text: str
+    ask: Ask | None = None
+    then: str = ""  # shown with the answer
+    controls: tuple[str, ...] = ()
+    cards: bool = False
+    backward: bool = False
+    titles: tuple[str, ...] = ("The first layer", "The second layer")  # for a view with a pinned layer
+
+
+def run_of(view: View) -> Run:
+    limits.check_size("The input", view.source.shape)
+    limits.check_boxes(view.options)
+    plan = any_plan(view.source.shape, view.layer_options, view.shows_mask)
+    limits.check_plan(plan)
+    if view.options.framework == "textbook":  # a student has not met that name
+        plan = replace(plan, who="This layer")
+    x = view.source.array(plan.layout)
+    return Run(plan, x, forward.run(plan, x, keep_winners=True))
+
+
+class Screen:
+    """A step, with its layer as the student may have changed it. Raises PoolingError if that does not run."""
+
+    def __init__(self, step: Step, view: View | None = None) -> None:
+        self.step, self.view = step, view or step.view
+        self.run = run_of(self.view)
+
+    @cached_property
+    def question(self) -> Question | None:
+        return self.step.ask and make_question(self.view, self.run, self.step.ask)
+
+    @cached_property
+    def _halves(self) -> tuple[Half, Half] | None:
+        if (pinned := self.view.pinned_view) is None:
+            return None
+        first, second = self.step.titles
+        return Half(first, pinned, run_of(pinned)), Half(second, self.view, self.run)
+
+    def question_panels(self, palette: Palette, room: Room = ROOM) -> list[Panel]:
+        assert self.question
+        return [Panel(hidden_drawing(replace(self.view, hide=(self.question.hides,)), self.run, palette, room))]
+
+    def answer_panels(self, palette: Palette) -> list[Panel]:
+        view, run = self.view, self.run
+        if halves := self._halves:
+            panels = pair_panels(at_difference(view, *halves, difference_between(*halves)), *halves, palette)
+        elif self.step.backward:
+            backward = backward_plan(view.source.shape, view.layer_options)
+            backward = replace(backward, plan=replace(backward.plan, who=run.plan.who))
+            gradient = run_gradient(backward, run, view.upstream.array(run.plan.output_layout))
+            panels = [Panel(gradient_drawing(view, gradient, palette, ROOM._replace(largest_cell=56)))]
+        else:
+            panels = [Panel(drawing_of(view, run, palette, ROOM))]
+        return [panel._replace(has_cards=self.step.cards, has_notes=False) for panel in panels]
+
+    @cached_property
+    def numbers(self) -> dict[str, str]:
+        """What a step's words can name, all read from the plan."""
+        numbers = _numbers(self.view, self.run)
+        if halves := self._halves:
+            numbers |= {f"pinned_{name}": text for name, text in _numbers(halves[0].view, halves[0].run).items()}
+            numbers["cause"] = str(difference_between(*halves) or "They give the same answer.")
+        return numbers
+
+    def html(self, text: str) -> str:
+        def number(name: re.Match[str]) -> str:
+            if name[1] not in self.numbers:
+                raise PoolingError(f"There is no number {name[0]}. {suggestion(name[1], self.numbers)}")
+            return self.numbers[name[1]]
+
+        markup: str = _MARKDOWN.render(re.sub(r"\{(\w+)\}", number, text))
+        return markup.replace("<a href=", '<a target="_blank" rel="noopener" href=')
+
+
+def _numbers(view: View, run: Run) -> dict[str, str]:
+    plan, drawing = run.plan, drawing_of(view, run, LIGHT)
+    window = drawing.current
+    numbers = {"input": times(plan.layout.spatial), "output": times(plan.counts), "window": subscript("out", window)}
+    numbers |= {"first": subscript("out", (0,) * len(window)), "corner": subscript("x", (0,) * len(window))}
+    numbers |= {"value": drawing.describe(window).formula[-1][0], "arithmetic": str(drawing.describe(window))}
+    if not isinstance(plan, Plan):
+        cuts, side = plan.cuts[1], plan.sides[1]
+        edges = {"edges": side.edges, "scaled": cuts.stages[0][1], "rounded": cuts.stages[-1][1]}
+        numbers |= {name: " to ".join(for_arithmetic(at)[0] for at in pairs[view.box]) for name, pairs in edges.items()}
+        return numbers | {"scale": exact(side.scale), "length": exact(cuts.length[view.box]), "count": str(side.bins)}
+    axis = plan.axes[-1]
+    room = axis.size + axis.begin + axis.end - axis.span
+    along = {"size": axis.input_size, "width": axis.kernel, "stride": axis.stride, "count": axis.count, "room": room}
+    along |= {"before": axis.begin + axis.fill[0], "after": axis.end + axis.fill[1], "moves": axis.count - 1}
+    along |= {"padded": axis.size + axis.begin + axis.end, "total": along["before"] + along["after"]}
+    along["divisor"] = 1
+    for each, at in zip(plan.axes, window, strict=True):
+        along["divisor"] *= int(each.table(at, at + 1).divisor[0])
+    formula = next((line for line in axis_sentences(axis, plan.cell_names[-1]) if line[0] in "⌊⌈"), "")
+    numbers |= {"kernel": times(each.kernel for each in plan.axes), "formula": formula}
+    return numbers | {name: exact(value) for name, value in along.items()}

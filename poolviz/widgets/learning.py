@@ -1,0 +1,182 @@
+"""The Learn page: a step's words, its question and its picture."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from html import escape
+from typing import Any
+
+import streamlit as st
+
+from poolviz.errors import PoolingError
+from poolviz.learn import handouts, places
+from poolviz.learn.exercises import TOPICS, exercise
+from poolviz.learn.lessons import Lesson
+from poolviz.learn.places import Place
+from poolviz.learn.questions import Question, Verdict, judge
+from poolviz.learn.steps import Screen, Step
+from poolviz.widgets.frame import heading, verdict
+from poolviz.widgets.inputs import folded
+from poolviz.widgets.lesson_controls import lesson_controls
+from poolviz.widgets.picture import mount, palette
+from poolviz.widgets.session import as_text, clicked, new_address, write_address
+from poolviz.widgets.sharing import download, share_link
+
+Lessons = Mapping[str, Lesson]
+
+
+def open_place(lessons: Lessons) -> tuple[Place, Step]:
+    state = st.session_state
+    if (address := new_address("learning")) is not None:
+        state["learning"], state["problems"] = places.decode(address, lessons)
+    place: Place = state["learning"] if state["learning"].lesson in lessons else Place()
+    if place.exercises:
+        step = exercise(place.exercises, place.seed, place.step)
+    else:
+        steps = lessons[place.lesson].steps
+        place = replace(place, step=min(place.step, len(steps)))
+        step = steps[place.step - 1]
+    write_address(places.encode(place), is_first=place == Place())
+    if state.get("step") != step:
+        state.update({"step": step, "lesson view": step.view, "verdict": None, "is answered": False})
+    state["edited"] = "lesson view"
+    return place, step
+
+
+def _go(place: Place) -> None:
+    clicked()
+    st.session_state.update({"learning": place, "problems": []})
+
+
+def step_heading(place: Place, lessons: Lessons) -> None:
+    earlier = replace(place, step=place.step - 1)
+    later, label = replace(place, step=place.step + 1), "Next"
+    if place.exercises:
+        title, count = TOPICS[place.exercises], f"Exercise {place.step:,}"
+    else:
+        names, (title, steps) = list(lessons), lessons[place.lesson]
+        count, following = f"Step {place.step} of {len(steps)}", names[names.index(place.lesson) + 1 :]
+        if place.step == len(steps):
+            label = "Next lesson" if following else "To the exercises"
+            later = (
+                replace(place, step=1, lesson=following[0]) if following else replace(place, step=1, exercises="mixed")
+            )
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        heading(title)
+        st.caption(count, width="content")
+        st.button("Back", on_click=_go, args=(earlier,), disabled=place.step == 1)
+        is_done = st.session_state["is answered"] or not st.session_state["step"].ask
+        st.button(label, on_click=_go, args=(later,), type="primary" if is_done else "secondary", key="next")
+
+
+def _prose(html: str) -> None:
+    st.html(f'<div class="pv-prose">{html}</div>')
+
+
+def show_step(place: Place, step: Step) -> None:
+    state = st.session_state
+    view, words = state["lesson view"], st.container()
+    is_open = bool(step.ask) and not state["is answered"]
+    is_changed = (view.options, view.source) != (step.view.options, step.view.source)
+    with words:
+        try:
+            screen = Screen(step, view)
+            # The question is about the step's own window, wherever the student has since looked.
+            asked = Screen(step, replace(view, window=step.view.window, box=step.view.box))
+            _prose(asked.html(step.text))
+            with st.container():
+                if is_open and asked.question:
+                    _ask(asked.question, repr(place))
+                elif not is_changed:  # these words are true of the step's own layer only
+                    _answer(asked)
+            panels = screen.question_panels(palette()) if is_open else screen.answer_panels(palette())
+        except PoolingError as error:
+            st.warning(as_text(str(error)), icon=":material/block:")
+            panels = []
+        if (is_changed or not is_open) and "controls" not in place.hide:
+            lesson_controls(view, step, is_changed)
+    if panels:
+        mount(*panels)
+
+
+def _answer(screen: Screen) -> None:
+    if question := screen.question:
+        told: Verdict | None = st.session_state["verdict"]
+        verdict(f"{'Right. ' * bool(told and told.is_right)}{question.prompt} {question.answer_text}.", is_good=True)
+    if screen.step.then:
+        _prose(screen.html(screen.step.then))
+
+
+def _ask(question: Question, key: str) -> None:
+    state = st.session_state
+
+    def check() -> None:
+        clicked()
+        state["verdict"] = judge(question, state[key])
+        state["is answered"] = state["verdict"].is_right
+
+    def reveal() -> None:
+        clicked()
+        state["is answered"] = True
+
+    with st.form(f"form {key}", border=False), st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.html(f'<div class="pv-prose"><b>{escape(question.prompt)}</b></div>', width="content")
+        st.text_input(
+            question.prompt,
+            key=key,
+            placeholder=question.form,
+            label_visibility="collapsed",
+            width=290,
+            autocomplete="off",
+        )
+        st.form_submit_button("Check", on_click=check, type="primary")
+        st.form_submit_button("Show me", on_click=reveal)
+    if state["verdict"]:
+        verdict(state["verdict"].sentence, is_good=False)
+
+
+def learn_sidebar(place: Place, lessons: Lessons) -> None:
+    if "controls" in place.hide:
+        return
+
+    def chooser(label: str, titles: Mapping[str, str], value: str | None, to: Callable[[Any], Place]) -> None:
+        key = f"{label} {value}"
+        st.session_state[key] = value
+        st.radio(
+            label,
+            list(titles),
+            None,
+            lambda name: as_text(titles[name]),
+            key=key,
+            on_change=lambda: _go(to(st.session_state[key])),
+        )
+
+    with st.sidebar:
+        titles = {name: f"{number}. {lesson.title}" for number, (name, lesson) in enumerate(lessons.items(), 1)}
+        chooser("Lessons", titles, None if place.exercises else place.lesson, lambda name: Place(name, seed=place.seed))
+        chooser("Exercises", TOPICS, place.exercises or None, lambda name: Place(exercises=name, seed=place.seed))
+        if (section := folded("For teachers: link, file, worksheet")).open:
+            with section:
+                if place.exercises:
+                    key = f"set {place.seed}"
+                    move = lambda: _go(replace(place, seed=st.session_state[key], step=1))  # noqa: E731
+                    st.number_input(
+                        "Set: the same number gives the same exercises",
+                        0,
+                        2**31 - 1,
+                        place.seed,
+                        key=key,
+                        on_change=move,
+                    )
+                else:
+                    download(
+                        "This lesson, to use offline",
+                        partial(handouts.offline_lesson, lessons[place.lesson]),
+                        "lesson.html",
+                    )
+                download(
+                    "A worksheet, with its key",
+                    partial(handouts.worksheet, place.exercises or "mixed", place.seed),
+                    "worksheet.html",
+                )
+                share_link(lambda hide: places.encode(replace(place, hide=hide)), ["controls"])
