@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test conformance bench-page bench-calls
+.PHONY: run test conformance bench bench-page bench-calls
 
 run: .venv/has-app
 	$(BIN)/poolviz app
@@ -14,6 +14,9 @@ test: .venv/has-test
 
 conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main tensorflow opencv5))
 	$(BIN)/python -m conformance $(ARGS)
+
+bench: .venv-peers/main/has-poolviz
+	.venv-peers/main/bin/python -m benchmarks.engine $(ARGS)
 
 bench-calls: .venv/has-test
 	$(BIN)/python -m benchmarks.calls
@@ -37,4 +40,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -r $<
 	$(@D)/bin/pip uninstall -y openvino-telemetry
+	touch $@
+
+.venv-peers/main/has-poolviz: pyproject.toml .venv-peers/main/ready
+	$(@D)/bin/pip install -e .
 	touch $@

@@ -1,7 +1,8 @@
 """The public functions."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, get_args, overload
 
 import numpy as np
@@ -10,11 +11,13 @@ from numpy.typing import ArrayLike
 from poolviz.analysis.explanation import Explanation
 from poolviz.comparing.comparison import Comparison, framework_names
 from poolviz.engines import backward, forward
-from poolviz.engines.dtypes import as_numbers
+from poolviz.engines.dtypes import DType, as_numbers
 from poolviz.engines.forward import EngineName
+from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
 from poolviz.exports.notebook import ShownComparison, ShownExplanation
 from poolviz.frameworks import any_plan, backward_plan, framework_named, make_plan
+from poolviz.plan.backward import Backward
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Numbering
 from poolviz.plan.options import (
@@ -34,6 +37,7 @@ from poolviz.plan.unpooling import unpooled_shape
 if TYPE_CHECKING:
     from poolviz.exports.figure import Figure
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -54,6 +58,45 @@ def _plan(
 ) -> AnyPlan:
     given = read_options({"op": op, "framework": framework, **options})
     return any_plan(shape, given, flag("return_indices", return_indices))
+
+
+def _remembered(make: Callable[..., T], /, *arguments: Any, **options: Any) -> T:
+    """A repeated call is only looked up. Options that cannot be a key, such as lists, are read first."""
+    try:
+        return make(*arguments, **options)
+    except TypeError:
+        checked = read_options({"op": "max", **options}).keywords()
+        return make(*map(_as_key, arguments), **{name: checked[name] for name in options if name in checked})
+
+
+def _as_key(value: object) -> object:
+    """No valid argument is unhashable, so this need only let the check that follows refuse it."""
+    return value if isinstance(value, Hashable) else repr(value)
+
+
+@lru_cache(maxsize=128, typed=True)
+def _runner(
+    shape: tuple[int, ...],
+    dtype: DType,
+    op: Op,
+    framework: str,
+    engine: str,
+    return_indices: bool,
+    /,
+    **options: object,
+) -> forward.Runner:
+    one_of("engine", engine, get_args(EngineName))
+    as_numbers(np.empty(0, dtype))
+    return forward.prepare(_plan(shape, op, framework, return_indices, options), dtype, tuning=FASTEST)
+
+
+@lru_cache(maxsize=128, typed=True)
+def _backward(
+    shape: tuple[int, ...], op: Op, framework: str, engine: str, has_indices: bool, /, **options: object
+) -> tuple[Backward, AnyPlan | None]:
+    one_of("engine", engine, get_args(EngineName))
+    given = read_options({"op": op, "framework": framework, **options})
+    return backward_plan(shape, given), any_plan(shape, given, True) if has_indices else None
 
 
 @overload
@@ -95,9 +138,8 @@ def pool(
     Raises `PoolingError` for bad options or a layer that the framework refuses, and `NotModelled`
     where the framework's answer is unknown.
     """
-    one_of("engine", engine, get_args(EngineName))
-    array = as_numbers(x)
-    result = forward.run(_plan(array.shape, op, framework, return_indices, options), array)
+    array = x if type(x) is np.ndarray else as_numbers(x)
+    result = _remembered(_runner, array.shape, array.dtype, op, framework, engine, return_indices, **options)(array)
     return result.output if result.indices is None else (result.output, result.indices)
 
 
@@ -117,10 +159,10 @@ def pool_backward(
     A framework with no backward pass gets the true derivative of its forward pass, and so does any with
     `gradient="true"`. `indices` saved from `pool` spare a max from finding its winners again.
     """
-    one_of("engine", engine, get_args(EngineName))
-    array, given = as_numbers(x), read_options({"op": op, "framework": framework, **options})
-    saved = None if indices is None else (any_plan(array.shape, given, True), as_numbers(indices, "indices"))
-    return backward.run(backward_plan(array.shape, given), array, as_numbers(grad_output, "grad_output"), saved)
+    array = as_numbers(x)
+    plan, numbering = _remembered(_backward, array.shape, op, framework, engine, indices is not None, **options)
+    saved = None if numbering is None else (numbering, as_numbers(indices, "indices"))
+    return backward.run(plan, array, as_numbers(grad_output, "grad_output"), saved, FASTEST)
 
 
 def unpool(

@@ -3,7 +3,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "poolviz"
 LAYERS = ["errors", "plan", "frameworks", "native", "engines", "analysis", "comparing", "drawing", "data"]
-LAYERS += ["views", "exports", "learn", "api", "widgets", "cli"]
+LAYERS += ["timing", "views", "exports", "learn", "api", "widgets", "cli"]
 
 
 def test_imports_point_one_way():

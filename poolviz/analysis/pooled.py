@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poolviz.engines.forward import Result, with_fill
+from poolviz.engines.filling import with_fill
+from poolviz.engines.forward import Result
 from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
 

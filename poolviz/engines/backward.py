@@ -1,9 +1,14 @@
 """Pass a gradient back through a plan, or put pooled values back where they came from."""
 
+import math
+
 import numpy as np
 
 from poolviz.engines import dtypes, forward
+from poolviz.engines.filling import with_fill
 from poolviz.engines.indices import refuse_stray, winners_from
+from poolviz.engines.memory import fitting_in_memory, refuse_huge, too_large
+from poolviz.engines.tuning import PRECISE, Tuning
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.plan.backward import Backward, Ties
 from poolviz.plan.layout import Array
@@ -15,34 +20,73 @@ from poolviz.plan.steps import times
 Saved = tuple[AnyPlan, Array]  # indices, and the plan that numbered them
 
 
-def run(backward: Backward, x: Array, grad_output: Array, saved: Saved | None = None) -> Array:
+def run(
+    backward: Backward, x: Array, grad_output: Array, saved: Saved | None = None, tuning: Tuning = PRECISE
+) -> Array:
     plan = backward.plan
     _require_shape("grad_output", grad_output, plan.output_shape)
     if plan.unknown:
         raise NotModelled(plan.unknown)
-    floats = [array.dtype.newbyteorder("=") for array in (x, grad_output) if array.dtype.kind == "f"]
-    result_dtype = floats[0] if floats else np.dtype(np.float64)
-    dtype = dtypes.kernel_dtype(result_dtype)
-    with forward.fitting_in_memory(x.shape):
-        dy = np.require(plan.output_layout.planes(grad_output), dtype, "A")
-        winners = None
-        if plan.has_winners and backward.ties is Ties.WINNER:
-            winners = _saved_winners(*saved) if saved else find_winners(backward, x)
-        elif saved:
-            raise PoolingError(f"{plan.who} does not use indices: it compares each cell with the max again.")
-        dx = np.zeros(x.shape, dtype)
-        if isinstance(plan, RegionPlan):
-            _through_bins(plan, dy, winners, plan.layout.planes(dx))
-        else:
-            _through_windows(backward, plan, x, dy, winners, plan.layout.planes(dx))
-        return forward.narrowed(dx, result_dtype)
+    if isinstance(plan, Plan) and plan.quantised:
+        raise PoolingError("The int8 path has no gradient. Leave out the scales and zero points.")
+    uses_winners = plan.has_winners and backward.ties is Ties.WINNER
+    if saved and not uses_winners:
+        raise PoolingError(f"{plan.who} does not use indices: it compares each cell with the max again.")
+    dtype = x.dtype if x.dtype.kind == "f" else grad_output.dtype if grad_output.dtype.kind == "f" else np.dtype(float)
+    try:
+        gradient = np.empty(x.shape, dtype if dtype.isnative else dtype.newbyteorder("="))
+        dx = dtypes.workspace(gradient)
+        dy = (
+            grad_output if grad_output.dtype == dx.dtype and grad_output.flags.aligned else grad_output.astype(dx.dtype)
+        )
+        winners = None if not uses_winners else _saved_winners(*saved) if saved else _find_winners(backward, x, tuning)
+        if plan.reads < tuning.least_reads or not _ran_fast(backward, x, dy, winners, dx, tuning):
+            if saved and winners is not None:
+                _refuse_stray_winners(saved[0], winners)
+            dx.fill(0)
+            dy, winners = plan.output_layout.planes(dy), None if winners is None else plan.output_layout.planes(winners)
+            if isinstance(plan, RegionPlan):
+                _through_bins(plan, dy, winners, plan.layout.planes(dx))
+            else:
+                _through_windows(backward, plan, x, dy, winners, plan.layout.planes(dx))
+        dtypes.narrow_into(gradient, dx)
+        return gradient
+    except MemoryError:
+        raise too_large(x.shape) from None
 
 
-def find_winners(backward: Backward, x: Array) -> Array:
+def _ran_fast(backward: Backward, x: Array, dy: Array, winners: Array | None, dx: Array, tuning: Tuning) -> bool:
+    from poolviz.engines.fast import backward as fast
+
+    plan = backward.plan
+    if not isinstance(plan, Plan) or plan.fill is not None:
+        return False
+    if winners is not None:
+        scatter = fast.scatter(backward, dx.dtype, tuning)
+        return scatter is not None and not scatter(np.ascontiguousarray(dy), dx, np.ascontiguousarray(winners))
+    if plan.op not in ("avg", "sum", "lp") or (spread := fast.spread(backward, dx.dtype, tuning)) is None:
+        return False
+    spread(
+        x,
+        forward.run(backward.forward, x.astype(dx.dtype, copy=False), tuning=tuning).output
+        if plan.op == "lp"
+        else None,
+        dy,
+        dx,
+    )
+    return True
+
+
+def _find_winners(backward: Backward, x: Array, tuning: Tuning) -> Array:
     plan = backward.forward if isinstance(backward.plan, RegionPlan) else backward.plan
-    winners = forward.run(plan, x, keep_winners=True).winners
+    winners = forward.run(plan, x, keep_winners=True, tuning=tuning).winners
     assert winners is not None
-    return plan.output_layout.planes(winners)
+    return winners
+
+
+def _refuse_stray_winners(plan: AnyPlan, winners: Array) -> None:
+    sizes = [axis.size for axis in plan.axes] if isinstance(plan, Plan) else plan.layout.spatial
+    refuse_stray(winners, winners, math.prod(sizes), Numbering.PLANE)
 
 
 def _require_shape(name: str, array: Array, shape: tuple[int, ...]) -> None:
@@ -54,20 +98,20 @@ def _whole_numbers(indices: Array) -> Array:
     """OpenCV and Caffe store indices as floats."""
     if indices.dtype.kind == "f" and not ((np.abs(indices) < 2**62) & (np.floor(indices) == indices)).all():
         raise PoolingError("indices must be whole numbers.")
-    return np.require(indices, np.int64, "A")
+    return indices if indices.dtype == np.int64 and indices.flags.aligned else indices.astype(np.int64)
 
 
 def _saved_winners(plan: AnyPlan, indices: Array) -> Array:
+    """Indices into each plane, whose range is still to be checked."""
     _require_shape("indices", indices, plan.output_shape)
-    planes = _whole_numbers(plan.output_layout.planes(indices))
-    if isinstance(plan, RegionPlan):
-        refuse_stray(planes, planes, int(np.prod(plan.layout.spatial)), Numbering.PLANE)
-        return planes
+    indices = _whole_numbers(indices)
+    if isinstance(plan, RegionPlan) or (plan.maximum.numbering is Numbering.PLANE and not plan.has_empty_window):
+        return indices
+    planes = plan.layout.planes(winners := indices.copy())
     for number, axis in enumerate(plan.axes):  # an empty window's index may be any stand-in
-        if axis.has_empty_window():
-            planes = planes.copy()
-            planes[(slice(None),) * (2 + number) + (axis.empty_windows(),)] = -1
-    return winners_from(plan, planes)
+        planes[(slice(None),) * (2 + number) + (axis.empty_windows(),)] = -1
+    planes[...] = winners_from(plan, planes)
+    return winners
 
 
 def _through_bins(plan: RegionPlan, dy: Array, winners: Array | None, dx: Array) -> None:
@@ -82,8 +126,6 @@ def _through_bins(plan: RegionPlan, dy: Array, winners: Array | None, dx: Array)
 def _through_windows(backward: Backward, plan: Plan, x: Array, dy: Array, winners: Array | None, dx: Array) -> None:
     from poolviz.engines import cpu
 
-    if plan.quantised:
-        raise PoolingError("The int8 path has no gradient. Leave out the scales and zero points.")
     is_direct = plan.fill is None and not any(backward.shift)
     seen = dx if is_direct else np.zeros((*dx.shape[:2], *(axis.size for axis in plan.axes)), dx.dtype)
     if winners is not None:
@@ -94,7 +136,7 @@ def _through_windows(backward: Backward, plan: Plan, x: Array, dy: Array, winner
         x = np.require(x, dx.dtype, "A")
         y = plan.layout.planes(forward.run(backward.forward, x).output)
         _refuse_winning_padding(backward, plan, y)
-        cpu.route_planes(plan, backward.ties, forward.with_fill(plan, plan.layout.planes(x)), y, dy, seen)
+        cpu.route_planes(plan, backward.ties, with_fill(plan, plan.layout.planes(x)), y, dy, seen)
     if not is_direct:
         dx[...] = _to_own_cells(plan, backward.shift, seen)
 
@@ -128,8 +170,8 @@ def unpool(numbering: Plan, y: Array, indices: Array) -> Array:
     if numbering.maximum.numbering is Numbering.WINDOW:
         _require_shape("y", y, numbering.output_shape)
     winners = winners_from(numbering, _whole_numbers(planes(indices)))
-    with forward.fitting_in_memory(numbering.layout.shape):
-        output = forward.allocate(numbering.layout.shape, dtypes.kernel_dtype(dtype))
-        output.fill(0)
+    refuse_huge(numbering.layout.shape)
+    with fitting_in_memory(numbering.layout.shape):
+        output = np.zeros(numbering.layout.shape, dtypes.kernel_dtype(dtype))
         cpu.scatter_planes(np.require(planes(y), output.dtype, "A"), winners, planes(output), add=False)
-        return forward.narrowed(output, dtype)
+        return output.astype(dtype, copy=False)

@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 Kernel = Callable[..., None]
+THREADS = max(1, min(int(numba.config.NUMBA_NUM_THREADS), 16))
 TABLES = (*[numba.int64[:, ::1]] * 3, numba.types.UniTuple(numba.int64, 3))
 
 

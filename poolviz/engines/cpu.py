@@ -1,20 +1,25 @@
-"""The CPU engine: feeds a plan's tables to the Numba kernels."""
+"""Feeds a plan's tables to the general Numba kernels."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from poolviz.engines import dtypes, kernels, nonlinear
-from poolviz.plan.axis import Axis
+from poolviz.engines.compiling import THREADS, Kernel
+from poolviz.engines.draws import uniform_draws
+from poolviz.engines.dtypes import DType
+from poolviz.engines.filling import with_fill
+from poolviz.plan.axis import UNIT_AXIS
 from poolviz.plan.backward import Ties
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Nan
 from poolviz.plan.plan import Plan
 
 TABLE_ROWS = 1 << 14  # a long signal's table is made in pieces, or it would outweigh the signal
-_UNIT_AXIS = Axis(size=1, kernel=1, count=1)
+LEAST_SHARED_READS = 1_000_000
 _NO_WINNERS = np.empty((0,) * 5, np.int64)
 _TIES = {
     Ties.SHARED: nonlinear.SHARED,
@@ -24,28 +29,62 @@ _TIES = {
 }
 
 
-def pool_planes(plan: Plan, x: Array, y: Array, winners: Array | None) -> None:
-    """Fill `y`, and `winners` with indices into each plane. All are (batch, channels, *spatial)."""
-    x, y, winners = _lifted(x), _lifted(y), _NO_WINNERS if winners is None else _lifted(winners)
-    for block, tables in _blocks(plan):
-        if plan.op == "max":
-            rule = plan.maximum
-            start = dtypes.max_start(rule, x.dtype), dtypes.first_cell_starts(rule, x.dtype)
-            nan_wins = rule.nan in (Nan.KEEP, Nan.UNKNOWN)
-            kernels.max_kernel(x.dtype)(x, y[block], winners[block], *tables, *start, nan_wins)
-        elif plan.op in ("avg", "sum"):
-            total = np.dtype(np.float64) if y.dtype.kind == "f" else y.dtype
-            kernel = kernels.sum_kernel(x.dtype, total, y.dtype)
-            kernel(x, y[block], *tables, total.type(0), plan.divides, float(1 / plan.scale))
-        else:
-            nonlinear.forward_kernel(x.dtype)(x, y[block], winners[block], *tables, *_formula(plan))
+def general_pass(plan: Plan, dtype: DType, result_dtype: DType) -> Callable[[Array, Array, Array | None], None]:
+    """Fills the output, and the winners with indices into each plane. `dtype` is that of what the pool sees."""
+    source, result, rule = dtypes.kernel_dtype(dtype), dtypes.kernel_dtype(result_dtype), plan.maximum
+    constants: tuple[Any, ...]
+    if plan.op == "max":
+        kernel, nan_wins = kernels.max_kernel(source), rule.nan in (Nan.KEEP, Nan.UNKNOWN)
+        constants = dtypes.max_start(rule, source), dtypes.first_cell_starts(rule, source), nan_wins
+    elif plan.op in ("avg", "sum"):
+        total = np.dtype(np.float64) if result.kind == "f" else result
+        kernel, constants = (
+            kernels.sum_kernel(source, total, result),
+            (total.type(0), plan.divides, float(1 / plan.scale)),
+        )
+    else:
+        kernel, constants = nonlinear.forward_kernel(source), _formula(plan)
+    is_short = max(plan.counts) <= TABLE_ROWS
+    tables = next(_blocks(plan))[1] if is_short else []
+    lift, planes = _lifting(len(plan.axes)), plan.layout.planes
+    is_direct = (
+        is_short and plan.fill is None and plan.seed is None and source == dtype and plan.reads < LEAST_SHARED_READS
+    )
+
+    def run(x: Array, output: Array, winners: Array | None) -> None:
+        found = _NO_WINNERS if winners is None else planes(winners)[lift]
+        if is_direct and x.dtype == source and x.flags.aligned:  # small calls are all overhead, so they skip the rest
+            kernel(planes(x)[lift], planes(output)[lift], found, *tables, *constants)
+            return
+        cells, wide = np.require(with_fill(plan, planes(x)), source, "A")[lift], dtypes.workspace(output)
+        if plan.seed is not None:  # the kernel finds each window's draw where its output will go
+            planes(wide)[...] = uniform_draws(plan.seed, np.ix_(*map(range, planes(wide).shape)))
+        for block, own in _blocks(plan):
+            in_threads(plan.reads, kernel, (cells, planes(wide)[lift][block], found[block]), *own, *constants)
+        dtypes.narrow_into(output, wide, plan.op == "max")
+
+    return run
+
+
+def in_threads(reads: int, kernel: Kernel, arrays: tuple[Array, ...], *rest: Any) -> None:
+    """Shares a large job out by batch items or channels. The threads end with it, so a fork loses none."""
+    axis = int(arrays[0].shape[1] >= arrays[0].shape[0])
+    count = min(THREADS, arrays[0].shape[axis]) if reads >= LEAST_SHARED_READS else 1
+    if count < 2:
+        kernel(*arrays, *rest)
+        return
+    with ThreadPoolExecutor(count) as threads:
+        parts = zip(*(np.array_split(array, count, axis) for array in arrays), strict=True)
+        list(threads.map(lambda part: kernel(*part, *rest), parts))
 
 
 def route_planes(plan: Plan, ties: Ties, x: Array, y: Array, dy: Array, dx: Array) -> None:
     """Add to `dx` what each window passes back. For every gradient that does not go to one saved winner."""
     x, y, dy, dx = map(_lifted, (x, y, dy, dx))
     for block, tables in _blocks(plan):
-        nonlinear.backward_kernel(x.dtype)(x, y[block], dy[block], dx, *tables, *_formula(plan, ties))
+        in_threads(
+            plan.reads, nonlinear.backward_kernel(x.dtype), (x, y[block], dy[block], dx), *tables, *_formula(plan, ties)
+        )
 
 
 def route_window(plan: Plan, ties: Ties, cells: Array, output: float, divisor: int) -> Array:
@@ -73,12 +112,17 @@ def _formula(plan: Plan, ties: Ties = Ties.WINNER) -> tuple[int, float, float, b
 
 
 def _lifted(planes: Array) -> Array:
-    return planes[(slice(None), slice(None), *[None] * (5 - planes.ndim))]
+    return planes[_lifting(planes.ndim - 2)]
+
+
+def _lifting(rank: int) -> tuple[slice | None, ...]:
+    """The index that gives planes three spatial axes."""
+    return slice(None), slice(None), *[None] * (3 - rank)
 
 
 def _blocks(plan: Plan) -> Iterator[tuple[tuple[slice, ...], list[Any]]]:
     """A part of the output, with its tables and the dilations."""
-    axes = (_UNIT_AXIS,) * (3 - len(plan.axes)) + plan.axes
+    axes = (UNIT_AXIS,) * (3 - len(plan.axes)) + plan.axes
     for lows in itertools.product(*(range(0, axis.count, TABLE_ROWS) for axis in axes)):
         parts = [slice(low, min(low + TABLE_ROWS, a.count)) for low, a in zip(lows, axes, strict=True)]
         tables = [np.array(a.table(part.start, part.stop)) for part, a in zip(parts, axes, strict=True)]

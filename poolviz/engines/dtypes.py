@@ -82,8 +82,23 @@ def kernel_dtype(dtype: DType) -> DType:
 
 def refuse_overflow(plan: Plan, x: Array) -> None:
     """A sum of 64-bit integers would wrap around in silence."""
-    if plan.op != "sum" or x.dtype.kind == "f" or x.dtype.itemsize < 8 or not x.size:
+    if not x.size:
         return
-    largest = max(int(x.max()), -int(x.min()))
+    largest = max(int(x.max()), -int(x.min()), int(abs(plan.fill)) if isinstance(plan.fill, float) else 0)
     if largest * math.prod(min(axis.kernel, axis.size) for axis in plan.axes) > highest_whole(x.dtype):
         raise PoolingError(f"Sums of values as large as {largest:,} may overflow {x.dtype}. Pass floats.")
+
+
+def narrow_into(target: Array, wide: Array, is_max: bool = False) -> None:
+    """From the type that a kernel computed in."""
+    if wide is not target:
+        if is_max and target.dtype.kind == "f":  # the lowest float32 stands for the lowest float16
+            np.maximum(wide, lowest(target.dtype), out=wide, where=np.isfinite(wide))
+        with np.errstate(over="ignore"):
+            target[...] = wide
+
+
+def workspace(target: Array) -> Array:
+    """`target` itself, if a kernel can compute in its type."""
+    dtype = kernel_dtype(target.dtype)
+    return target if dtype == target.dtype else np.empty(target.shape, dtype)

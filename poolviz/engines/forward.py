@@ -1,23 +1,23 @@
-"""Run a plan on an array: the padding layer, the windows, then what the plan says of special windows."""
+"""Run a plan on an array: choose a kernel, then apply what the plan says of special windows."""
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from poolviz.engines import dtypes, quantised
-from poolviz.engines.draws import uniform_draws
+from poolviz.engines.dtypes import DType
 from poolviz.engines.indices import number_winners
-from poolviz.errors import NotModelled, PoolingError
+from poolviz.engines.memory import fitting_in_memory, refuse_huge, too_large
+from poolviz.engines.tuning import PRECISE, Tuning
+from poolviz.errors import NotModelled
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Nan
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
-from poolviz.plan.steps import times
 
 EngineName = Literal["auto", "cpu"]
 
@@ -30,95 +30,121 @@ class Result(NamedTuple):
     winners: Array | None = None  # indices into each plane, −1 for none, if the caller does
 
 
-def run(plan: AnyPlan, x: Array, keep_winners: bool = False) -> Result:
+Runner = Callable[[Array], Result]
+
+
+def run(plan: AnyPlan, x: Array, keep_winners: bool = False, tuning: Tuning = PRECISE) -> Result:
+    return prepare(plan, x.dtype, keep_winners, tuning)(x)
+
+
+def prepare(plan: AnyPlan, dtype: DType, keep_winners: bool = False, tuning: Tuning = PRECISE) -> Runner:
+    """All that does not depend on the data is done here, once. The runner takes arrays of the plan's shape."""
     if plan.unknown:
         raise NotModelled(plan.unknown)
-    wants_winners = plan.has_winners and (keep_winners or plan.return_indices)
-    with fitting_in_memory(plan.output_shape):
+    if isinstance(plan, Plan) and plan.quantised:
+        quantised.require_int8(dtype)
+        if plan.op != "max":
+            return _int8_runner(plan, tuning)
+    wants_winners = plan.has_winners and (keep_winners or plan.return_indices or plan.op == "stochastic")
+    shape = plan.output_shape
+    with fitting_in_memory(shape):
+        refuse_huge(shape)
         if isinstance(plan, RegionPlan):
-            output, winners = _run_regions(plan, x, wants_winners)
-            return Result(output, winners if plan.return_indices else None, winners if keep_winners else None)
-        if plan.quantised:
-            quantised.require_int8(x)
-            if plan.op != "max":
-                sums = run(
-                    replace(plan, op="sum", divides=False, scale=Fraction(1), quantised=None),
-                    quantised.centred(plan, x),
-                )
-                return Result(quantised.rescaled(plan, sums.output))
-        output, winners = _run_windows(plan, x, wants_winners or plan.seed is not None)
-        indices = None
-        if winners is not None and plan.return_indices:
+            result_dtype = dtypes.result_dtype(plan.op, dtype.newbyteorder("="))
+            compute = _bins(plan, result_dtype, wants_winners, tuning)
+        else:
+            result_dtype = dtypes.result_dtype(plan.op, dtypes.pooled_dtype(plan, dtype))
+            compute = _windows(plan, dtypes.pooled_dtype(plan, dtype), result_dtype, wants_winners, tuning)
+
+    def runner(x: Array) -> Result:
+        try:
+            output, winners = np.empty(shape, result_dtype), np.empty(shape, np.int64) if wants_winners else None
+            compute(x, output, winners)
+            if winners is None or not plan.return_indices:
+                return Result(output, None, winners if keep_winners else None)
             indices = winners.copy() if keep_winners else winners
-            number_winners(plan, plan.layout.planes(indices))
-        return Result(output, indices, winners if keep_winners else None)
+            if isinstance(plan, Plan):
+                number_winners(plan, plan.layout.planes(indices))
+            return Result(output, indices, winners if keep_winners else None)
+        except MemoryError:
+            raise too_large(shape) from None
+
+    return runner
 
 
-def _run_windows(plan: Plan, x: Array, wants_winners: bool) -> tuple[Array, Array | None]:
+def _int8_runner(plan: Plan, tuning: Tuning) -> Runner:
+    sums = prepare(
+        replace(plan, op="sum", divides=False, scale=Fraction(1), quantised=None), np.dtype(np.int16), tuning=tuning
+    )
+    return lambda x: Result(quantised.rescaled(plan, sums(quantised.centred(plan, x)).output))
+
+
+Compute = Callable[[Array, Array, Array | None], None]  # fills the output and the winners
+
+
+def _windows(plan: Plan, dtype: DType, result_dtype: DType, wants_winners: bool, tuning: Tuning) -> Compute:
+    """`dtype` is that of what the pool sees."""
     from poolviz.engines import cpu  # Numba takes half a second to import, and shapes do not need it
 
-    planes = plan.layout.planes
-    source = with_fill(plan, planes(x))
-    dtypes.refuse_overflow(plan, source)
-    result_dtype = dtypes.result_dtype(plan.op, source.dtype)
-    output = allocate(plan.output_shape, dtypes.kernel_dtype(result_dtype))
-    winners = allocate(plan.output_shape, np.dtype(np.int64)) if wants_winners else None
-    if plan.seed is not None:  # the kernel finds each window's draw where its output will go
-        planes(output)[...] = uniform_draws(plan.seed, np.ix_(*map(range, planes(output).shape)))
-    source = np.require(source, dtypes.kernel_dtype(source.dtype), "A")
-    cpu.pool_planes(plan, source, planes(output), None if winners is None else planes(winners))
-    _set_empty_windows(plan, planes(output))
+    fast = None
+    if plan.reads >= tuning.least_reads:
+        from poolviz.engines.fast.forward import for_windows
+
+        fast = for_windows(plan, dtype, result_dtype, wants_winners, tuning)
+    general = cache(lambda: cpu.general_pass(plan, dtype, result_dtype))
+    may_overflow = plan.op == "sum" and dtype.kind != "f" and dtype.itemsize == 8
+    is_special = _has_special_results(plan)
+
+    def compute(x: Array, output: Array, winners: Array | None) -> None:
+        if may_overflow:
+            dtypes.refuse_overflow(plan, x)
+        if fast is None or not fast(x, output, winners):
+            general()(x, output, winners)
+        if is_special:
+            _settle_special_results(plan, output, winners)
+
+    return compute
+
+
+def _bins(plan: RegionPlan, dtype: DType, wants_winners: bool, tuning: Tuning) -> Compute:
+    from poolviz.engines import regions
+
+    fast = None
+    if plan.reads >= tuning.least_reads:
+        from poolviz.engines.fast.forward import for_bins
+
+        fast = for_bins(plan, dtype, wants_winners, tuning)
+
+    def compute(x: Array, output: Array, winners: Array | None) -> None:
+        refuse_unknown_maps(plan, x)
+        if fast is None or not fast(x, output, winners):
+            regions.pool_bins(plan, x, output, winners)
+
+    return compute
+
+
+def refuse_unknown_maps(plan: RegionPlan, x: Array) -> None:
+    if plan.op == "roi_align" and x.size and not (np.isfinite(x.min()) and np.isfinite(x.max())):
+        raise NotModelled("The input holds NaN or infinity. RoIAlign multiplies some cells by 0, which spreads those.")
+    if not plan.rules.skips_nan and x.size and np.isnan(x.min()):
+        raise NotModelled(f"The input holds NaN. What {plan.whom} makes of that depends on where in a bin it lies.")
+
+
+def _has_special_results(plan: Plan) -> bool:
+    rule = plan.maximum
+    is_unsure = plan.op == "max" and (rule.nan is Nan.UNKNOWN or rule.start == "unknown" or rule.unbeaten is not None)
+    has_empty = any(axis.empty is not None for axis in plan.axes) and plan.has_empty_window
+    return is_unsure or has_empty or plan.unknown_if_not_finite or plan.seed is not None
+
+
+def _settle_special_results(plan: Plan, output: Array, winners: Array | None) -> None:
+    if plan.has_empty_window:
+        _set_empty_windows(plan, plan.layout.planes(output))
     _refuse_unknown_results(plan, output)
     if winners is not None and plan.maximum.unbeaten is not None:
         output[winners < 0] = plan.maximum.unbeaten
     if winners is not None and plan.seed is not None and (winners < 0).any():
         raise NotModelled("A window is empty or has a negative sum, so no cell is drawn. The result is undefined.")
-    return narrowed(output, result_dtype, plan.op == "max"), winners
-
-
-def _run_regions(plan: RegionPlan, x: Array, wants_winners: bool) -> tuple[Array, Array | None]:
-    from poolviz.engines import regions
-
-    result_dtype = dtypes.result_dtype(plan.op, x.dtype.newbyteorder("="))
-    source = np.require(plan.layout.planes(x), dtypes.kernel_dtype(result_dtype), "A")
-    if plan.op == "roi_align" and source.size and not np.isfinite([source.min(), source.max()]).all():
-        raise NotModelled("The input holds NaN or infinity. RoIAlign multiplies some cells by 0, which spreads those.")
-    if not plan.rules.skips_nan and source.size and np.isnan(source.min()):
-        raise NotModelled(f"The input holds NaN. What {plan.whom} makes of that depends on where in a bin it lies.")
-    output = allocate(plan.output_shape, source.dtype)
-    winners = allocate(plan.output_shape, np.dtype(np.int64)) if wants_winners else None
-    planes = plan.output_layout.planes
-    regions.pool_bins(plan, source, planes(output), None if winners is None else planes(winners))
-    return narrowed(output, result_dtype, plan.op == "roi"), winners
-
-
-@contextmanager
-def fitting_in_memory(shape: tuple[int, ...]) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise PoolingError(f"An output of {times(shape)} does not fit in memory.") from None
-
-
-def allocate(shape: tuple[int, ...], dtype: dtypes.DType) -> Array:
-    if math.prod(shape) * dtype.itemsize >= 2**48:  # NumPy would call the largest of these a ValueError
-        raise MemoryError
-    return np.empty(shape, dtype)
-
-
-def with_fill(plan: Plan, planes: Array) -> Array:
-    """What the pool sees: `planes` after the padding layer, if there is one."""
-    dtype = dtypes.pooled_dtype(plan, planes.dtype)
-    planes = planes.astype(dtype, copy=False)
-    if plan.fill is None:
-        return planes
-    if math.prod(planes.shape[:2]) * math.prod(axis.size for axis in plan.axes) >= 2**45:
-        raise MemoryError
-    widths = [(0, 0), (0, 0), *(axis.fill for axis in plan.axes)]
-    if isinstance(plan.fill, str):
-        return np.pad(planes, widths, "reflect" if plan.fill == "reflect" else "edge")
-    with np.errstate(over="ignore"):
-        return np.pad(planes, widths, constant_values=dtypes.nearest_value(plan.fill, dtype))
 
 
 def _set_empty_windows(plan: Plan, output: Array) -> None:
@@ -142,12 +168,3 @@ def _refuse_unknown_results(plan: Plan, output: Array) -> None:
             raise NotModelled(
                 f"A window holds only −inf. {plan.who} gives −inf or the lowest float, by the code path taken."
             )
-
-
-def narrowed(output: Array, dtype: dtypes.DType, is_max: bool = False) -> Array:
-    if output.dtype == dtype:
-        return output
-    if is_max and dtype.kind == "f":  # the lowest float32 stands for the lowest float16
-        np.maximum(output, dtypes.lowest(dtype), out=output, where=np.isfinite(output))
-    with np.errstate(over="ignore"):
-        return output.astype(dtype)

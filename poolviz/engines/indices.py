@@ -15,7 +15,8 @@ def number_winners(plan: Plan, winners: Array) -> None:
     """Renumber `winners`, which is (batch, channels, *spatial) with −1 for no winner, in place."""
     rule, steps = plan.maximum, plan.cell_steps
     has_winner: Array | bool = True
-    if winners.size and winners.min() < 0:
+    can_lack_winner = rule.start != "first" or plan.has_empty_window
+    if can_lack_winner and winners.size and winners.min() < 0:
         if rule.no_winner is NoWinner.MINUS_ONE:
             has_winner = winners >= 0
         stand_ins = {NoWinner.MINUS_ONE: -1, NoWinner.MINUS_ONE_EACH_AXIS: -sum(steps)}

@@ -51,6 +51,7 @@ def _max_windows(
 def _sum_windows(
     x: Array,
     y: Array,
+    winners: Array,
     depth: Array,
     rows: Array,
     columns: Array,
@@ -59,7 +60,7 @@ def _sum_windows(
     divides: bool,
     fixed_divisor: float,
 ) -> None:
-    """Sums in the type of `zero`."""
+    """Sums in the type of `zero`. It has no use for `winners`."""
     for n, c, od, oh in np.ndindex(y.shape[:4]):
         plane = x[n, c]
         for ow in range(y.shape[4]):
@@ -86,5 +87,5 @@ def max_kernel(dtype: np.dtype[Any]) -> Kernel:
 
 @cache
 def sum_kernel(source: np.dtype[Any], total: np.dtype[Any], result: np.dtype[Any]) -> Kernel:
-    arrays = tensor(source, readonly=True), tensor(result)
+    arrays = tensor(source, readonly=True), tensor(result), tensor(np.int64)
     return compiled(_sum_windows, *arrays, *TABLES, numba.from_dtype(total), numba.boolean, numba.float64)

@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
+from poolviz.engines.dtypes import DType
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.plan.bins import round_half_away
 from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
 
 
-def require_int8(x: Array) -> None:
-    if x.dtype != np.int8:
-        raise PoolingError(f"Scales and zero points are for int8 input, and this is {x.dtype}.")
+def require_int8(dtype: DType) -> None:
+    if dtype != np.int8:
+        raise PoolingError(f"Scales and zero points are for int8 input, and this is {dtype}.")
 
 
 def centred(plan: Plan, x: Array) -> Array:

@@ -16,18 +16,22 @@ from poolviz.plan.maximum import MaxRule
 from poolviz.plan.regions import RegionPlan
 
 
-def pool_bins(plan: RegionPlan, x: Array, y: Array, winners: Array | None) -> None:
+def pool_bins(plan: RegionPlan, x: Array, output: Array, winners: Array | None) -> None:
+    """These arrays are in the caller's layout."""
+    wide, planes = dtypes.workspace(output), plan.output_layout.planes
+    x, y = np.require(plan.layout.planes(x), wide.dtype, "A"), planes(wide)
     if plan.op == "roi":
         rule = MaxRule("lowest")
-        saved = np.empty((0,) * 4, np.int64) if winners is None else winners
+        found = np.empty((0,) * 4, np.int64) if winners is None else planes(winners)
         start = dtypes.max_start(rule, x.dtype), dtypes.first_cell_starts(rule, x.dtype)
-        _max_kernel(x.dtype)(x, y, saved, *_tables(plan), *start)
+        _max_kernel(x.dtype)(x, y, found, *_tables(plan), *start)
     else:
         _linear_kernel(x.dtype)(x, y, x[:0].copy(), *_tables(plan), *_weights(plan), plan.op == "psroi")
+    dtypes.narrow_into(output, wide, plan.op == "roi")
 
 
 def spread_bins(plan: RegionPlan, dy: Array, dx: Array) -> None:
-    _linear_kernel(dx.dtype)(dx[:0], dy.copy(), dx, *_tables(plan), *_weights(plan), plan.op == "psroi")
+    _linear_kernel(dx.dtype)(dx[:0], np.require(dy, None, "W"), dx, *_tables(plan), *_weights(plan), plan.op == "psroi")
 
 
 def scatter_bins(plan: RegionPlan, dy: Array, winners: Array, dx: Array) -> None:
@@ -73,15 +77,17 @@ def _linear_bins(
     for box, c, i, j in np.ndindex(y.shape):
         item, channel = items[box], (c * y.shape[2] + i) * y.shape[3] + j if by_position else c
         divisor, total = float(rows[box, i, 2] * columns[box, j, 2]), 0.0
+        share = y[box, c, i, j] / divisor if dx.size else 0.0
         for a in range(rows[box, i, 1]):
             for b in range(columns[box, j, 1]):
                 at = item, channel, rows[box, i, 0] + a, columns[box, j, 0] + b
                 weight = row_weights[box, i, a] * column_weights[box, j, b] if row_weights.size else 1.0
                 if dx.size:
-                    dx[at] += weight * y[box, c, i, j] / divisor
+                    dx[at] += weight * share
                 else:
                     total += weight * x[at]
-        y[box, c, i, j] = total / divisor
+        if not dx.size:
+            y[box, c, i, j] = total / divisor
 
 
 def _scatter_bins(dy: Array, winners: Array, dx: Array, items: Array, rows: Array, columns: Array) -> None:

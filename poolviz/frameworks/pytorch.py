@@ -47,7 +47,7 @@ def lp_plan(layer: Layer, axes: list[Axis]) -> Plan:
 
 
 def backward(layer: Layer, forward: Plan) -> Backward:
-    if layer.op == "max" and any(axis.has_empty_window() for axis in forward.axes):
+    if layer.op == "max" and forward.has_empty_window:
         raise NotModelled("A window holds no input cell, and PyTorch sends its gradient to a cell outside it.")
     return Backward(forward, forward)
 

@@ -138,9 +138,16 @@ class Axis:
 
     def inner_windows(self) -> range:
         """The windows that lie wholly on the caller's own cells, and so are all alike."""
-        low = min(max(0, -((-self.begin - self.fill[0]) // self.stride)), self.count)
-        high = (self.size - self.fill[1] + self.begin - self.span) // self.stride + 1
-        return range(low, max(low, min(self.count, high)))
+        return self._windows_within(self.fill[0], self.size - self.fill[1])
+
+    def full_windows(self) -> range:
+        """The windows that read and count every cell of the kernel."""
+        low, high = self.counted_bounds
+        return self._windows_within(max(low, 0), min(high, self.size))
+
+    def _windows_within(self, start: int, stop: int) -> range:
+        low = min(max(0, -((-self.begin - start) // self.stride)), self.count)
+        return range(low, max(low, min(self.count, (stop + self.begin - self.span) // self.stride + 1)))
 
     def empty_windows(self) -> Ints:
         inner = self.inner_windows()
@@ -158,6 +165,9 @@ class Axis:
     def after(self, *steps: Step, **changes: Any) -> Self:
         """This axis as a rule leaves it, with the rule's explanation."""
         return replace(self, steps=self.steps + steps, **changes)
+
+
+UNIT_AXIS = Axis(size=1, kernel=1, count=1)
 
 
 @dataclass(frozen=True)
@@ -184,5 +194,5 @@ class AdaptiveAxis(Axis):
         low = min(max(positions.start * self.count // self.size, 0), self.count)
         return range(low, max(low, min(-(-positions.stop * self.count // self.size), self.count)))
 
-    def inner_windows(self) -> range:
+    def _windows_within(self, start: int, stop: int) -> range:
         return range(0)

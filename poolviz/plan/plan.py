@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 from poolviz.plan.axis import Axis
@@ -60,19 +61,23 @@ class Plan:
 
     def unknown_if_empty(self) -> Self:
         """For a framework that does not say what a window with no input cell gives."""
-        if not any(axis.has_empty_window() for axis in self.axes):
+        if not self.has_empty_window:
             return self
         return replace(self, unknown=f"A window holds no input cell. {self.who} does not define its result.")
 
     def inferred_if(self, condition: bool, source: str) -> Self:
         return replace(self, evidence=Evidence("inferred", source)) if condition else self
 
+    @cached_property
+    def has_empty_window(self) -> bool:
+        return any(axis.has_empty_window() for axis in self.axes)
+
     @property
     def has_winners(self) -> bool:
         """Whether each output is one of its window's cells."""
         return self.op == "max" or self.seed is not None
 
-    @property
+    @cached_property
     def output_layout(self) -> Layout:
         return replace(self.layout, spatial=self.counts)
 
@@ -94,7 +99,7 @@ class Plan:
     def counts(self) -> tuple[int, ...]:
         return tuple(axis.count for axis in self.axes)
 
-    @property
+    @cached_property
     def output_shape(self) -> tuple[int, ...]:
         return self.layout.shape_with(self.counts)
 
@@ -102,7 +107,7 @@ class Plan:
     def cell_names(self) -> tuple[str, ...]:
         return AXIS_CELLS[len(self.axes)]
 
-    @property
+    @cached_property
     def reads(self) -> int:
         """An upper bound on the cells that running the plan reads."""
         per_plane = math.prod(axis.count * min(axis.kernel, axis.size) for axis in self.axes)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -67,7 +68,7 @@ class RegionPlan:
     def has_winners(self) -> bool:
         return self.op == "roi"
 
-    @property
+    @cached_property
     def output_layout(self) -> Layout:
         """One batch item for each box."""
         channels = self.layout.channels // (math.prod(self.counts) if self.op == "psroi" else 1)
@@ -78,7 +79,7 @@ class RegionPlan:
     def output_shape(self) -> tuple[int, ...]:
         return self.output_layout.shape
 
-    @property
+    @cached_property
     def reads(self) -> int:
         rows, columns = (cuts.taps.sum(axis=1, dtype=np.float64) for cuts in self.cuts)
         return int(rows @ columns) * self.output_layout.channels

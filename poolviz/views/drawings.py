@@ -14,6 +14,7 @@ from poolviz.drawing.region_grids import RegionGrids
 from poolviz.drawing.scene import make_scene
 from poolviz.engines import backward as engine
 from poolviz.engines import forward
+from poolviz.engines.tuning import AT_ONCE
 from poolviz.plan.backward import Backward, Ties
 from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
@@ -43,8 +44,8 @@ class GradientRun(NamedTuple):
 def run_gradient(backward: Backward, run: Run, dy: Array) -> GradientRun:
     result, plan = run.result._replace(indices=None), backward.plan
     if isinstance(plan, Plan) and plan.has_winners and backward.ties is Ties.WINNER and plan != backward.forward:
-        result = result._replace(winners=forward.run(plan, run.x, keep_winners=True).winners)
-    return GradientRun(backward, Run(plan, run.x, result), dy, engine.run(backward, run.x, dy))
+        result = result._replace(winners=forward.run(plan, run.x, keep_winners=True, tuning=AT_ONCE).winners)
+    return GradientRun(backward, Run(plan, run.x, result), dy, engine.run(backward, run.x, dy, tuning=AT_ONCE))
 
 
 def place_of(view: View, plan: AnyPlan) -> tuple[int, int]:

@@ -28,7 +28,7 @@ def test_every_lesson_can_be_walked(page, address):
             expect(page.get_by_text(f"Step {number} of")).to_be_visible()
             expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
             if question := Screen(step).question:
-                expect(page.locator(".pv-formula")).to_contain_text("?")
+                expect(page.locator(".pv-formula").last).to_contain_text("?")
                 answer(page, question, question.answer)
                 expect(page.locator(".pv-cause.pv-same")).to_contain_text("Right.")
             expect(page.locator(".pv-formula").last).not_to_contain_text("?")

@@ -1,0 +1,150 @@
+"""Fast forward passes. Each is made once for a plan and a number type, and says if it left an input to the general one."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from poolviz.engines.dtypes import DType
+from poolviz.engines.fast import building, jobs
+from poolviz.engines.fast.jobs import Formula, Launch
+from poolviz.engines.filling import with_fill
+from poolviz.engines.tuning import Tuning
+from poolviz.plan.axis import Axis
+from poolviz.plan.layout import Array, Layout
+from poolviz.plan.maximum import MaxRule, Nan
+from poolviz.plan.plan import Plan
+from poolviz.plan.regions import RegionPlan
+
+Pass = Callable[[Array, Array, Array | None], bool]  # (x, y, winners), in the caller's layout: whether it is done
+BLOCK_CELLS = 1 << 17
+LONGEST_NARROW_SUM = 1024  # along one axis; float32 loses about this many roundings' root
+FLOAT64 = np.dtype(np.float64)
+
+
+class Runner:
+    """A launch for each number of planes, and a second with float64 totals for when float32 overflows."""
+
+    def __init__(self, formulas: Sequence[Formula], make: Callable[[Formula, int, int], Launch | None]) -> None:
+        self.formulas, self.launch = formulas, cache(lambda number, *sizes: make(formulas[number], *sizes))
+
+    def can_run(self, tuning: Tuning, reads: int, planes: int, channels: int) -> bool:
+        launch = self.launch(0, planes, channels)
+        return launch is not None and (reads >= tuning.patience or building.is_ready(launch.name))
+
+    def __call__(self, planes: int, channels: int, x: Array, y: Array, winners: Array | None = None) -> None:
+        if self.launch(0, planes, channels)(x, y, winners):  # type: ignore[misc]
+            self.launch(1, planes, channels)(x, y, winners)  # type: ignore[misc]
+
+
+def sum_formulas(dtype: DType, result: DType, divides: bool, is_wide: bool) -> list[Formula]:
+    return [jobs.sum_formula(dtype, result, divides, wide) for wide in (is_wide, True)]
+
+
+def window_runner(axes: Sequence[Axis], formulas: Sequence[Formula], divides: bool = False, divisor: int = 1) -> Runner:
+    return Runner(formulas, lambda formula, *sizes: jobs.for_windows(axes, *sizes, formula, divides, divisor))
+
+
+def interleaving(layout: Layout) -> tuple[int, int]:
+    """How many planes lie one after another in memory, and how many channels are interleaved in each."""
+    return (layout.batch, layout.channels) if layout.channels_last else (layout.batch * layout.channels, 1)
+
+
+def plane_blocks(layout: Layout) -> Iterator[tuple[slice, slice]]:
+    """A few planes at a time, for work that needs a copy."""
+    planes = max(min(BLOCK_CELLS // math.prod(layout.spatial), layout.batch * layout.channels // 16), 1)
+    items = max(planes // layout.channels, 1)
+    for item in range(0, layout.batch, items):
+        for channel in range(0, layout.channels, planes):
+            yield slice(item, item + items), slice(channel, channel + planes)
+
+
+def is_plain(array: Array) -> bool:
+    flags = array.flags
+    return bool(flags.c_contiguous and flags.aligned and array.dtype.isnative)
+
+
+def for_windows(plan: Plan, dtype: DType, result: DType, wants_winners: bool, tuning: Tuning) -> Pass | None:
+    """`dtype` is that of what the pool sees."""
+    if plan.op == "max":
+        formula = jobs.max_formula(plan.maximum, dtype, wants_winners)
+        runner = formula and window_runner(plan.axes, [formula])
+    elif plan.op == "lp":
+        runner = window_runner(plan.axes, sum_formulas(FLOAT64, FLOAT64, plan.divides, True), plan.divides)
+    elif plan.op != "stochastic":
+        is_wide = tuning.is_precise or max(axis.kernel for axis in plan.axes) > LONGEST_NARROW_SUM
+        is_wide = is_wide or (
+            plan.counts == (1,) * len(plan.axes)
+            and plan.reads > 32 * LONGEST_NARROW_SUM * plan.layout.batch * plan.layout.channels
+        )
+        runner = window_runner(
+            plan.axes, sum_formulas(dtype, result, plan.op == "avg", is_wide), plan.divides, int(1 / plan.scale)
+        )
+    else:
+        return None
+    sizes, planes = interleaving(plan.layout), plan.layout.planes
+    if not runner or not runner.can_run(tuning, plan.reads, *sizes):
+        return None
+    is_direct = plan.fill is None and plan.op != "lp"
+    # Which NaN comes first depends on the order of the cells, which these kernels do not keep.
+    checks_nan = plan.op == "max" and dtype.kind == "f" and plan.maximum.nan is Nan.LEADING
+
+    def in_blocks(x: Array, y: Array, winners: Array | None) -> None:
+        for block in plane_blocks(plan.layout):
+            cells = with_fill(plan, x[block])
+            cells = raised(cells, plan.power, plan.absolute) if plan.op == "lp" else np.require(cells, None, "CA")
+            output = np.empty(y[block].shape, FLOAT64 if plan.op == "lp" else result)
+            found = None if winners is None else np.empty(output.shape, np.int64)
+            runner(math.prod(cells.shape[:2]), 1, cells, output, found)
+            with np.errstate(all="ignore"):
+                y[block] = raised(output * float(plan.scale), 1 / plan.power) if plan.op == "lp" else output
+            if winners is not None:
+                winners[block] = found
+
+    def run(x: Array, y: Array, winners: Array | None) -> bool:
+        if is_direct and is_plain(x):
+            runner(*sizes, x, y, winners)
+        else:
+            in_blocks(planes(x), planes(y), None if winners is None else planes(winners))
+        return not (checks_nan and np.isnan(y.max()))
+
+    return run
+
+
+def raised(values: Array, power: float, absolute: bool = False) -> Array:
+    """A new C-contiguous array of float64. Small whole powers are multiplied out, which is several times faster."""
+    with np.errstate(all="ignore"):
+        base = (np.abs if absolute else np.positive)(values, dtype=FLOAT64, order="C")
+        if power in (3, 4):
+            squares = base * base
+            return np.asarray(np.multiply(squares, base if power == 3 else squares, out=squares))
+        base **= power
+        return np.asarray(base)
+
+
+def for_bins(plan: RegionPlan, dtype: DType, wants_winners: bool, tuning: Tuning) -> Pass | None:
+    """`dtype` is that of the input and the output."""
+    if plan.op == "roi":
+        formulas = [formula] if (formula := jobs.max_formula(MaxRule("lowest", Nan.SKIP), dtype, wants_winners)) else []
+    else:
+        formulas = sum_formulas(dtype, dtype, False, tuning.is_precise) if dtype != np.float16 else []
+    layout, reads = plan.layout, plan.reads
+    # Turning the map pays only if the bins read a fair part of it, and the turned block must stay small.
+    is_worth_it = reads * 4 > math.prod(layout.shape) and plan.output_layout.channels >= 4
+    if not formulas or not is_worth_it or math.prod(layout.spatial) > max(math.prod(layout.shape) // 256, 1 << 15):
+        return None
+    runner = Runner(formulas, lambda formula, *_: jobs.for_bins(plan, formula))
+    if not runner.can_run(tuning, reads, 0, 0):
+        return None
+
+    def run(x: Array, y: Array, winners: Array | None) -> bool:
+        views = [plan.output_layout.planes(array) for array in (y, winners) if array is not None]
+        outputs = [view if view.flags.c_contiguous else np.empty(view.shape, view.dtype) for view in views]
+        runner(0, 0, np.require(layout.planes(x), dtype, "CA"), *outputs)
+        for view, output in zip(views, outputs, strict=True):
+            if view is not output:
+                view[...] = output
+        return True
+
+    return run

@@ -1,0 +1,15 @@
+"""What a caller can ask of the CPU engine, besides the answer."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    is_precise: bool = True  # sums are kept in float64, so equal formulas give equal numbers
+    least_reads: float = 3e7  # for a fast kernel
+    patience: float = 0  # with fewer reads than this, use the general kernel rather than wait for a compile
+
+
+PRECISE = Tuning()
+FASTEST = Tuning(is_precise=False, least_reads=4096)
+AT_ONCE = Tuning(least_reads=2e6, patience=3e8)  # for the app
+GENERAL = Tuning(least_reads=float("inf"))
