@@ -53,7 +53,10 @@ def calls():
         **STEM,
         count_include_pad=False,
     )
-    yield _backward("max, finding the winners again", x, pools["max"], "max", **STEM)
+    name, own, theirs = _backward(
+        "max with no saved indices, against both of PyTorch's passes", x, pools["max"], "max", **STEM
+    )
+    yield name, own, lambda: (pools["max"](t(x)), theirs())[1]
     yield _backward("adaptive avg", x, partial(F.adaptive_avg_pool2d, output_size=10), "avg", output_size=10)
     yield _backward("global avg", x, partial(F.adaptive_avg_pool2d, output_size=1), "avg", kernel="global")
     yield _backward(

@@ -29,20 +29,23 @@ def _max_windows(
     """`winners` gets each max's index in its plane, or −1; if it has no elements, it is left alone."""
     height, width = x.shape[3:]
     for n, c, od, oh in np.ndindex(y.shape[:4]):
-        plane = x[n, c]
+        plane, front, slices, top, taps = x[n, c], depth[0, od], depth[1, od], rows[0, oh], rows[1, oh]
         for ow in range(y.shape[4]):
-            best, winner, take = start, -1, first_cell_starts
-            for i in range(depth[1, od]):
-                d = depth[0, od] + i * dilation[0]
-                for j in range(rows[1, oh]):
-                    h = rows[0, oh] + j * dilation[1]
-                    for k in range(columns[1, ow]):
-                        w = columns[0, ow] + k * dilation[2]
-                        value = plane[np.uint64(d), np.uint64(h), np.uint64(w)]
-                        take |= (value > best) | (nan_wins & (value != value))
-                        best = value if take else best
-                        winner = (d * height + h) * width + w if take else winner
-                        take = False
+            best, winner, left, count = start, -1, columns[0, ow], columns[1, ow]
+            if first_cell_starts and slices and taps and count:
+                best, winner = plane[front, top, left], (front * height + top) * width + left
+            for i in range(slices):
+                for j in range(taps):
+                    d, h, w, k = front + i * dilation[0], top + j * dilation[1], left, count
+                    line, origin = plane[np.uint64(d), np.uint64(h)], (d * height + h) * width
+                    while k:
+                        value = line[np.uint64(w)]
+                        # By arithmetic, since no processor foresees which cell is larger.
+                        winner += (origin + w - winner) & -np.int64((value > best) | (nan_wins & (value != value)))
+                        best = value if value > best else best
+                        if value != value and nan_wins:
+                            best = value
+                        w, k = w + dilation[2], k - 1
             y[n, c, od, oh, ow] = best
             if winners.size:
                 winners[n, c, od, oh, ow] = winner

@@ -145,6 +145,11 @@ class Axis:
         low, high = self.counted_bounds
         return self._windows_within(max(low, 0), min(high, self.size))
 
+    def compact_table(self) -> tuple[range, Table]:
+        """The full windows, which a formula gives, and the rows of all the others."""
+        inner = self.full_windows()
+        return inner, self.rows(np.r_[0 : inner.start, inner.stop : self.count].astype(np.int64))
+
     def _windows_within(self, start: int, stop: int) -> range:
         low = min(max(0, -((-self.begin - start) // self.stride)), self.count)
         return range(low, max(low, min(self.count, (stop + self.begin - self.span) // self.stride + 1)))

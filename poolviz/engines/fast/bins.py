@@ -11,8 +11,6 @@ from poolviz.engines.fast.building import inline, unpack
 from poolviz.engines.fast.reductions import Target, load_before, reduction
 from poolviz.engines.fast.vectors import LANES, load, pointer, splat, store, transpose
 
-BLOCK = 2 * LANES  # channels. Loops over a bin are short and uneven, so each turn should do much
-
 
 class Side(NamedTuple):
     size: int = 0
@@ -38,8 +36,9 @@ class Job(NamedTuple):
 _JOB = Job()
 
 
-def build(is_weighted: bool, *description: str) -> Any:
-    source_kind, total_kind, result_kind, lift, combine, finish = reduction(*description)
+def build(block: int, is_weighted: bool, *description: str) -> Any:
+    """A `block` is 32 or 64 channels. Loops over a bin are short and uneven, so each turn should do much."""
+    source_kind, total_kind, result_kind, lift, combine, finish, _ = reduction(*description)
     divides, can_overflow = description[0] == "sum", description[2] == "float32"
 
     @inline
@@ -51,30 +50,32 @@ def build(is_weighted: bool, *description: str) -> Any:
                 for i in range(min(LANES, channels - lane)):
                     cells = load_before(x, (first_plane + (lane + i) * job.groups) * area + at, size)
                     store(scratch, job.square + i * LANES, lift(cells, at))
-                transpose(scratch, job.square, LANES, at * BLOCK + lane, BLOCK)
+                transpose(scratch, job.square, LANES, at * block + lane, block)
+
+    @inline
+    def added(total: Any, scratch: Any, at: int, weight: Any) -> Any:
+        return combine(total, load(scratch, at) * weight if is_weighted else load(scratch, at))
 
     @inline
     def pool_bin(job: Job, scratch: Any, row: int, column: int, result: int) -> None:
         """`row` and `column` number the bin in the two tables."""
         rows, columns = pointer(job.rows.table, np.int64), pointer(job.columns.table, np.int64)
         top, height, left, width = rows[3 * row], rows[3 * row + 1], columns[3 * column], columns[3 * column + 1]
-        first = second = splat(pointer(job.constants, total_kind)[int(height == 0 or width == 0)])
-        i = 0
-        while i < height:
-            at, j = ((top + i) * job.columns.size + left) * BLOCK, 0
-            while j < width:
-                a, b = load(scratch, at + j * BLOCK), load(scratch, at + j * BLOCK + LANES)
-                if is_weighted:
-                    weight = pointer(job.rows.weights, total_kind)[row * job.rows.most_taps + i]
-                    weight *= pointer(job.columns.weights, total_kind)[column * job.columns.most_taps + j]
-                    a, b = a * weight, b * weight
-                first, second, j = combine(first, a), combine(second, b), j + 1
-            i += 1
-        if divides:
-            divisor = rows[3 * row + 2] * columns[3 * column + 2]
-            first, second = first / divisor, second / divisor
-        store(scratch, result, first)
-        store(scratch, result + LANES, second)
+        a = b = c = d = splat(pointer(job.constants, total_kind)[int(height == 0 or width == 0)])
+        at, i, j, weight = (top * job.columns.size + left) * block, 0, 0, total_kind(1)
+        for _ in range(height * width):  # one loop, since the end of each is a branch that is hard to foresee
+            if is_weighted:
+                weight = pointer(job.rows.weights, total_kind)[row * job.rows.most_taps + i]
+                weight *= pointer(job.columns.weights, total_kind)[column * job.columns.most_taps + j]
+            a, b = added(a, scratch, at, weight), added(b, scratch, at + LANES, weight)
+            if block > 2 * LANES:
+                c, d = added(c, scratch, at + 2 * LANES, weight), added(d, scratch, at + 3 * LANES, weight)
+            wraps = int(j + 1 == width)
+            at, i, j = at + (1 + (-wraps & (job.columns.size - width))) * block, i + wraps, (j + 1) & (wraps - 1)
+        divisor = rows[3 * row + 2] * columns[3 * column + 2]
+        for part, total in enumerate((a, b, c, d)):
+            if part * LANES < block:
+                store(scratch, result + part * LANES, total / divisor if divides else total)
 
     @inline
     def kernel(address: int, x_at: int, y_at: int, winners_at: int, scratch_at: int, low: int, high: int) -> int:
@@ -85,10 +86,10 @@ def build(is_weighted: bool, *description: str) -> Any:
             pointer(job.starts, np.int64),
         )
         y, winners = pointer(y_at, result_kind), pointer(winners_at, np.int64)
-        blocks, bins, flags = (job.channels + BLOCK - 1) // BLOCK, job.rows.bins * job.columns.bins, 0
+        blocks, bins, flags = (job.channels + block - 1) // block, job.rows.bins * job.columns.bins, 0
         for task in range(low, high):
-            item, channel, group = task // job.groups // blocks, task // job.groups % blocks * BLOCK, task % job.groups
-            channels, count = min(BLOCK, job.channels - channel), bins // job.groups
+            item, channel, group = task // job.groups // blocks, task // job.groups % blocks * block, task % job.groups
+            channels, count = min(block, job.channels - channel), bins // job.groups
             if starts[item] < starts[item + 1]:
                 turn(
                     job,
@@ -106,7 +107,7 @@ def build(is_weighted: bool, *description: str) -> Any:
                         scratch,
                         box * job.rows.bins + row,
                         box * job.columns.bins + column,
-                        job.results + at * BLOCK,
+                        job.results + at * block,
                     )
                     row, column = (row, column + 1) if column + 1 < job.columns.bins else (row + 1, 0)
                 start = (box * job.channels + channel) * bins + group
@@ -118,7 +119,7 @@ def build(is_weighted: bool, *description: str) -> Any:
                 target = Target(y, winners, start + channels * bins, 1)
                 for lane in range(0, channels, LANES):
                     for at in range((count - 1) // LANES * LANES, -1, -LANES):  # the last first, since it may overrun
-                        transpose(scratch, job.results + at * BLOCK + lane, BLOCK, job.square, LANES)
+                        transpose(scratch, job.results + at * block + lane, block, job.square, LANES)
                         for i in range(min(LANES, channels - lane)):
                             totals = load(scratch, job.square + i * LANES)
                             flags |= finish(target, start + (lane + i) * bins + at, totals, 1, count - at)

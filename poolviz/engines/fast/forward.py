@@ -1,13 +1,13 @@
-"""Fast forward passes. Each is made once for a plan and a number type, and says if it left an input to the general one."""
+"""Fast forward passes, each made once for a plan and a number type. None means that the general kernel must do."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from poolviz.engines.dtypes import DType
-from poolviz.engines.fast import building, jobs
+from poolviz.engines.fast import building, jobs, window_jobs
 from poolviz.engines.fast.jobs import Formula, Launch
 from poolviz.engines.filling import with_fill
 from poolviz.engines.tuning import Tuning
@@ -33,9 +33,11 @@ class Runner:
         launch = self.launch(0, planes, channels)
         return launch is not None and (reads >= tuning.patience or building.is_ready(launch.name))
 
-    def __call__(self, planes: int, channels: int, x: Array, y: Array, winners: Array | None = None) -> None:
-        if self.launch(0, planes, channels)(x, y, winners):  # type: ignore[misc]
+    def __call__(self, planes: int, channels: int, x: Array, y: Array, winners: Array | None = None) -> bool:
+        """Whether it took the second."""
+        if has_overflowed := self.launch(0, planes, channels)(x, y, winners):  # type: ignore[misc]
             self.launch(1, planes, channels)(x, y, winners)  # type: ignore[misc]
+        return has_overflowed
 
 
 def sum_formulas(dtype: DType, result: DType, divides: bool, is_wide: bool) -> list[Formula]:
@@ -43,7 +45,10 @@ def sum_formulas(dtype: DType, result: DType, divides: bool, is_wide: bool) -> l
 
 
 def window_runner(axes: Sequence[Axis], formulas: Sequence[Formula], divides: bool = False, divisor: int = 1) -> Runner:
-    return Runner(formulas, lambda formula, *sizes: jobs.for_windows(axes, *sizes, formula, divides, divisor))
+    return Runner(
+        formulas,
+        lambda formula, planes, channels: window_jobs.for_windows(axes, planes, channels, formula, divides, divisor),
+    )
 
 
 def interleaving(layout: Layout) -> tuple[int, int]:
@@ -53,7 +58,7 @@ def interleaving(layout: Layout) -> tuple[int, int]:
 
 def plane_blocks(layout: Layout) -> Iterator[tuple[slice, slice]]:
     """A few planes at a time, for work that needs a copy."""
-    planes = max(min(BLOCK_CELLS // math.prod(layout.spatial), layout.batch * layout.channels // 16), 1)
+    planes = max(min(BLOCK_CELLS // math.prod(layout.spatial), layout.batch * layout.channels // 8), 1)
     items = max(planes // layout.channels, 1)
     for item in range(0, layout.batch, items):
         for channel in range(0, layout.channels, planes):
@@ -71,13 +76,9 @@ def for_windows(plan: Plan, dtype: DType, result: DType, wants_winners: bool, tu
         formula = jobs.max_formula(plan.maximum, dtype, wants_winners)
         runner = formula and window_runner(plan.axes, [formula])
     elif plan.op == "lp":
-        runner = window_runner(plan.axes, sum_formulas(FLOAT64, FLOAT64, plan.divides, True), plan.divides)
+        return for_powers(plan, dtype, tuning)
     elif plan.op != "stochastic":
-        is_wide = tuning.is_precise or max(axis.kernel for axis in plan.axes) > LONGEST_NARROW_SUM
-        is_wide = is_wide or (
-            plan.counts == (1,) * len(plan.axes)
-            and plan.reads > 32 * LONGEST_NARROW_SUM * plan.layout.batch * plan.layout.channels
-        )
+        is_wide = tuning.is_precise or _has_long_sums(plan)
         runner = window_runner(
             plan.axes, sum_formulas(dtype, result, plan.op == "avg", is_wide), plan.divides, int(1 / plan.scale)
         )
@@ -86,24 +87,20 @@ def for_windows(plan: Plan, dtype: DType, result: DType, wants_winners: bool, tu
     sizes, planes = interleaving(plan.layout), plan.layout.planes
     if not runner or not runner.can_run(tuning, plan.reads, *sizes):
         return None
-    is_direct = plan.fill is None and plan.op != "lp"
     # Which NaN comes first depends on the order of the cells, which these kernels do not keep.
     checks_nan = plan.op == "max" and dtype.kind == "f" and plan.maximum.nan is Nan.LEADING
 
     def in_blocks(x: Array, y: Array, winners: Array | None) -> None:
         for block in plane_blocks(plan.layout):
-            cells = with_fill(plan, x[block])
-            cells = raised(cells, plan.power, plan.absolute) if plan.op == "lp" else np.require(cells, None, "CA")
-            output = np.empty(y[block].shape, FLOAT64 if plan.op == "lp" else result)
+            cells, output = np.require(with_fill(plan, x[block]), None, ["C", "A"]), np.empty(y[block].shape, result)
             found = None if winners is None else np.empty(output.shape, np.int64)
             runner(math.prod(cells.shape[:2]), 1, cells, output, found)
-            with np.errstate(all="ignore"):
-                y[block] = raised(output * float(plan.scale), 1 / plan.power) if plan.op == "lp" else output
+            y[block] = output
             if winners is not None:
                 winners[block] = found
 
     def run(x: Array, y: Array, winners: Array | None) -> bool:
-        if is_direct and is_plain(x):
+        if plan.fill is None and is_plain(x):
             runner(*sizes, x, y, winners)
         else:
             in_blocks(planes(x), planes(y), None if winners is None else planes(winners))
@@ -112,15 +109,56 @@ def for_windows(plan: Plan, dtype: DType, result: DType, wants_winners: bool, tu
     return run
 
 
-def raised(values: Array, power: float, absolute: bool = False) -> Array:
-    """A new C-contiguous array of float64. Small whole powers are multiplied out, which is several times faster."""
-    with np.errstate(all="ignore"):
-        base = (np.abs if absolute else np.positive)(values, dtype=FLOAT64, order="C")
-        if power in (3, 4):
-            squares = base * base
-            return np.asarray(np.multiply(squares, base if power == 3 else squares, out=squares))
-        base **= power
-        return np.asarray(base)
+def narrow_then_wide(work: Callable[[Runner], None], narrow: Runner, wide: Runner) -> None:
+    """A power soon leaves float32's range. Then the work is done again, in float64."""
+    try:
+        with np.errstate(all="ignore", over="raise", under="raise"):
+            work(narrow)
+    except FloatingPointError:
+        with np.errstate(all="ignore"):
+            work(wide)
+
+
+def raised(values: Array, power: float, dtype: DType, absolute: bool = False) -> Array:
+    """C-contiguous, and maybe `values` itself. Small whole powers are multiplied out, which is far faster."""
+    base = np.ascontiguousarray(values, dtype)
+    base = np.abs(base) if absolute and power % 2 else base
+    if power in (3, 4):
+        squares = base * base
+        return np.asarray(np.multiply(squares, base if power == 3 else squares, out=squares))
+    return base if power == 1 else np.asarray(base**power)
+
+
+def for_powers(plan: Plan, dtype: DType, tuning: Tuning) -> Pass | None:
+    """Lp: a sum between two powers, which NumPy has vector code for."""
+    is_narrow = dtype == np.float32 and not tuning.is_precise and not _has_long_sums(plan)
+    narrow, wide = (
+        window_runner(plan.axes, sum_formulas(kind, kind, plan.divides, False), plan.divides)
+        for kind in (dtype if is_narrow else FLOAT64, FLOAT64)
+    )
+    if not narrow.can_run(tuning, plan.reads, plan.layout.batch * plan.layout.channels, 1):
+        return None
+
+    def pool_block(x: Array, y: Array, runner: Runner) -> None:
+        kind = runner.formulas[0].result
+        sums = np.empty(y.shape, kind)
+        if runner(math.prod(y.shape[:2]), 1, np.require(raised(x, plan.power, kind, plan.absolute), None, "A"), sums):
+            raise FloatingPointError
+        sums *= float(plan.scale)
+        y[...] = raised(sums, 1 / plan.power, kind)
+
+    def run(x: Array, y: Array, winners: Array | None) -> bool:
+        for block in plane_blocks(plan.layout):
+            cells = with_fill(plan, plan.layout.planes(x)[block])
+            narrow_then_wide(partial(pool_block, cells, plan.layout.planes(y)[block]), narrow, wide)
+        return True
+
+    return run
+
+
+def _has_long_sums(plan: Plan) -> bool:
+    kernels = [min(axis.kernel, axis.size) for axis in plan.axes]
+    return max(kernels) > LONGEST_NARROW_SUM or math.prod(kernels) > 32 * LONGEST_NARROW_SUM
 
 
 def for_bins(plan: RegionPlan, dtype: DType, wants_winners: bool, tuning: Tuning) -> Pass | None:
@@ -141,7 +179,7 @@ def for_bins(plan: RegionPlan, dtype: DType, wants_winners: bool, tuning: Tuning
     def run(x: Array, y: Array, winners: Array | None) -> bool:
         views = [plan.output_layout.planes(array) for array in (y, winners) if array is not None]
         outputs = [view if view.flags.c_contiguous else np.empty(view.shape, view.dtype) for view in views]
-        runner(0, 0, np.require(layout.planes(x), dtype, "CA"), *outputs)
+        runner(0, 0, np.require(layout.planes(x), dtype, ["C", "A"]), *outputs)
         for view, output in zip(views, outputs, strict=True):
             if view is not output:
                 view[...] = output

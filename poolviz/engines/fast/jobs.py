@@ -1,7 +1,7 @@
-"""Which fast kernel suits a plan, and how its work and scratch are laid out."""
+"""A fast kernel with the work that it is given."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,20 +10,15 @@ import numpy as np
 from poolviz.engines import dtypes
 from poolviz.engines.compiling import THREADS
 from poolviz.engines.dtypes import DType
-from poolviz.engines.fast import bins, building, lines, scatter, team, windows
-from poolviz.engines.fast.passes import Line
+from poolviz.engines.fast import bins, building, scatter, team
 from poolviz.engines.fast.reductions import winner_key
 from poolviz.engines.fast.vectors import LANES
-from poolviz.plan.axis import UNIT_AXIS, AdaptiveAxis, Axis, Table
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import MaxRule, Nan
 from poolviz.plan.regions import RegionPlan
 from poolviz.plan.rules import ceil_div
 
-BUFFER_BYTES = 20 * 1024  # leaves room for the input in the first-level cache
-LONGEST_SPAN = 1 << 16
-MOST_SLIDING_TAPS = 9
-LEAST_SHARED_WORK = 100_000  # cells; below that, a second thread costs more than it saves
+LEAST_SHARED_WORK = 50_000  # cells; below that, a second thread costs more than it saves
 
 
 class Formula(NamedTuple):
@@ -71,18 +66,19 @@ class Launch:
 
     def __post_init__(self) -> None:
         self._packed = np.array(list(_flat(self.job)), np.int64)
-        self._job, self._kernel, self.room = self._packed.ctypes.data, 0, _rounded(self.room, 128)
+        self._job, self._kernel, self.room = self._packed.ctypes.data, 0, rounded(self.room, 128)
         # Several turns for each thread, so that one that starts late or runs slowly holds nobody up.
-        turns = min(self.work // LEAST_SHARED_WORK * 2, 6 * THREADS) if THREADS > 1 else 1
-        self._share = ceil_div(self.tasks, max(turns, 1))
+        turns = (
+            THREADS * min(self.work // LEAST_SHARED_WORK // 3 + 1, 4)
+            if self.work >= LEAST_SHARED_WORK and THREADS > 1
+            else 1
+        )
+        self._share = ceil_div(self.tasks, turns)
 
     def __call__(self, x: Array, y: Array, winners: Array | None = None) -> bool:
         """Whether the kernel met something that it flags."""
         self._kernel = self._kernel or building.address_of(self.name)
-        extra = 0 if winners is None else winners.ctypes.data
-        return bool(
-            team.run(self._kernel, self._job, x.ctypes.data, y.ctypes.data, extra, self.room, self.tasks, self._share)
-        )
+        return bool(team.run(self._kernel, self._job, x, y, winners, self.room, self.tasks, self._share))
 
 
 def _flat(job: Any) -> Iterator[int]:
@@ -90,144 +86,49 @@ def _flat(job: Any) -> Iterator[int]:
         yield from _flat(part) if isinstance(part, tuple) else [part]
 
 
-def _rounded(count: int, unit: int = LANES) -> int:
+def rounded(count: int, unit: int = LANES) -> int:
     return ceil_div(count, unit) * unit
 
 
-def _keep(kept: list[Array], values: Any, dtype: Any = np.int64) -> int:
+def keep(kept: list[Array], values: Any, dtype: Any = np.int64) -> int:
     kept.append(np.ascontiguousarray(values, dtype))
     return int(kept[-1].ctypes.data)
 
 
-def _line(axis: Axis, kept: list[Array], factor: int, divides: bool) -> Line:
-    """Divisors are the axis's own if it `divides`, and all times `factor`."""
-    inner = axis.full_windows()
-    table = axis.rows(np.r_[0 : inner.start, inner.stop : axis.count].astype(np.int64))
-    edges = _keep(
-        kept, np.stack([table.first, table.taps, (table.divisor if divides else 1 + 0 * table.taps) * factor], axis=1)
-    )
-    scans = axis.dilation == 1 and axis.count > 4 and axis.kernel * axis.count > 6 * axis.size
-    formula = axis.start(0), axis.stride, axis.kernel, (axis.kernel if divides else 1) * factor
-    return Line(axis.size, axis.count, axis.dilation, inner.start, inner.stop, *formula, edges, scans)
-
-
-def for_windows(
-    axes: Sequence[Axis], planes: int, channels: int, formula: Formula, divides: bool = False, divisor: int = 1
-) -> Launch | None:
-    """`channels` are interleaved. None if only the general kernel will do."""
-    cells = math.prod(axis.size for axis in axes) * channels
-    work = planes * (cells + math.prod(axis.count for axis in axes) * channels)
-    is_odd = any(axis.stops_at_padding or (axis.clamps and axis.has_empty_window()) for axis in axes)
-    if is_odd or (formula.name.startswith("winner") and cells >= 2**31 - LANES):
-        return None
-    kept: list[Array] = []
-    identity = _keep(kept, formula.identity, formula.total)
-    if channels == 1 and all(a.count == 1 and a.table().taps[0] == a.size for a in axes) and planes >= LANES // 4:
-        divisor *= math.prod(int(axis.table().divisor[0]) for axis in axes) if divides else 1
-        job = lines.Job(planes, cells, divisor, identity)
-        name = building.kernel_name("lines", *formula.description)
-        return Launch(name, job, ceil_div(planes, LANES), work, lines.SCRATCH * formula.total.itemsize, kept)
-    *outer, last = (UNIT_AXIS,) * (3 - len(axes)) + tuple(axes)
-    if max(last.span, outer[1].span * (outer[1].count > 4)) > LONGEST_SPAN:
-        return None
-    depth, rows = (_line(axis, kept, 1, divides) for axis in outer)
-    columns = _line(last, kept, divisor, divides)
-    is_short = type(last) is Axis and last.stride <= 4 and last.kernel <= MOST_SLIDING_TAPS
-    is_short = is_short and 0 <= last.begin < last.size and last.start(last.count - 1) <= last.size
-    across = "interleaved" if channels > 1 else "sliding" if is_short and last.count >= LANES // 3 else "turned"
-    tiling, room = _tiling(
-        across, last, windows.Job(depth, rows, columns, planes, channels, identity=identity), formula, kept
-    )
-    name = building.kernel_name("windows", across, outer[0] != UNIT_AXIS, *formula.description)
-    tasks = ceil_div(planes * depth.windows * rows.windows, tiling.block) * tiling.tiles
-    return Launch(name, tiling, tasks, work, room * formula.total.itemsize, kept)
-
-
-def _tiling(across: str, axis: Axis, job: windows.Job, formula: Formula, kept: list[Array]) -> tuple[windows.Job, int]:
-    """The job with its tiles and its scratch laid out, and how many totals that scratch holds."""
-    budget, all_rows = BUFFER_BYTES // formula.total.itemsize, job.planes * job.depth.windows * job.rows.windows
-    # A tile reads its neighbours' edge again, so it is several kernels wide.
-    width = max(budget // max(job.channels * 2, LANES if across == "turned" or job.rows.scans else 4), 4 * axis.span)
-    tile = ceil_div(axis.count, ceil_div(axis.size, width))
-    tile = min(_rounded(tile) if across != "interleaved" and tile > LANES else tile, axis.count)
-    lows = np.arange(0, axis.count, tile)
-    spans = np.stack([axis.start(lows), axis.stop(np.minimum(lows + tile, axis.count) - 1)], axis=1)  # type: ignore[arg-type]
-    if across != "sliding":
-        spans = spans.clip(0, axis.size)
-    lead = _rounded(max(-int(spans.min()), 0))
-    pitch = _rounded(int((spans[:, 1] - spans[:, 0].clip(0)).max()) * job.channels) + lead + LANES
-    block = max(budget // pitch, 4 * job.rows.taps * job.rows.scans, 1)
-    block = max(min(block, ceil_div(all_rows, 2 * THREADS), (1 << 20) // pitch), 1)
-    block = _rounded(block) if across == "turned" else block
-    is_turned, longest = across == "turned", max(line.taps * line.scans for line in (job.rows, job.columns))
-    sizes = {
-        "row_divisors": block,
-        "column_divisors": tile + LANES,
-        "turned": pitch * LANES * is_turned,
-        "square": (LANES + _rounded(tile)) * LANES * is_turned,
-        "tails": longest * LANES,
-    }
-    places, end = {}, lead + block * pitch + 5 * LANES  # a slide reads past its row by up to a stride of vectors
-    for name, size in sizes.items():
-        places[name], end = end, end + _rounded(size)
-    if formula.name != "mean":
-        places["row_divisors"] = 0
-    return job._replace(
-        block=block, tile=tile, tiles=len(lows), spans=_keep(kept, spans), lead=lead, pitch=pitch, **places
-    ), end
-
-
-@dataclass(frozen=True)
-class ReversedAxis(AdaptiveAxis):
-    """A sum's gradient is a sum too: for each input cell, over the run of windows that read it."""
-
-    readers: Table = field(default=Table(*np.zeros((3, 0), np.int64)), compare=False)
-
-    def rows(self, windows: Array) -> Table:
-        return Table(*(column[windows] for column in self.readers))
-
-    def start(self, window: Any) -> Any:
-        return self.readers.first[window]
-
-    def stop(self, window: Any) -> Any:
-        return self.readers.first[window] + self.readers.taps[window]
-
-
-def reversed_axis(axis: Axis) -> Axis | None:
-    if axis.clamps or axis.stops_at_padding:
-        return None
-    if type(axis) is Axis and axis.stride == 1:
-        return Axis(axis.count, axis.kernel, 1, axis.dilation, axis.span - 1 - axis.begin, count=axis.size)
-    if axis.dilation > 1 or axis.size > LONGEST_SPAN * 16:
-        return None
-    windows, cells = np.arange(axis.count), np.arange(axis.size)
-    first, stop = (np.searchsorted(edge(windows), cells, "right") for edge in (axis.stop, axis.start))  # type: ignore[arg-type]
-    taps = np.maximum(stop - first, 0)
-    return ReversedAxis(axis.count, max(int(taps.max()), 1), count=axis.size, readers=Table(first, taps, taps))
+def _bins_job(plan: RegionPlan, weights_dtype: DType, kept: list[Array]) -> bins.Job:
+    sides = []
+    for side, cuts in zip(plan.sides, plan.cuts, strict=True):
+        table = keep(kept, np.stack([cuts.first, cuts.taps, cuts.divisor], axis=2))
+        weights = (0, 0) if cuts.weights is None else (keep(kept, cuts.weights, weights_dtype), cuts.weights.shape[2])
+        sides.append(bins.Side(side.size, side.bins, table, *weights))
+    layout, channels, items = plan.layout, plan.output_layout.channels, plan.boxes.array[:, 0]
+    order = np.argsort(items, kind="stable")
+    boxes = keep(kept, order), keep(kept, np.searchsorted(items[order], np.arange(layout.batch + 1)))
+    return bins.Job(sides[0], sides[1], layout.batch, channels, layout.channels // channels, *boxes)
 
 
 def for_bins(plan: RegionPlan, formula: Formula) -> Launch:
     kept: list[Array] = []
-    sides = []
-    for side, cuts in zip(plan.sides, plan.cuts, strict=True):
-        table = _keep(kept, np.stack([cuts.first, cuts.taps, cuts.divisor], axis=2))
-        weights = (0, 0) if cuts.weights is None else (_keep(kept, cuts.weights, formula.total), cuts.weights.shape[2])
-        sides.append(bins.Side(side.size, side.bins, table, *weights))
-    layout, channels, items = plan.layout, plan.output_layout.channels, plan.boxes.array[:, 0]
-    order = np.argsort(items, kind="stable")
-    boxes = _keep(kept, order), _keep(kept, np.searchsorted(items[order], np.arange(layout.batch + 1)))
-    results = _rounded(math.prod(layout.spatial)) * bins.BLOCK
-    square = results + _rounded(math.prod(plan.counts)) * bins.BLOCK
-    groups, constants = layout.channels // channels, _keep(kept, [formula.identity, formula.empty], formula.total)
-    job = bins.Job(sides[0], sides[1], layout.batch, channels, groups, *boxes, constants, results, square)
-    name = building.kernel_name("bins", plan.op == "roi_align", *formula.description)
-    tasks, room = (
-        layout.batch * ceil_div(channels, bins.BLOCK) * groups,
-        (square + LANES * LANES) * formula.total.itemsize,
+    job = _bins_job(plan, formula.total, kept)
+    block = 4 * LANES if job.channels >= 4 * LANES * THREADS and formula.total.itemsize < 8 else 2 * LANES
+    results = rounded(math.prod(plan.layout.spatial)) * block
+    square = results + rounded(math.prod(plan.counts)) * block
+    job = job._replace(
+        constants=keep(kept, [formula.identity, formula.empty], formula.total), results=results, square=square
     )
-    return Launch(name, job, tasks, plan.reads, room, kept)
+    name = building.kernel_name("bins", block, plan.op == "roi_align", *formula.description)
+    tasks = job.batch * ceil_div(job.channels, block) * job.groups
+    return Launch(name, job, tasks, plan.reads, (square + LANES * LANES) * formula.total.itemsize, kept)
+
+
+def for_bins_backward(plan: RegionPlan, dtype: DType) -> Launch:
+    kept: list[Array] = []
+    job = _bins_job(plan, dtype, kept)
+    return Launch(building.kernel_name("bins_backward", plan.op, dtype.name), job, job.channels, plan.reads, 0, kept)
 
 
 def for_scatter(planes: int, channels: int, outputs: int, cells: int, dtype: DType) -> Launch:
     work = planes * channels * (cells + 4 * outputs)
-    return Launch(building.kernel_name("scatter", dtype.name), scatter.Job(outputs, cells, channels), planes, work)
+    return Launch(
+        building.kernel_name("scatter", dtype.name, channels > 1), scatter.Job(outputs, cells, channels), planes, work
+    )

@@ -20,8 +20,9 @@ _JOB = Job()
 SCRATCH = 2 * LANES * LANES
 
 
-def build(*description: str) -> Any:
-    source_kind, total_kind, result_kind, lift, combine, finish = reduction(*description)
+def build(vectors: int, *description: str) -> Any:
+    """`vectors` is how many a short run takes, and 0 for a long one."""
+    source_kind, total_kind, result_kind, lift, combine, finish, first_of = reduction(*description)
 
     @inline
     def kernel(address: int, x_at: int, y_at: int, winners_at: int, scratch_at: int, low: int, high: int) -> int:
@@ -30,7 +31,14 @@ def build(*description: str) -> Any:
         identity, flags = splat(pointer(identity_at, total_kind)[0]), 0
         target = Target(pointer(y_at, result_kind), pointer(winners_at, np.int64), lines, 1)
         for first in range(low * LANES, high * LANES, LANES):
-            for lane in range(min(LANES, lines - first)):
+            is_short = vectors > 0 and (first + LANES) * length + LANES <= lines * length
+            for lane in range(LANES if is_short else 0):
+                origin, at = (first + lane) * length, (vectors - 1) * LANES
+                total = first_of(identity, where(ramp() < length - at, lift(load(x, origin + at), at), identity))
+                for at in range(0, (vectors - 1) * LANES, LANES):
+                    total = combine(total, lift(load(x, origin + at), at))
+                store(scratch, lane * LANES, total)
+            for lane in range(0 if is_short else min(LANES, lines - first)):
                 origin, at = (first + lane) * length, 0
                 even = odd = identity  # two chains, so that neither waits for the other
                 while at + 2 * LANES <= length:

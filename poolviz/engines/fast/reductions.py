@@ -34,6 +34,7 @@ class Reduction(NamedTuple):
     lift: Callable[..., Any]  # (cells, the first one's place in its plane)
     combine: Callable[..., Any]
     finish: Callable[..., Any]  # (Target, at, total, divisors, lanes that are meant); nonzero if one is not finite
+    first_of: Callable[..., Any]  # (identity, total): what `combine` gives, but cheaper
 
 
 class Target(NamedTuple):
@@ -63,7 +64,7 @@ def _larger(best: Any, value: Any) -> Any:
 
 @inline
 def _larger_or_nan(best: Any, value: Any) -> Any:
-    return where(value != value, value, where(value > best, value, best))
+    return where(value == value, where(value > best, value, best), np.nan)
 
 
 @inline
@@ -116,7 +117,8 @@ def _maximum(cells: _Cells, keeps_nan: bool) -> Reduction:
         return 0
 
     lift, combine = inline(lambda values, place: read(values)), _larger_or_nan if keeps_nan else _larger
-    return Reduction(cells.stored, cells.computed, cells.stored, lift, combine, finish)
+    first_of = inline(lambda identity, total: _larger(total, identity)) if keeps_nan else _larger
+    return Reduction(cells.stored, cells.computed, cells.stored, lift, combine, finish, first_of)
 
 
 def _sum(source: _Cells, total_kind: Any, result: _Cells, divides: bool) -> Reduction:
@@ -128,7 +130,9 @@ def _sum(source: _Cells, total_kind: Any, result: _Cells, divides: bool) -> Redu
         return int(bits(total - total != 0) & ((1 << min(lanes, LANES)) - 1)) if can_overflow else 0
 
     lift = inline(lambda values, place: convert(read(values), total_kind))
-    return Reduction(source.stored, total_kind, result.stored, lift, inline(lambda a, b: a + b), finish)
+    return Reduction(
+        source.stored, total_kind, result.stored, lift, inline(lambda a, b: a + b), finish, inline(lambda _, b: b)
+    )
 
 
 def _winner(source: _Cells, keeps_nan: bool) -> Reduction:
@@ -156,9 +160,11 @@ def _winner(source: _Cells, keeps_nan: bool) -> Reduction:
         return key(convert(cells, np.int32), (ramp() + (place + 1)) ^ -1)
 
     is_float = kind == numba.float32
-    value_of = inline(
-        (lambda order: reinterpret(flipped(order), kind)) if is_float else lambda order: convert(order, kind)
+    from_bits, from_whole = (
+        inline(lambda order: reinterpret(flipped(order), kind)),
+        inline(lambda order: convert(order, kind)),
     )
+    value_of: Any = from_bits if is_float else from_whole
 
     @inline
     def finish(target: Target, at: int, total: Any, divisors: Any, lanes: int) -> int:
@@ -171,7 +177,7 @@ def _winner(source: _Cells, keeps_nan: bool) -> Reduction:
         store_before(target.winners, at, convert(places, np.int64), target.limit)
         return 0
 
-    return Reduction(stored, numba.int64, stored, lift_float if is_float else lift_whole, _larger, finish)
+    return Reduction(stored, numba.int64, stored, lift_float if is_float else lift_whole, _larger, finish, _larger)
 
 
 def winner_key(value: np.generic, wins_ties: bool) -> int:

@@ -18,7 +18,7 @@ class Job(NamedTuple):
 _JOB = Job()
 
 
-def build(dtype: str) -> Any:
+def build(dtype: str, is_interleaved: bool) -> Any:
     kind = numba.from_dtype(np.dtype(dtype))
 
     @inline
@@ -36,10 +36,10 @@ def build(dtype: str) -> Any:
             for at in range(outputs * channels):
                 winner = winners[at]
                 if np.uint64(winner) < np.uint64(cells):
-                    dx[winner if channels == 1 else winner * channels + channel] += dy[at]
+                    dx[winner * channels + channel if is_interleaved else winner] += dy[at]
                 else:
                     flags |= winner != -1
-                if channels > 1:
+                if is_interleaved:
                     channel = channel + 1 if channel + 1 < channels else 0
         return flags
 

@@ -18,11 +18,13 @@ from numba.core import cgutils
 from poolviz.engines.compiling import THREADS
 from poolviz.engines.fast.building import inline, unpack
 from poolviz.engines.fast.vectors import builtin, pointer
+from poolviz.plan.layout import Array
 
 WATCHES = 400_000  # about a tenth of a millisecond
-# Places on the board. Those that are written often have cache lines of their own.
-_OWNER, _AWAKE, _OPEN, _INSIDE, _NEXT, _FLAGS, _CALL = 0, 1, 16, 32, 48, 49, 64
-_NINE_NUMBERS = (0,) * 9
+# Places on the board. Those that are written often have cache lines of their own, and each seat has one for `_NEXT`.
+_OWNER, _AWAKE, _INSIDE, _FLAGS, _OPEN, _CALL, _NEXT, _LINE = 0, 1, 16, 17, 32, 33, 48, 16
+_TEN_NUMBERS = (0,) * 10
+_DATA = object.__basicsize__  # where NumPy's C interface puts an array's address. Asking Python takes a microsecond
 
 
 @builtin
@@ -51,26 +53,52 @@ def _call(typing: Any, address: Any, arguments: Any) -> Any:
 
 @inline
 def _take_tasks(address: int, seat: int) -> None:
+    """A thread's own part first, whose cells its cache may hold. Then what is left of the others'."""
     board = pointer(address, np.int64)
-    kernel, job, x, y, extra, scratch, room, tasks, share = unpack(address + 8 * _CALL, _NINE_NUMBERS)
-    low = _atomic("add", board, _NEXT, share)
-    while low < tasks:
-        flags = _call(kernel, (job, x, y, extra, scratch + seat * room, low, min(low + share, tasks)))
-        if flags:
-            _atomic("or", board, _FLAGS, flags)
-        low = _atomic("add", board, _NEXT, share)
+    kernel, job, x, y, extra, scratch, room, tasks, share, seats = unpack(address + 8 * _CALL, _TEN_NUMBERS)
+    for turn in range(seats):
+        part = (seat + turn) % seats
+        stop, low = tasks * (part + 1) // seats, _atomic("add", board, _NEXT + part * _LINE, share)
+        while low < stop:
+            flags = _call(kernel, (job, x, y, extra, scratch + seat * room, low, min(low + share, stop)))
+            if flags:
+                _atomic("or", board, _FLAGS, flags)
+            low = _atomic("add", board, _NEXT + part * _LINE, share)
 
 
-@numba.njit("int64(" + "int64, " * 9 + "int64)", cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@inline
+def _data(array: int) -> int:
+    return int(pointer(array + _DATA, np.int64)[0]) if array else 0
+
+
+@numba.njit("int64(" + "int64, " * 10 + "int64)", cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _lead(
-    address: int, kernel: int, job: int, x: int, y: int, extra: int, scratch: int, room: int, tasks: int, share: int
+    address: int,
+    kernel: int,
+    job: int,
+    x: int,
+    y: int,
+    extra: int,
+    scratch: int,
+    room: int,
+    tasks: int,
+    share: int,
+    seats: int,
 ) -> int:
-    board, scratch = pointer(address, np.int64), (scratch + 63) // 64 * 64
-    if share >= tasks or _atomic("xchg", board, _OWNER, 1):
+    board, x, y, extra, scratch = (
+        pointer(address, np.int64),
+        _data(x),
+        _data(y),
+        _data(extra),
+        (_data(scratch) + 63) // 64 * 64,
+    )
+    if seats == 1 or _atomic("xchg", board, _OWNER, 1):
         return int(_call(kernel, (job, x, y, extra, scratch, np.int64(0), tasks)))
-    for i, value in enumerate((kernel, job, x, y, extra, scratch, room, tasks, share)):
+    for i, value in enumerate((kernel, job, x, y, extra, scratch, room, tasks, share, seats)):
         board[_CALL + i] = value
-    board[_NEXT] = board[_FLAGS] = 0
+    for seat in range(seats):
+        board[_NEXT + seat * _LINE] = tasks * seat // seats
+    board[_FLAGS] = 0
     _atomic("add", board, _OPEN, 1)  # odd while a job is open
     _take_tasks(address, 0)
     _atomic("add", board, _OPEN, 1)
@@ -99,8 +127,9 @@ def _help(address: int, seat: int) -> None:
 
 class _Team:
     def __init__(self) -> None:
-        self.board = np.zeros(80, np.int64)
+        self.board = np.zeros(_NEXT + THREADS * _LINE, np.int64)
         self.address = self.board.ctypes.data
+        self.places = self.board.data  # quicker to read one number from
         self.bells: list[threading.Event] = []
         self.lock = threading.Lock()
 
@@ -130,10 +159,23 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_afresh)
 
 
-def run(kernel: int, job: int, x: int, y: int, extra: int, room: int, tasks: int, share: int) -> int:
+def run(kernel: int, job: int, x: Array, y: Array, extra: Array | None, room: int, tasks: int, share: int) -> int:
     """Each thread gets `room` bytes of scratch, and takes `share` tasks at a time. Returns the kernel's flags."""
-    team, is_shared = _team, share < tasks
-    if is_shared and team.board[_AWAKE] < THREADS - 1:
+    team, seats = _team, THREADS if share < tasks else 1
+    if team.places[_AWAKE] < seats - 1:
         team.wake()
-    scratch = np.empty(room * (THREADS if is_shared else 1) + 64, np.uint8)
-    return int(_lead(team.address, kernel, job, x, y, extra, scratch.ctypes.data, room, tasks, share))
+    scratch = np.empty(room * seats + 64, np.uint8) if room else y
+    flags: int = _lead(
+        team.address,
+        kernel,
+        job,
+        id(x),
+        id(y),
+        0 if extra is None else id(extra),
+        id(scratch),
+        room,
+        tasks,
+        share,
+        seats,
+    )
+    return flags

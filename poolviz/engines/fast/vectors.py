@@ -136,28 +136,25 @@ def reinterpret(typing: Any, vector: Any, kind: Any) -> Any:
     return result(vector, kind), lambda context, builder, _, v: builder.bitcast(v[0], context.get_value_type(result))
 
 
-@builtin
-def rotate(typing: Any, vector: Any, by: Any) -> Any:
-    if not isinstance(by, types.IntegerLiteral):
-        return None
-    lanes = [(lane + by.literal_value) % LANES for lane in range(LANES)]
-    return vector(vector, by), lambda context, builder, _, values: _shuffled(builder, values[0], values[0], lanes)
+def picking(starts: Sequence[int], stride: int) -> Any:
+    """A function from some vectors in a row to one vector for each start: that lane, and every `stride`th after it."""
 
-
-@builtin
-def every_nth(typing: Any, vectors: Any) -> Any:
-    """Of n vectors in a row, lanes 0, n, 2n and so on."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        result, *rest = cgutils.unpack_tuple(builder, values[0])
-        sources = [divmod(lane * len(vectors), LANES) for lane in range(LANES)]
-        kept = [at for _, at in sources]
-        for number, vector in enumerate(rest, 1):
+    def picked(builder: Any, vectors: list[Any], start: int) -> Any:
+        sources = [divmod(start + lane * stride, LANES) for lane in range(LANES)]
+        result, kept = vectors[sources[0][0]], [at for _, at in sources]
+        for number in range(sources[0][0] + 1, max(sources[-1][0], sources[0][0] + 1) + 1):
             lanes = [LANES + at if source == number else kept[lane] for lane, (source, at) in enumerate(sources)]
-            result, kept = _shuffled(builder, result, vector, lanes), list(range(LANES))
+            result, kept = _shuffled(builder, result, vectors[min(number, len(vectors) - 1)], lanes), list(range(LANES))
         return result
 
-    return vectors[0](vectors), emit
+    def define(typing: Any, vectors: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            parts = cgutils.unpack_tuple(builder, values[0])
+            return context.make_tuple(builder, signature.return_type, [picked(builder, parts, at) for at in starts])
+
+        return types.UniTuple(vectors[0], len(starts))(vectors), emit
+
+    return builtin(define)
 
 
 @builtin
@@ -166,8 +163,8 @@ def pointer(typing: Any, address: Any, kind: Any) -> Any:
     return result(address, kind), lambda context, builder, _, v: builder.inttoptr(v[0], context.get_value_type(result))
 
 
-def _address(builder: Any, start: Any, at: Any, vector: Any) -> Any:
-    return builder.bitcast(builder.gep(start, [at]), vector.as_pointer())
+def _address(builder: Any, place: Sequence[Any], vector: Any) -> Any:
+    return builder.bitcast(builder.gep(place[0], [place[1]]), vector.as_pointer())
 
 
 def _masked(builder: Any, name: str, vector: Any, result: Any, *values: Any) -> Any:
@@ -182,7 +179,7 @@ def _masked(builder: Any, name: str, vector: Any, result: Any, *values: Any) -> 
 @builtin
 def load(typing: Any, start: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(builder, *values, context.get_value_type(signature.return_type)), align=1)
+        return builder.load(_address(builder, values, context.get_value_type(signature.return_type)), align=1)
 
     return Vector(start.dtype)(start, types.int64), emit
 
@@ -190,7 +187,7 @@ def load(typing: Any, start: Any, at: Any) -> Any:
 @builtin
 def store(typing: Any, start: Any, at: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(builder, *values[:2], values[2].type), align=1)
+        builder.store(values[2], _address(builder, values[:2], values[2].type), align=1)
 
     return (types.void(start, types.int64, vector), emit) if vector.element == start.dtype else None
 
@@ -202,7 +199,7 @@ def load_masked(typing: Any, start: Any, at: Any, mask: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         return _masked(
-            builder, "load", vector, vector, _address(builder, *values[:2], vector), _INDEX(1), values[2], vector(None)
+            builder, "load", vector, vector, _address(builder, values[:2], vector), _INDEX(1), values[2], vector(None)
         )
 
     return Vector(start.dtype)(start, types.int64, mask), emit
@@ -213,7 +210,7 @@ def store_masked(typing: Any, start: Any, at: Any, vector: Any, mask: Any) -> An
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         kind = values[2].type
         _masked(
-            builder, "store", kind, ir.VoidType(), values[2], _address(builder, *values[:2], kind), _INDEX(1), values[3]
+            builder, "store", kind, ir.VoidType(), values[2], _address(builder, values[:2], kind), _INDEX(1), values[3]
         )
 
     return (types.void(start, types.int64, vector, mask), emit) if vector.element == start.dtype else None
@@ -225,7 +222,7 @@ def prefetch(typing: Any, start: Any, at: Any) -> Any:
         address = builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[_INDEX] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _INDEX(0), _INDEX(2), _INDEX(1)])
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
 
     return types.void(start, types.int64), emit
 
@@ -238,9 +235,9 @@ def transpose(typing: Any, start: Any, source: Any, source_pitch: Any, target: A
         vector = context.get_value_type(Vector(start.dtype))
 
         def row(first: Any, pitch: Any, number: int) -> Any:
-            return _address(builder, values[0], builder.add(first, builder.mul(pitch, pitch.type(number))), vector)
+            return _address(builder, [values[0], builder.add(first, builder.mul(pitch, pitch.type(number)))], vector)
 
-        rows = [builder.load(row(*values[1:3], number), align=1) for number in range(LANES)]
+        rows = [builder.load(row(values[1], values[2], number), align=1) for number in range(LANES)]
         for half in (8, 4, 2, 1):  # swap the blocks off the diagonal, at each size
             low = [lane + LANES - half if lane & half else lane for lane in range(LANES)]
             for number in (n for n in range(LANES) if not n & half):
@@ -249,7 +246,7 @@ def transpose(typing: Any, start: Any, source: Any, source_pitch: Any, target: A
                     _shuffled(builder, *pair, [i + by for i in low]) for by in (0, half)
                 )
         for number, each in enumerate(rows):
-            builder.store(each, row(*values[3:], number), align=1)
+            builder.store(each, row(values[3], values[4], number), align=1)
 
     return types.void(start, *[types.int64] * 4), emit
 

@@ -1,8 +1,7 @@
-"""The kernel for windows, in two passes: down the rows into a buffer, then across the buffer.
+"""The kernel for any table of windows, in two passes: down the rows into a buffer, then across the buffer.
 
-A task is a block of output rows by a tile of output columns. There are three ways across:
+A task is a block of output rows by a tile of output columns. There are two ways across:
 
-- "sliding": a short regular window is a few shifted loads.
 - "turned": sixteen rows are transposed, which makes any table of columns a pass down again.
 - "interleaved": with channels last, it is one already.
 """
@@ -12,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from poolviz.engines.fast.building import inline, unpack
-from poolviz.engines.fast.passes import Line, folding, reducing, window
+from poolviz.engines.fast.passes import Line, reducing, window
 from poolviz.engines.fast.reductions import Reduction, Target, load_before, reduction
-from poolviz.engines.fast.vectors import LANES, advanced, every_nth, load, pointer, prefetch, splat, store, transpose
+from poolviz.engines.fast.vectors import LANES, advanced, load, pointer, prefetch, splat, store, transpose
 
 
 class Job(NamedTuple):
@@ -26,11 +25,9 @@ class Job(NamedTuple):
     block: int = 0
     tile: int = 0
     tiles: int = 0
-    spans: int = 0  # the address of where each tile's windows start and stop, padding included
+    spans: int = 0  # the address of where each tile's windows start and stop
     identity: int = 0  # its address
-    # Scratch, in totals: the buffer's rows begin at `lead`, and the other parts where they say.
-    lead: int = 0
-    pitch: int = 0
+    pitch: int = 0  # of the buffer, which begins the scratch. The rest say where the other parts begin.
     row_divisors: int = 0
     column_divisors: int = 0
     turned: int = 0
@@ -42,7 +39,7 @@ class Tile(NamedTuple):
     rows: int
     low: int  # output columns
     high: int
-    origin: int  # the input column at `lead`
+    origin: int  # the buffer's first input column
     start: int  # where its first output lies
 
 
@@ -53,8 +50,8 @@ def build(across: str, has_depth: bool, *description: str) -> Any:
     each = reduction(*description)
     source_kind, total_kind, result_kind = each[:3]
     down = _down(each, has_depth)
-    go_across = {"sliding": _sliding, "turned": _turned, "interleaved": _interleaved}[across](each)
-    pads, divides = across == "sliding", description[0] == "mean"
+    go_across = {"turned": _turned, "interleaved": _interleaved}[across](each)
+    divides = description[0] == "mean"
 
     @inline
     def kernel(address: int, x_at: int, y_at: int, winners_at: int, scratch_at: int, low: int, high: int) -> int:
@@ -65,18 +62,10 @@ def build(across: str, has_depth: bool, *description: str) -> Any:
         flags, was_inner = 0, False
         for task in range(low, high):
             first_row, number = task // job.tiles * job.block, task % job.tiles
-            left, right = spans[2 * number], spans[2 * number + 1]
-            origin = min(max(left, 0), columns.size)
-            cells, first = max(min(right, columns.size) - origin, 0), number * job.tile
+            origin, cells, first = spans[2 * number], spans[2 * number + 1] - spans[2 * number], number * job.tile
             rows, last = min(job.block, all_rows - first_row), min(first + job.tile, columns.windows)
             tile = Tile(rows, first, last, origin, first_row * width + first * job.channels)
             down(job, x, scratch, first_row, tile, cells, identity)
-            if pads:
-                for row in range(job.lead, job.lead + rows * job.pitch, job.pitch):
-                    for at in range(0, origin - left, LANES):
-                        store(scratch, row - at - LANES, identity)
-                    for at in range(cells, right - origin, LANES):
-                        store(scratch, row + at, identity)
             is_inner = columns.inner_low <= first and first + job.tile <= columns.inner_high
             if divides and (task == low or (job.tiles > 1 and not (is_inner and was_inner))):
                 for at in range(first, last):
@@ -150,7 +139,7 @@ def _down(each: Reduction, has_depth: bool) -> Any:
                 rows.scans,
                 identity,
             )
-            sink = scratch, job.lead + (done - low) * job.pitch, job.pitch
+            sink = scratch, (done - low) * job.pitch, job.pitch
             reduce(source, sink, rows, low, high, cells * job.channels, identity, advanced(scratch, job.tails))
             if job.row_divisors:
                 for row in range(low, high):
@@ -162,51 +151,6 @@ def _down(each: Reduction, has_depth: bool) -> Any:
     return down
 
 
-def _sliding(each: Reduction) -> Any:
-    fold, finish = folding(_read, each.combine), each.finish
-
-    @inline
-    def slide(job: Job, scratch: Any, tile: Tile, whole: Target, identity: Any, stride: int) -> int:
-        columns, count, flags = job.columns, tile.high - tile.low, 0
-        taps, step = columns.taps, columns.step
-        for row in range(tile.rows):
-            source = scratch, job.lead + row * job.pitch + columns.start + tile.low * stride - tile.origin, 1
-            (target, start), row_divisor = _for_row(whole, job, tile, row), scratch[job.row_divisors + row]
-            for at in range(0, count, LANES):
-                # Every position's window, of which the stride keeps some.
-                total = fold(source, at * stride, taps, step, 0, identity)
-                if stride > 1:
-                    second = fold(source, at * stride, taps, step, LANES, identity)
-                    if stride == 2:
-                        total = every_nth((total, second))
-                    else:
-                        three = total, second, fold(source, at * stride, taps, step, 2 * LANES, identity)
-                        if stride == 3:
-                            total = every_nth(three)
-                        else:
-                            total = every_nth(
-                                (
-                                    three[0],
-                                    three[1],
-                                    three[2],
-                                    fold(source, at * stride, taps, step, 3 * LANES, identity),
-                                )
-                            )
-                divisors = load(scratch, job.column_divisors + at) * row_divisor
-                flags |= finish(target, start + at, total, divisors, count - at)
-        return flags
-
-    @inline
-    def across(job: Job, scratch: Any, tile: Tile, target: Target, identity: Any) -> int:
-        if job.columns.stride == 1:  # a constant, so that the usual strides each get a loop of their own
-            return slide(job, scratch, tile, target, identity, np.int64(1))
-        if job.columns.stride == 2:
-            return slide(job, scratch, tile, target, identity, np.int64(2))
-        return slide(job, scratch, tile, target, identity, job.columns.stride)
-
-    return across
-
-
 def _turned(each: Reduction) -> Any:
     reduce, finish = reducing(_read, _write, each.combine), each.finish
 
@@ -216,7 +160,7 @@ def _turned(each: Reduction) -> Any:
         results = job.square + LANES * LANES
         for group in range(0, tile.rows, LANES):
             for at in range(0, job.pitch - LANES, LANES):
-                transpose(scratch, job.lead + group * job.pitch + at, job.pitch, job.turned + at * LANES, LANES)
+                transpose(scratch, group * job.pitch + at, job.pitch, job.turned + at * LANES, LANES)
             source, sink = (
                 (scratch, job.turned - tile.origin * LANES, LANES),
                 (scratch, results - tile.low * LANES, LANES),
@@ -254,7 +198,7 @@ def _interleaved(each: Reduction) -> Any:
         channels, flags = job.channels, 0
         for row in range(tile.rows):
             target, start = _for_row(whole, job, tile, row)
-            source = scratch, job.lead + row * job.pitch - tile.origin * channels, channels
+            source = scratch, row * job.pitch - tile.origin * channels, channels
             sink = target, start - tile.low * channels, splat(scratch[job.row_divisors + row])
             flags |= reduce(
                 source, sink, job.columns, tile.low, tile.high, channels, identity, advanced(scratch, job.tails)
