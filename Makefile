@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test conformance bench bench-page bench-calls
+.PHONY: run test conformance bench bench-page bench-calls gpu
 
 run: .venv/has-app
 	$(BIN)/poolviz app
@@ -17,6 +17,11 @@ conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main ten
 
 bench: .venv-peers/main/has-poolviz
 	.venv-peers/main/bin/python -m benchmarks.engine $(ARGS)
+
+# In an environment that already has NumPy, Numba, CuPy, pytest and PyTorch.
+gpu:
+	POOLVIZ_GPU=1 $(PYTHON) -m pytest tests/gpu/test_engine.py
+	$(PYTHON) -m benchmarks.gpu
 
 bench-calls: .venv/has-test
 	$(BIN)/python -m benchmarks.calls

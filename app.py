@@ -9,7 +9,8 @@ def main() -> None:
     frame()
     pages = [st.Page("pages/explore.py", title="Explore", default=True)]
     pages += [st.Page(f"pages/{name}.py", title=name.title()) for name in ("learn", "regions", "gradients", "compare")]
-    st.navigation(pages, position="top").run()
+    tools = [st.Page(f"pages/{name}.py", title=name.title()) for name in ("speed",)]
+    st.navigation({"": pages, "Tools": tools}, position="top").run()
 
 
 compile_ahead()

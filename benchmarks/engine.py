@@ -10,6 +10,7 @@ import numpy as np
 
 import poolviz
 from benchmarks import peers, variants, workloads
+from benchmarks.workloads import as_tuple
 from poolviz.engines.compiling import THREADS
 from poolviz.timing.floor import memory_floor
 
@@ -35,10 +36,6 @@ def best_seconds(calls, budget=0.08):
 
 def ms(seconds):
     return f"{1000 * seconds:.3g}" if seconds < 1 else f"{1000 * seconds:.0f}"
-
-
-def as_tuple(result):
-    return result if isinstance(result, tuple) else (result,)
 
 
 def time_workload(name, workload):
@@ -81,7 +78,7 @@ def time_variants():
 
 
 def time_scaling():
-    print("\n| Layer | ms at 5 M values | at 50 M | Ratio | Extra memory ÷ input |\n|---|---|---|---|---|")
+    print("\n| Layer | ms at 16 M values | at 160 M | Ratio | Extra memory ÷ input |\n|---|---|---|---|---|")
     layers = {
         "max 3 s2 p1, one image": (lambda n: (n // 2000, 2000), {"op": "max", "kernel": 3, "stride": 2, "padding": 1}),
         "avg 101 s1, one image": (lambda n: (n // 2000, 2000), {"op": "avg", "kernel": 101, "stride": 1}),
@@ -89,15 +86,15 @@ def time_scaling():
         "L2 2 s2, planes": (lambda n: (1, n // 10_000, 100, 100), {"op": "lp", "kernel": 2}),
     }
     for name, (shape, layer) in layers.items():
-        inputs = {n: np.random.default_rng(0).random(shape(n), np.float32) for n in (5_000_000, 50_000_000)}
-        poolviz.pool(inputs[5_000_000], **layer)
+        inputs = {n: np.random.default_rng(0).random(shape(n), np.float32) for n in (16_000_000, 160_000_000)}
+        poolviz.pool(inputs[16_000_000], **layer)
         tracemalloc.start()
-        extra = -poolviz.pool(inputs[50_000_000], **layer).nbytes + tracemalloc.get_traced_memory()[1]
+        extra = -poolviz.pool(inputs[160_000_000], **layer).nbytes + tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         small, large = best_seconds(
             {n: functools.partial(poolviz.pool, x, **layer) for n, x in inputs.items()}
         ).values()
-        print(f"| {name} | {ms(small)} | {ms(large)} | {large / small:.1f} | {extra / 200e6:.3f} |", flush=True)
+        print(f"| {name} | {ms(small)} | {ms(large)} | {large / small:.1f} | {extra / 640e6:.3f} |", flush=True)
 
 
 def main():

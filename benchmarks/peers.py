@@ -31,6 +31,7 @@ import torch.nn.functional as F
 import torchvision
 from onnx import TensorProto, helper
 
+from benchmarks.workloads import boxes
 from poolviz.engines.compiling import THREADS
 
 Peer = Callable[..., Any]
@@ -60,11 +61,7 @@ def inputs(w: Workload, seed: int = 0) -> tuple[np.ndarray, ...]:
     rng = np.random.default_rng(seed)
     x = rng.standard_normal(w["shape"], dtype=np.float32)
     if w["op"] in ("roi", "psroi"):
-        n, (batch, _, height, width) = w["n_rois"], w["shape"]
-        xs = np.sort(rng.integers(0, width - 1, (n, 2)), axis=1)
-        ys = np.sort(rng.integers(0, height - 1, (n, 2)), axis=1)
-        columns = [rng.integers(0, batch, n), xs[:, 0], ys[:, 0], xs[:, 1], ys[:, 1]]
-        return x, np.stack(columns, axis=1).astype(np.float32)
+        return x, boxes(w, rng)
     if w["op"].endswith("_backward"):
         y, indices = _torch({**w, "op": "max_indices"})["torch"](x)
         grad = rng.standard_normal(y.shape, dtype=np.float32)

@@ -2,6 +2,8 @@
 
 import random
 
+import numpy as np
+
 import poolviz
 
 STEM = {"shape": (1, 64, 112, 112), "kernel": 3, "stride": 2, "pad": 1}
@@ -54,6 +56,16 @@ def drawn(seed, count=16):
             zip(("kernel", "stride", "pad", "ceil"), window, strict=False)
         )
     return workloads
+
+
+def boxes(workload, rng):
+    count, (batch, _, height, width) = workload["n_rois"], workload["shape"]
+    xs, ys = (np.sort(rng.integers(0, size - 1, (count, 2)), axis=1) for size in (width, height))
+    return np.stack([rng.integers(0, batch, count), xs[:, 0], ys[:, 0], xs[:, 1], ys[:, 1]], axis=1).astype(np.float32)
+
+
+def as_tuple(result):
+    return result if isinstance(result, tuple) else (result,)
 
 
 def keywords(workload):

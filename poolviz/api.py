@@ -1,18 +1,19 @@
 """The public functions."""
 
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from poolviz.analysis.explanation import Explanation
 from poolviz.comparing.comparison import Comparison, framework_names
-from poolviz.engines import backward, forward
+from poolviz.engines import choice, forward
+from poolviz.engines.choice import EngineName
 from poolviz.engines.dtypes import DType, as_numbers
-from poolviz.engines.forward import EngineName
+from poolviz.engines.gpu.device import adopt
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
 from poolviz.exports.notebook import ShownComparison, ShownExplanation
@@ -20,17 +21,7 @@ from poolviz.frameworks import any_plan, backward_plan, framework_named, make_pl
 from poolviz.plan.backward import Backward
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Numbering
-from poolviz.plan.options import (
-    LayerKeywords,
-    LayoutName,
-    Op,
-    Options,
-    PaddingMode,
-    flag,
-    one_of,
-    read_options,
-    read_shape,
-)
+from poolviz.plan.options import LayerKeywords, LayoutName, Op, Options, PaddingMode, flag, read_options, read_shape
 from poolviz.plan.regions import AnyPlan
 from poolviz.plan.unpooling import unpooled_shape
 
@@ -53,9 +44,8 @@ def _listing_layer_keywords(function: F) -> F:
     return function
 
 
-def _plan(
-    shape: tuple[int, ...], op: Op, framework: str, return_indices: bool, options: Mapping[str, object]
-) -> AnyPlan:
+@lru_cache(maxsize=128, typed=True)
+def _plan(shape: tuple[int, ...], op: Op, framework: str, return_indices: bool, /, **options: object) -> AnyPlan:
     given = read_options({"op": op, "framework": framework, **options})
     return any_plan(shape, given, flag("return_indices", return_indices))
 
@@ -76,25 +66,16 @@ def _as_key(value: object) -> object:
 
 @lru_cache(maxsize=128, typed=True)
 def _runner(
-    shape: tuple[int, ...],
-    dtype: DType,
-    op: Op,
-    framework: str,
-    engine: str,
-    return_indices: bool,
-    /,
-    **options: object,
+    shape: tuple[int, ...], dtype: DType, op: Op, framework: str, return_indices: bool, /, **options: object
 ) -> forward.Runner:
-    one_of("engine", engine, get_args(EngineName))
     as_numbers(np.empty(0, dtype))
-    return forward.prepare(_plan(shape, op, framework, return_indices, options), dtype, tuning=FASTEST)
+    return forward.prepare(_plan(shape, op, framework, return_indices, **options), dtype, tuning=FASTEST)
 
 
 @lru_cache(maxsize=128, typed=True)
 def _backward(
-    shape: tuple[int, ...], op: Op, framework: str, engine: str, has_indices: bool, /, **options: object
+    shape: tuple[int, ...], op: Op, framework: str, has_indices: bool, /, **options: object
 ) -> tuple[Backward, AnyPlan | None]:
-    one_of("engine", engine, get_args(EngineName))
     given = read_options({"op": op, "framework": framework, **options})
     return backward_plan(shape, given), any_plan(shape, given, True) if has_indices else None
 
@@ -138,8 +119,12 @@ def pool(
     Raises `PoolingError` for bad options or a layer that the framework refuses, and `NotModelled`
     where the framework's answer is unknown.
     """
-    array = x if type(x) is np.ndarray else as_numbers(x)
-    result = _remembered(_runner, array.shape, array.dtype, op, framework, engine, return_indices, **options)(array)
+    array = x if type(x) is np.ndarray else adopt(x)
+    if type(array) is np.ndarray and engine in ("auto", "cpu"):
+        result = _remembered(_runner, array.shape, array.dtype, op, framework, return_indices, **options)(array)
+    else:
+        plan = _remembered(_plan, array.shape, op, framework, return_indices, **options)
+        result = choice.pool(engine, plan, array, False, FASTEST)
     return result.output if result.indices is None else (result.output, result.indices)
 
 
@@ -159,10 +144,11 @@ def pool_backward(
     A framework with no backward pass gets the true derivative of its forward pass, and so does any with
     `gradient="true"`. `indices` saved from `pool` spare a max from finding its winners again.
     """
-    array = as_numbers(x)
-    plan, numbering = _remembered(_backward, array.shape, op, framework, engine, indices is not None, **options)
-    saved = None if numbering is None else (numbering, as_numbers(indices, "indices"))
-    return backward.run(plan, array, as_numbers(grad_output, "grad_output"), saved, FASTEST)
+    array = adopt(x)
+    plan, numbering = _remembered(_backward, array.shape, op, framework, indices is not None, **options)
+    saved = None if numbering is None else (numbering, adopt(indices, "indices"))
+    gradient: Array = choice.pool_backward(engine, plan, array, adopt(grad_output, "grad_output"), saved, FASTEST)
+    return gradient
 
 
 def unpool(
@@ -185,8 +171,7 @@ def unpool(
     (n − 1) × stride + kernel − padding, which is one of several sizes that pool to n. `framework` gives the
     numbering of the indices and the default stride.
     """
-    one_of("engine", engine, get_args(EngineName))
-    values, saved = as_numbers(y, "y"), as_numbers(indices, "indices")
+    values, saved = adopt(y, "y"), adopt(indices, "indices")
     window = {"kernel": kernel, "stride": stride, "padding": padding, "dilation": dilation, "ceil_mode": ceil_mode}
     given = read_options({"op": "max", "framework": framework, "layout": layout, **window})
     wanted = None if output_shape is None else read_shape(output_shape)
@@ -194,7 +179,8 @@ def unpool(
     numbering = make_plan(shape, Options("max", given.framework, (1,) * rank, 1, layout=given.layout), True)
     if numbering.maximum.numbering is Numbering.WINDOW:
         numbering = make_plan(shape, given, True)
-    return backward.unpool(numbering, values, saved)
+    unpooled: Array = choice.unpool(engine, numbering, values, saved)
+    return unpooled
 
 
 @_listing_layer_keywords
@@ -207,7 +193,7 @@ def explain(
     **options: Unpack[LayerKeywords],
 ) -> Explanation:
     """Derive the output shape for an input of `shape`, with no data. Options are those of `pool`."""
-    return ShownExplanation(_plan(read_shape(shape), op, framework, return_indices, options))
+    return ShownExplanation(_remembered(_plan, read_shape(shape), op, framework, return_indices, **options))
 
 
 @_listing_layer_keywords

@@ -1,7 +1,10 @@
-from hypothesis import HealthCheck, settings
+import importlib.util
 
-settings.register_profile(
-    "quick", max_examples=150, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
-settings.register_profile("thorough", settings.get_profile("quick"), max_examples=5000, derandomize=False)
-settings.load_profile("quick")
+# The GPU tests also run where there is little but NumPy, Numba, CuPy and pytest.
+if importlib.util.find_spec("hypothesis"):
+    from hypothesis import HealthCheck, settings
+
+    quick = {"max_examples": 150, "derandomize": True, "deadline": None, "database": None}
+    settings.register_profile("quick", **quick, suppress_health_check=list(HealthCheck))
+    settings.register_profile("thorough", settings.get_profile("quick"), max_examples=5000, derandomize=False)
+    settings.load_profile("quick")

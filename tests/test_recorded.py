@@ -7,8 +7,8 @@ from tests.recordings import rows, unpack
 FRAMEWORKS = ["pytorch", "tensorflow", "onnxruntime", "opencv", "caffe", "openvino", "mnn"]
 
 
-def check_row(row, framework):
-    x, case = unpack(row["x"]), dict(row["case"], framework=framework)
+def check_row(row, framework, engine="cpu"):
+    x, case = unpack(row["x"]), dict(row["case"], framework=framework, engine=engine)
     if row.get("refused") or not row["output"]["values"]:
         with pytest.raises(poolviz.PoolingError) as refusal:
             poolviz.pool(x, **case)

@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_layer_flags(parser)
     parser.add_argument("-o", "--output", type=Path, help="a .csv or .npy file (default: print CSV)")
     parser.add_argument("--indices", type=Path, help="also write a max's indices to this .csv or .npy file")
+    parser.add_argument("--engine", default="cpu", choices=["cpu", "gpu", "auto"])
     parser.add_argument("--force", action="store_true", help="replace files that exist")
 
 
@@ -27,7 +28,7 @@ def execute(parsed: argparse.Namespace) -> None:
         if path.suffix.lower() not in (".csv", ".npy"):
             raise PoolingError(f"{path} must end in .csv or .npy.")
         refuse_to_replace(path, parsed.force)
-    x, keywords = read_array(parsed.input, parsed.layout), layer_keywords(parsed)
+    x, keywords = read_array(parsed.input, parsed.layout), layer_keywords(parsed) | {"engine": parsed.engine}
     if parsed.indices:
         output, indices = pool(x, return_indices=True, **keywords)
         write_array(parsed.indices, indices)

@@ -23,18 +23,9 @@ Saved = tuple[AnyPlan, Array]  # indices, and the plan that numbered them
 def run(
     backward: Backward, x: Array, grad_output: Array, saved: Saved | None = None, tuning: Tuning = PRECISE
 ) -> Array:
-    plan = backward.plan
-    _require_shape("grad_output", grad_output, plan.output_shape)
-    if plan.unknown:
-        raise NotModelled(plan.unknown)
-    if isinstance(plan, Plan) and plan.quantised:
-        raise PoolingError("The int8 path has no gradient. Leave out the scales and zero points.")
-    uses_winners = plan.has_winners and backward.ties is Ties.WINNER
-    if saved and not uses_winners:
-        raise PoolingError(f"{plan.who} does not use indices: it compares each cell with the max again.")
-    dtype = x.dtype if x.dtype.kind == "f" else grad_output.dtype if grad_output.dtype.kind == "f" else np.dtype(float)
+    plan, (uses_winners, dtype) = backward.plan, check_arguments(backward, x, grad_output, saved)
     try:
-        gradient = np.empty(x.shape, dtype if dtype.isnative else dtype.newbyteorder("="))
+        gradient = np.empty(x.shape, dtype)
         dx = dtypes.workspace(gradient)
         dy = (
             grad_output if grad_output.dtype == dx.dtype and grad_output.flags.aligned else grad_output.astype(dx.dtype)
@@ -55,15 +46,44 @@ def run(
         raise too_large(x.shape) from None
 
 
+def check_arguments(backward: Backward, x: Array, dy: Array, saved: Saved | None) -> tuple[bool, dtypes.DType]:
+    """For either engine. Returns whether each gradient goes to one winner, and the result's type."""
+    plan = backward.plan
+    _require_shape("grad_output", dy, plan.output_shape)
+    if plan.unknown:
+        raise NotModelled(plan.unknown)
+    if isinstance(plan, Plan) and plan.quantised:
+        raise PoolingError("The int8 path has no gradient. Leave out the scales and zero points.")
+    uses_winners = plan.has_winners and backward.ties is Ties.WINNER
+    if saved:
+        if not uses_winners:
+            raise PoolingError(f"{plan.who} does not use indices: it compares each cell with the max again.")
+        _require_shape("indices", saved[1], plan.output_shape)
+    dtype = x.dtype if x.dtype.kind == "f" else dy.dtype if dy.dtype.kind == "f" else np.dtype(float)
+    return uses_winners, dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def check_unpooling(numbering: Plan, y: Array, indices: Array) -> None:
+    _require_shape("indices", indices, y.shape)
+    if numbering.maximum.numbering is Numbering.WINDOW:
+        _require_shape("y", y, numbering.output_shape)
+
+
 def _ran_fast(backward: Backward, x: Array, dy: Array, winners: Array | None, dx: Array, tuning: Tuning) -> bool:
     from poolviz.engines.fast import backward as fast
 
     plan = backward.plan
-    if not isinstance(plan, Plan) or plan.fill is not None:
+    if isinstance(plan, RegionPlan):
+        if plan.output_layout.channels_last or (winners is not None and plan is not backward.forward):
+            return False
+    elif plan.fill is not None:
         return False
-    if winners is not None:
-        scatter = fast.scatter(backward, dx.dtype, tuning)
-        return scatter is not None and not scatter(np.ascontiguousarray(dy), dx, np.ascontiguousarray(winners))
+    if winners is not None or isinstance(plan, RegionPlan):
+        scatter, found = (
+            fast.scatter(backward, dx.dtype, tuning),
+            None if winners is None else np.ascontiguousarray(winners),
+        )
+        return scatter is not None and not scatter(np.ascontiguousarray(dy), dx, found)
     if plan.op not in ("avg", "sum", "lp") or (spread := fast.spread(backward, dx.dtype, tuning)) is None:
         return False
     spread(
@@ -103,7 +123,6 @@ def _whole_numbers(indices: Array) -> Array:
 
 def _saved_winners(plan: AnyPlan, indices: Array) -> Array:
     """Indices into each plane, whose range is still to be checked."""
-    _require_shape("indices", indices, plan.output_shape)
     indices = _whole_numbers(indices)
     if isinstance(plan, RegionPlan) or (plan.maximum.numbering is Numbering.PLANE and not plan.has_empty_window):
         return indices
@@ -165,10 +184,8 @@ def unpool(numbering: Plan, y: Array, indices: Array) -> Array:
     """`numbering` is a plan for the shape that was pooled. Of values with one index, the last stays."""
     from poolviz.engines import cpu
 
-    _require_shape("indices", indices, y.shape)
+    check_unpooling(numbering, y, indices)
     planes, dtype = numbering.layout.planes, y.dtype.newbyteorder("=")
-    if numbering.maximum.numbering is Numbering.WINDOW:
-        _require_shape("y", y, numbering.output_shape)
     winners = winners_from(numbering, _whole_numbers(planes(indices)))
     refuse_huge(numbering.layout.shape)
     with fitting_in_memory(numbering.layout.shape):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Nan
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
-
-EngineName = Literal["auto", "cpu"]
 
 
 class Result(NamedTuple):
@@ -139,7 +137,7 @@ def _has_special_results(plan: Plan) -> bool:
 
 def _settle_special_results(plan: Plan, output: Array, winners: Array | None) -> None:
     if plan.has_empty_window:
-        _set_empty_windows(plan, plan.layout.planes(output))
+        set_empty_windows(plan, plan.layout.planes(output))
     _refuse_unknown_results(plan, output)
     if winners is not None and plan.maximum.unbeaten is not None:
         output[winners < 0] = plan.maximum.unbeaten
@@ -147,7 +145,7 @@ def _settle_special_results(plan: Plan, output: Array, winners: Array | None) ->
         raise NotModelled("A window is empty or has a negative sum, so no cell is drawn. The result is undefined.")
 
 
-def _set_empty_windows(plan: Plan, output: Array) -> None:
+def set_empty_windows(plan: Plan, output: Array) -> None:
     for number, axis in enumerate(plan.axes):
         if axis.empty is not None and len(windows := axis.empty_windows()):
             value = dtypes.lowest(output.dtype) if axis.empty == "lowest" else axis.empty

@@ -12,8 +12,7 @@ from poolviz.drawing.hidden_grids import HiddenGrids, HiddenRegionGrids, Sizeles
 from poolviz.drawing.palette import Palette
 from poolviz.drawing.region_grids import RegionGrids
 from poolviz.drawing.scene import make_scene
-from poolviz.engines import backward as engine
-from poolviz.engines import forward
+from poolviz.engines import choice, forward
 from poolviz.engines.tuning import AT_ONCE
 from poolviz.plan.backward import Backward, Ties
 from poolviz.plan.layout import Array
@@ -41,11 +40,12 @@ class GradientRun(NamedTuple):
     dx: Array
 
 
-def run_gradient(backward: Backward, run: Run, dy: Array) -> GradientRun:
+def run_gradient(backward: Backward, run: Run, dy: Array, engine: str = "cpu") -> GradientRun:
     result, plan = run.result._replace(indices=None), backward.plan
     if isinstance(plan, Plan) and plan.has_winners and backward.ties is Ties.WINNER and plan != backward.forward:
-        result = result._replace(winners=forward.run(plan, run.x, keep_winners=True, tuning=AT_ONCE).winners)
-    return GradientRun(backward, Run(plan, run.x, result), dy, engine.run(backward, run.x, dy, tuning=AT_ONCE))
+        result = result._replace(winners=choice.pool(engine, plan, run.x, True, AT_ONCE).winners)
+    dx = choice.pool_backward(engine, backward, run.x, dy, None, AT_ONCE)
+    return GradientRun(backward, Run(plan, run.x, result), dy, dx)
 
 
 def place_of(view: View, plan: AnyPlan) -> tuple[int, int]:

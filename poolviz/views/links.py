@@ -46,6 +46,8 @@ def encode(view: View) -> dict[str, str]:
     params |= {name: option_text(value) for name, value in place.items() if value}
     if view.show != "values":
         params["show"] = view.show
+    if view.engine != "cpu":
+        params["engine"] = view.engine
     if view.upstream.pattern != UPSTREAM.pattern:
         params["upstream"] = view.upstream.pattern
     if view.upstream.edits:
@@ -115,6 +117,7 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     read("hide", lambda v, text: replace(v, hide=read_hidden(text)))
     read("box", lambda v, text: replace(v, box=_wholes("box", text)[0]))
     read("show", lambda v, text: replace(v, show=one_of("show", text, SHOWS)))
+    read("engine", lambda v, text: replace(v, engine=one_of("engine", text, ["cpu", "gpu"])))
     read("batch", lambda v, text: replace(v, batch=_wholes("batch", text)[0]))
     read("channel", lambda v, text: replace(v, channel=_wholes("channel", text)[0]))
     read("window", lambda v, text: replace(v, window=_wholes("window", text)))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from poolviz.drawing.scene import MOST_CELLS, Show
 from poolviz.frameworks import framework_named, has_two_gradients
@@ -29,6 +29,7 @@ class View:
     pinned: Options | None = None  # a layer held beside this one
     between: tuple[str, ...] = ()  # the two frameworks that Compare shows
     lowerings: bool = False
+    engine: Literal["cpu", "gpu"] = "cpu"
     tab: str = ""  # the part of a page that is open
     hide: tuple[str, ...] = ()  # of HIDDEN
     box: int = 0  # the current one

@@ -57,3 +57,7 @@ def verdict(text: str, is_good: bool) -> None:
 
 def caption(text: str) -> None:
     st.html(f'<p class="pv-caption">{escape(text)}</p>')
+
+
+def prose(text: str) -> None:
+    st.html(f'<div class="pv-prose"><p>{escape(text)}</p></div>')

@@ -59,9 +59,9 @@ def _gradient(view: View, run: Run, name: GradientName | None, slot: str) -> Gra
     def make() -> GradientRun:
         backward = backward_plan(view.source.shape, replace(view.layer_options, gradient=name))
         with working_on(run.plan):
-            return run_gradient(backward, run, view.upstream.array(run.plan.output_layout))
+            return run_gradient(backward, run, view.upstream.array(run.plan.output_layout), view.engine)
 
-    return remembered(slot, (view.layer_options, view.source, view.upstream, name), make)
+    return remembered(slot, (view.layer_options, view.source, view.upstream, name, view.engine), make)
 
 
 def backward_pass(view: View) -> None:
@@ -150,6 +150,7 @@ def unpooling(view: View) -> None:
             output_shape=shape,
             framework=options.framework,
             layout=options.layout,
+            engine=view.engine,
             **layer | rank,  # type: ignore[arg-type]
         )
     except PoolingError as error:

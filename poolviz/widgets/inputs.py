@@ -59,9 +59,9 @@ def for_axis(change: Callable[[View, int, Any], View], axis: int) -> Callable[[V
     return lambda view, value: change(view, axis, value)
 
 
-def folded(label: str) -> Any:
+def folded(label: str, key: str = "") -> Any:
     """A section whose contents need only be made while `.open`."""
-    return st.expander(label, type="compact", key=label, on_change=clicked)
+    return st.expander(label, type="compact", key=key or label, on_change=clicked)
 
 
 def tabs(view: View, titles: Mapping[str, str]) -> str:

@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from poolviz.data import limits
 from poolviz.drawing.picture import derivation_only
+from poolviz.engines.gpu import device
 from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.frameworks import make_plan
 from poolviz.views.examples import examples_for, open_example
@@ -28,6 +29,8 @@ def show_refusal(view: View, error: PoolingError, top: DeltaGenerator | None = N
     reason = error.reason if isinstance(error, MissingOption) else str(error)
     st.warning(as_text(reason), icon=":material/help:" if is_unknown else ":material/block:")
     nearby, others = nearby_views(view, error), other_frameworks(view, error)
+    if view.engine == "gpu" and device.why_unavailable():
+        nearby, others = [WayOut("Use the CPU", replace(view, engine="cpu"))], []
     if not nearby and not others:
         nearby = [WayOut("Open the first example", open_example(view, examples_for(view)[0]))]
     _offer(view, "The same layer runs in", others)

@@ -9,7 +9,7 @@ import streamlit as st
 
 from poolviz.comparing.comparison import Comparison, framework_names
 from poolviz.data import limits
-from poolviz.engines import forward
+from poolviz.engines import choice
 from poolviz.engines.tuning import AT_ONCE
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan
@@ -45,9 +45,9 @@ def run_view(view: View, slot: str = "run") -> Run:
             raise PoolingError("There is no box to pool.")
         with working_on(plan):
             x = view.source.array(plan.layout)
-            return Run(plan, x, forward.run(plan, x, keep_winners=True, tuning=AT_ONCE))
+            return Run(plan, x, choice.pool(view.engine, plan, x, True, AT_ONCE))
 
-    return remembered(slot, (view.layer_options, view.source, view.shows_mask), make)
+    return remembered(slot, (view.layer_options, view.source, view.shows_mask, view.engine), make)
 
 
 def _check_input(view: View) -> None:

@@ -1,15 +1,21 @@
 """The sidebar: the layer and its data, the same on every page."""
 
+from dataclasses import replace
+
 import streamlit as st
 
+from poolviz.engines.gpu import device
 from poolviz.frameworks import FRAMEWORKS
 from poolviz.views import edits
 from poolviz.views.examples import example_shown, examples_for, open_example
 from poolviz.views.view import View
 from poolviz.widgets.box_controls import box_controls
 from poolviz.widgets.data_controls import data_controls
-from poolviz.widgets.inputs import folded, menu
+from poolviz.widgets.frame import caption
+from poolviz.widgets.inputs import choice, folded, menu
 from poolviz.widgets.layer_controls import rare_controls, window_controls
+
+ENGINES = {"cpu": "CPU (Numba)", "gpu": "GPU (CuPy)"}
 
 
 def sidebar(view: View) -> None:
@@ -34,3 +40,14 @@ def sidebar(view: View) -> None:
         if not is_regions and (section := folded("More options: adaptive, dilation, 3-D")).open:
             with section:
                 rare_controls(view)
+        if (section := folded(f"Engine: {ENGINES[view.engine]}", key="engine section")).open:
+            with section:
+                _engine_choice(view)
+
+
+def _engine_choice(view: View) -> None:
+    why = device.why_unavailable()
+    is_fixed = bool(why) and view.engine == "cpu"
+    change = lambda v, name: replace(v, engine=name)  # noqa: E731
+    choice("Engine", ENGINES, view.engine, change, disabled=is_fixed, label_visibility="collapsed")
+    caption(why or "The engine that makes the numbers in the picture.")
