@@ -78,7 +78,7 @@ def time_variants():
 
 
 def time_scaling():
-    print("\n| Layer | ms at 16 M values | at 160 M | Ratio | Extra memory ÷ input |\n|---|---|---|---|---|")
+    print(f"\n| Layer | ms at 16 M values | at 160 M | Ratio | The floor's | Extra memory ÷ input |\n{'|---' * 6}|")
     layers = {
         "max 3 s2 p1, one image": (lambda n: (n // 2000, 2000), {"op": "max", "kernel": 3, "stride": 2, "padding": 1}),
         "avg 101 s1, one image": (lambda n: (n // 2000, 2000), {"op": "avg", "kernel": 101, "stride": 1}),
@@ -91,10 +91,11 @@ def time_scaling():
         tracemalloc.start()
         extra = -poolviz.pool(inputs[160_000_000], **layer).nbytes + tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        small, large = best_seconds(
-            {n: functools.partial(poolviz.pool, x, **layer) for n, x in inputs.items()}
-        ).values()
-        print(f"| {name} | {ms(small)} | {ms(large)} | {large / small:.1f} | {extra / 640e6:.3f} |", flush=True)
+        calls = {n: functools.partial(poolviz.pool, x, **layer) for n, x in inputs.items()}
+        small, large = best_seconds(calls).values()
+        least, most = best_seconds({n: memory_floor([x], [calls[n]()]) for n, x in inputs.items()}).values()
+        ratios = f"{large / small:.1f} | {most / least:.1f} | {extra / 640e6:.3f}"
+        print(f"| {name} | {ms(small)} | {ms(large)} | {ratios} |", flush=True)
 
 
 def main():

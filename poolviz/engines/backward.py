@@ -1,6 +1,7 @@
 """Pass a gradient back through a plan, or put pooled values back where they came from."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -86,20 +87,22 @@ def _ran_fast(backward: Backward, x: Array, dy: Array, winners: Array | None, dx
         return scatter is not None and not scatter(np.ascontiguousarray(dy), dx, found)
     if plan.op not in ("avg", "sum", "lp") or (spread := fast.spread(backward, dx.dtype, tuning)) is None:
         return False
-    spread(
-        x,
-        forward.run(backward.forward, x.astype(dx.dtype, copy=False), tuning=tuning).output
-        if plan.op == "lp"
-        else None,
-        dy,
-        dx,
-    )
+    y = _pooled(backward.forward, x.astype(dx.dtype, copy=False), tuning).output if plan.op == "lp" else None
+    spread(x, y, dy, dx)
     return True
+
+
+_prepared = lru_cache(maxsize=32)(forward.prepare)
+
+
+def _pooled(plan: AnyPlan, x: Array, tuning: Tuning) -> forward.Result:
+    """A caller that will not wait for a compile may get a faster kernel next time, so its choice is not kept."""
+    return (forward.prepare if tuning.patience else _prepared)(plan, x.dtype, True, tuning)(x)
 
 
 def _find_winners(backward: Backward, x: Array, tuning: Tuning) -> Array:
     plan = backward.forward if isinstance(backward.plan, RegionPlan) else backward.plan
-    winners = forward.run(plan, x, keep_winners=True, tuning=tuning).winners
+    winners = _pooled(plan, x, tuning).winners
     assert winners is not None
     return winners
 

@@ -71,10 +71,12 @@ def _results(timings: list[Timing], is_whole: bool) -> None:
             at = [each for each in timings if name in each.seconds]
             difference = "" if name == CPU else rounded(max(each.differences[name] for each in at), 3)
             seconds, floor = at[-1].seconds[name], at[-1].seconds[FLOOR]
-            rows.append([name, times(at[-1].shape), duration(seconds), f"{seconds / floor:.3g}", difference])
-    table(["Engine", "Largest input", "Time", "Times the CPU's floor", "Largest difference from the CPU"], rows)
+            rows.append([name, times(at[-1].shape), duration(seconds), f"{seconds / floor:.1f}", difference])
+    table(["Engine", "Largest input", "Time", "Times the CPU's floor", "Largest difference"], rows)
     notes = [*last.notes, *["The run stopped early, at the limits of time and size."] * (not is_whole)]
-    caption(" ".join(["Each time is the fastest of several calls.", *notes]))
+    caption(
+        " ".join(["Each time is the fastest of several calls. Differences are from the CPU engine's result.", *notes])
+    )
 
 
 def _verdict(timings: list[Timing]) -> str:

@@ -56,15 +56,17 @@ class _TwoSteps(Runner):
     def __init__(self, rows: Axis, columns: Axis, formulas: Sequence[Formula], divisor: int) -> None:
         self.formulas, self.middle = formulas, (rows.size, columns.count)
         self.across = window_runner([Axis(rows.size, 1, count=rows.size), columns], formulas, divisor=divisor)
-        self.down = window_runner([rows, Axis(columns.count, 1, count=columns.count)], formulas)
+        sums = [formula._replace(name="sum") for formula in formulas]
+        self.down = window_runner([rows], sums)  # with each row taken as interleaved channels
 
     def can_run(self, tuning: Tuning, reads: int, planes: int, channels: int) -> bool:
-        answers = [step.can_run(tuning, reads, planes, channels) for step in (self.across, self.down)]
+        steps = (self.across, channels), (self.down, self.middle[1])
+        answers = [step.can_run(tuning, reads, planes, width) for step, width in steps]
         return all(answers)
 
     def __call__(self, planes: int, channels: int, x: Array, y: Array, winners: Array | None = None) -> bool:
         middle = np.empty((planes, *self.middle), y.dtype)
-        return self.across(planes, channels, x, middle) | self.down(planes, channels, middle, y)
+        return self.across(planes, channels, x, middle) | self.down(planes, self.middle[1], middle, y)
 
 
 @lru_cache(maxsize=64)
