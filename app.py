@@ -9,7 +9,7 @@ def main() -> None:
     frame()
     pages = [st.Page("pages/explore.py", title="Explore", default=True)]
     pages += [st.Page(f"pages/{name}.py", title=name.title()) for name in ("learn", "regions", "gradients", "compare")]
-    tools = [st.Page(f"pages/{name}.py", title=name.title()) for name in ("speed",)]
+    tools = [st.Page(f"pages/{name}.py", title=name.title()) for name in ("check", "model", "speed")]
     st.navigation({"": pages, "Tools": tools}, position="top").run()
 
 

@@ -5,10 +5,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
 import poolviz
+from conformance import importers, ports
 from conformance.cases import draw_case
+from conformance.judging import fault
 from conformance.running import real_answers
 from poolviz.frameworks import FRAMEWORKS, layer_for
 from poolviz.native import SPELLINGS, native_code
@@ -16,6 +16,7 @@ from poolviz.plan.options import read_options
 
 PEERS = Path(__file__).parents[1] / ".venv-peers"
 OWN_ENVIRONMENTS = ("tensorflow", "opencv5")
+PARTS = {"ports": ports.check, "importers": importers.check}
 
 
 def jobs_for(spelling, count, seed):
@@ -44,27 +45,6 @@ def jobs_for(spelling, count, seed):
     return jobs, unknown
 
 
-def fault(x, expected, real):
-    """What is wrong with poolviz's answer, if anything."""
-    arrays = [np.array(array) for array in real.get("arrays", [])]
-    has_answer = bool(arrays) and arrays[0].size > 0
-    if isinstance(expected, Exception):
-        return has_answer and f"refused what the framework answers: {expected}"
-    if not has_answer:
-        return f"answered what the framework does not: {real}"
-    scale = np.abs(x[np.isfinite(x)]).max(initial=1)
-    for name, ours, theirs in zip(
-        ("values", "indices"), expected if isinstance(expected, tuple) else [expected], arrays, strict=False
-    ):
-        if ours.shape != theirs.shape:
-            return f"shape {ours.shape}, really {theirs.shape}"
-        tolerance = (1e-5, 2e-6 * scale) if name == "values" else (0, 0)
-        if not (close := np.isclose(ours, theirs, *tolerance, equal_nan=True)).all():
-            at = tuple(np.argwhere(~close)[0].tolist())
-            return f"{name} at {at}: {ours[at]}, really {theirs[at]}"
-    return None
-
-
 def check(spelling, python, arguments):
     jobs, unknown = jobs_for(spelling, arguments.cases, arguments.seed)
     jobs.sort(key=lambda job: job[0].size)
@@ -82,8 +62,9 @@ def check(spelling, python, arguments):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m conformance")
-    parser.add_argument("spellings", nargs="*", help=", ".join(SPELLINGS))
+    parser.add_argument("spellings", nargs="*", help=", ".join([*SPELLINGS, *PARTS]))
     parser.add_argument("--cases", type=int, default=2000, help="for each")
+    parser.add_argument("--ports", type=int, default=300, help="layers to port to each target")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--show", type=int, default=5, help="the smallest faults to print for each")
     parser.add_argument("--caffe-python", help="a Python that imports caffe, which pip cannot install")
@@ -92,10 +73,14 @@ def main():
         name: PEERS / (spelling.framework if spelling.framework in OWN_ENVIRONMENTS else "main") / "bin" / "python"
         for name, spelling in SPELLINGS.items()
     } | {"caffe": arguments.caffe_python}
-    names = arguments.spellings or [name for name in SPELLINGS if pythons[name]]
+    names = arguments.spellings or [name for name in SPELLINGS if pythons[name]] + list(PARTS)
     print(f"Seed {arguments.seed}")
+
+    def faults(name):
+        return PARTS[name](pythons, arguments) if name in PARTS else check(name, pythons[name], arguments)
+
     with ThreadPoolExecutor(2) as threads:
-        return int(sum(threads.map(lambda name: check(name, pythons[name], arguments), names)) > 0)
+        return int(sum(threads.map(faults, names)) > 0)
 
 
 sys.exit(main())

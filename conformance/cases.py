@@ -53,9 +53,11 @@ def _window_options(rng, size):
     kernel = [rng.randint(1, min(5, n + (rng.random() < 0.15))) for n in size]
     case = {"op": rng.choice(["max"] * 6 + ["avg"] * 6 + ["sum"] + ["lp"] * 3), "kernel": kernel}
     case["stride"] = [rng.choice([1, 2, 2, 3, 4]) for _ in size]
-    style = rng.choice(["half"] * 6 + ["wide", "uneven", "uneven", "same", "same", "same", "same_lower", "valid"])
+    style = rng.choice(
+        ["half"] * 6 + ["wide", "wide", "uneven", "uneven", "same", "same", "same", "same_lower", "valid"]
+    )
     if style in ("half", "wide"):
-        case["padding"] = [rng.randint(0, k // 2 if style == "half" else k) for k in kernel]
+        case["padding"] = [rng.randint(0, k // 2 if style == "half" else k + 2) for k in kernel]
     else:
         case["padding"] = [[rng.randint(0, k - 1) for _ in "be"] for k in kernel] if style == "uneven" else style
     case["ceil_mode"] = rng.random() < 0.5

@@ -1,6 +1,18 @@
 """See what a pooling layer computes, exactly as each framework computes it."""
 
-from poolviz.api import compare, explain, pool, pool_backward, show, unpool
+from poolviz.api import audit, compare, diagnose, explain, pool, pool_backward, port, show, unpool
 from poolviz.errors import NotModelled, PoolingError
 
-__all__ = ["NotModelled", "PoolingError", "compare", "explain", "pool", "pool_backward", "show", "unpool"]
+__all__ = [
+    "NotModelled",
+    "PoolingError",
+    "audit",
+    "compare",
+    "diagnose",
+    "explain",
+    "pool",
+    "pool_backward",
+    "port",
+    "show",
+    "unpool",
+]

@@ -1,8 +1,10 @@
 """The public functions."""
 
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
 import numpy as np
@@ -26,7 +28,10 @@ from poolviz.plan.regions import AnyPlan
 from poolviz.plan.unpooling import unpooled_shape
 
 if TYPE_CHECKING:
+    from poolviz.diagnosing.diagnosis import Diagnosis
     from poolviz.exports.figure import Figure
+    from poolviz.models.audit import Audit
+    from poolviz.porting.port import Port
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -221,6 +226,53 @@ def compare(
     x = None if _is_shape(shape_or_x, (1, 1) if given.is_regions else given.kernel) else as_numbers(shape_or_x)
     shape = read_shape(shape_or_x) if x is None else x.shape
     return ShownComparison(shape, given, names, flag("return_indices", return_indices), x)
+
+
+@_listing_layer_keywords
+def port(
+    shape: Sequence[int], op: Op, *, framework: str = "textbook", to: str, **options: Unpack[LayerKeywords]
+) -> "Port":
+    """Code for the framework `to` that gives the numbers of this layer in `framework`.
+
+    The result's `code` defines `pool(x)`, NumPy in and out. It has the plain parameters if they exist, and
+    otherwise the shortest recipe. Raises `PoolingError`, with the reason, if there is none.
+    """
+    from poolviz.porting.port import find_port
+
+    return find_port(read_shape(shape), read_options({"op": op, "framework": framework, **options}), to)
+
+
+@_listing_layer_keywords
+def diagnose(
+    x: ArrayLike, y: ArrayLike, op: Op | None = None, *, framework: str | None = None, **known: Unpack[LayerKeywords]
+) -> "Diagnosis":
+    """Find the layers that turn `x` into `y`. Any option that is given is held fixed.
+
+    The result is a list of exact fits, the simplest first: `pool(x, **fits[0].options)` gives `y`. If it is empty,
+    its `hints` are the near misses, each with its likely cause.
+    """
+    from poolviz.diagnosing.diagnosis import find_layers, read_known
+
+    given = read_known({"op": op, "framework": framework, **known})
+    return find_layers(as_numbers(x), as_numbers(y, "The output"), given)
+
+
+def audit(
+    onnx_path: str | os.PathLike[str],
+    *,
+    sizes: Mapping[str, int | Sequence[int]] | None = None,
+    targets: Sequence[str] | None = None,
+) -> "Audit":
+    """List an ONNX model's pooling nodes, each with the runtimes that would give another shape or other values.
+
+    `sizes` fills in dynamic dimensions, or whole inputs, by name. External weights are never opened.
+    """
+    from poolviz.models import onnx_file
+    from poolviz.models.audit import audit_model
+
+    onnx_file.check_length((path := Path(onnx_path)).stat().st_size)
+    chosen = [targets] if isinstance(targets, str) else targets
+    return audit_model(onnx_file.open_model(path.read_bytes()), sizes or {}, chosen)
 
 
 @_listing_layer_keywords

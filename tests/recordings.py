@@ -16,3 +16,10 @@ def unpack(packed):
 def rows(name):
     with gzip.open(FOLDER / f"{name}.jsonl.gz", "rt") as file:
         return [json.loads(line) for line in file]
+
+
+def recorded_windows():
+    """The input and output of every answered case that has windows."""
+    every = (row for path in sorted(FOLDER.glob("*.gz")) for row in rows(path.name.partition(".")[0]))
+    answered = (row for row in every if "kernel" in row["case"] and not row.get("refused") and row["output"]["values"])
+    return [(unpack(row["x"]), unpack(row["output"])) for row in answered]

@@ -18,7 +18,7 @@ def geometries(draw, ranks=(1, 2, 2, 3), largest=8):
     if style == "half":
         padding = tuple((draw(st.integers(0, k // 2)),) * 2 for k in kernel)
     else:
-        padding = each(st.tuples(st.integers(0, 3), st.integers(0, 3))) if style == "uneven" else style
+        padding = each(st.tuples(st.integers(0, 5), st.integers(0, 5))) if style == "uneven" else style
     return shape, {
         "kernel": kernel,
         "stride": each(st.integers(1, 4)),

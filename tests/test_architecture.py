@@ -2,8 +2,8 @@ import re
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "poolviz"
-LAYERS = ["errors", "plan", "frameworks", "native", "engines", "analysis", "comparing", "drawing", "data"]
-LAYERS += ["timing", "views", "exports", "learn", "api", "widgets", "cli"]
+LAYERS = ["errors", "plan", "frameworks", "pasting", "native", "engines", "analysis", "comparing", "drawing", "data"]
+LAYERS += ["porting", "diagnosing", "models", "timing", "views", "exports", "learn", "api", "widgets", "cli"]
 
 
 def test_imports_point_one_way():

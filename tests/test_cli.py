@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -63,3 +66,25 @@ def test_errors_are_one_line(command, line, message):
     status, out, err = command(line)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_audit_can_fail_a_build(capsys):
+    model = [str(Path(__file__).parents[1] / "examples" / "faults.onnx"), "--json"]
+    sized = [*model, "--size", "height=224", "--size", "width=224"]
+    assert main(["audit", *sized, "--fail-on", "onnxruntime"]) == 0
+    assert json.loads(capsys.readouterr().out)["nodes"][0]["output_shape"] == ["batch", 4, 112, 112]
+    assert main(["audit", *sized, "--fail-on", "opencv"]) == 1
+    assert main(["audit", *model, "--fail-on", "onnxruntime"]) == 1  # no size, so nothing was checked
+
+
+def test_diagnose_and_port_as_json(tmp_path, capsys):
+    x = np.random.default_rng(0).random((6, 6), np.float32)
+    x.tofile(tmp_path / "x.bin")
+    np.save(tmp_path / "y.npy", x.reshape(2, 3, 2, 3).mean((1, 3)))
+    files = [str(tmp_path / "x.bin"), str(tmp_path / "y.npy"), "--input-shape", "6x6"]
+    assert main(["diagnose", *files, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["fits"][0]["options"]["kernel"] == [3, 3]
+    assert main(["diagnose", *files, "--op", "max"]) == 1
+    capsys.readouterr()
+    assert main(["port", "6x6", "sum", "--kernel", "2", "--to", "onnx", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["steps"] == ["pool", "multiply by 4"]

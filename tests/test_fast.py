@@ -89,6 +89,11 @@ def assert_same_as_general(x, **layer):
         ("lines", (23, 29), {"op": "avg", "kernel": "global"}),
         ("turned", (47, 83), {"op": "avg", "kernel": (21, 17), "stride": (1, 2), "padding": (10, 3)}),
         ("turned", (47, 83), {"op": "max", "kernel": 19, "stride": 1, "padding": 9, "return_indices": True}),
+        (
+            "",
+            (9, 8),
+            {"op": "max", "kernel": 2, "stride": 2, "padding": 4, "framework": "mnn"},
+        ),  # only general code clamps
         ("turned", (37, 150), {"op": "max", "output_size": (5, 41)}),
         ("interleaved", (31, 45), {"op": "max", "kernel": 15, "stride": 1, "padding": 7, "layout": "channels_last"}),
     ],
@@ -98,7 +103,7 @@ def assert_same_as_general(x, **layer):
 def test_each_kernel_on_odd_sizes_and_special_values(launches, kernel, shape, layer, seed, spoilers, channels):
     shape = (2, *shape, channels) if "layout" in layer else (2, channels, *shape)
     assert_same_as_general(data(shape, seed, spoilers), **layer)
-    assert any(kernel in name for name in launches)
+    assert any(kernel in name for name in launches) if kernel else not launches
 
 
 @given(any_layers(largest=40), st.sampled_from(["textbook", "textbook", *FRAMEWORKS]), SPOILERS, st.data())

@@ -104,3 +104,13 @@ def test_openvino_gives_an_empty_window_its_planes_first_index():
         np.ones((1, 2, 6)), "max", kernel=(2,), stride=2, padding=2, framework="openvino", return_indices=True
     )
     assert indices[0, :, 0].tolist() == [0, 6]
+
+
+def test_opencv5_gives_nan_for_an_uncounted_window_far_in_the_padding():
+    y = pool([1.0, 2, 3], "avg", kernel=1, stride=4, padding=[(0, 2)], framework="opencv5")
+    np.testing.assert_array_equal(y, [1, np.nan])
+
+
+def test_onnxruntime_past_a_negative_same_padding_is_not_modelled():
+    with pytest.raises(NotModelled, match="negative SAME"):
+        pool([1.0, 2, 3], "avg", kernel=2, stride=4, dilation=2, padding="same", framework="onnxruntime")

@@ -16,7 +16,9 @@ from poolviz.learn.steps import Screen
 from tests import naive
 
 LESSONS, UNREAD = all_lessons()
-exercises = st.builds(exercise, st.sampled_from(list(TOPICS)), st.integers(0, 2**31 - 1), st.integers(1, 10**6))
+exercises = st.builds(
+    exercise, st.sampled_from([t for t in TOPICS if t != "stack"]), st.integers(0, 2**31 - 1), st.integers(1, 10**6)
+)
 
 
 def typed(numbers):
@@ -105,3 +107,16 @@ def test_a_worksheet_has_an_answer_for_each_task():
     tasks, key = handouts.worksheet("mixed", 5).split('class="key"')
     assert tasks.count("<li>") == key.count("<li>") == 12
     assert Screen(exercise("mixed", 5, 2)).question.answer_text in key
+
+
+@given(st.integers(0, 2**31 - 1), st.integers(1, 10**6))
+def test_a_stacks_answer_is_what_running_it_gives(seed, number):
+    step = exercise("stack", seed, number)
+    question, size = Screen(step).question, step.stack.spatial[0]
+    # Each cell carries its own number, so a max and a min show how far an output reaches.
+    highest, lowest = np.arange(400.0 if step.asks_field else size), -np.arange(400.0)
+    for stage in step.stack.stages:
+        highest, lowest = (pool(each, **stage.row.options.keywords()) for each in (highest, lowest))
+    assert not step.stack.problem
+    assert question.answer == ((highest[9] + lowest[9] + 1,) if step.asks_field else highest.shape)
+    assert not any(judge(question, typed(mistake.answer)).is_right for mistake in question.mistakes)

@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from poolviz.cli import app, compare, draw, explain, run
+from poolviz.cli import app, audit, compare, diagnose, draw, explain, port, run
 from poolviz.errors import PoolingError
 
 
@@ -14,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="poolviz", description="See what a pooling layer computes, exactly as each framework computes it."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (app, explain, run, compare, draw):
+    for module in (app, explain, run, compare, port, diagnose, audit, draw):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(command)

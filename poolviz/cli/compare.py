@@ -1,11 +1,11 @@
 """Group the frameworks by their answer to a layer, and say why they differ."""
 
 import argparse
-import json
 
 from poolviz.api import compare
 from poolviz.cli.files import names_a_file, read_array
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords, shape_of
+from poolviz.cli.reports import add_json, print_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--frameworks", help="those to compare, such as pytorch,caffe (default: all)")
     parser.add_argument("--lowerings", action="store_true", help="add OpenCV's and MNN's other back ends")
     parser.add_argument("--return-indices", action="store_true", help="compare a max's indices too")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json(parser)
 
 
 def execute(parsed: argparse.Namespace) -> None:
@@ -25,4 +25,4 @@ def execute(parsed: argparse.Namespace) -> None:
         return_indices=parsed.return_indices,
         **layer_keywords(parsed),
     )
-    print(json.dumps(comparison.as_dict(), indent=2, ensure_ascii=False) if parsed.json else comparison)
+    print_report(comparison, parsed)

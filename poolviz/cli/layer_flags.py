@@ -38,12 +38,14 @@ _HELP = {
 _SWITCHES = ("ceil_mode", "count_include_pad", "pads_vector", "aligned")
 
 
-def add_layer_flags(parser: argparse.ArgumentParser) -> None:
+def add_layer_flags(
+    parser: argparse.ArgumentParser, note: str = "An option that is left out takes the framework's default."
+) -> None:
     # So that -inf and -1e9 are values, not flags.
     parser._negative_number_matcher = re.compile(r"-(\d|\.\d|inf)")
     parser.add_argument("op", nargs="?", help=", ".join(OPS))
     parser.add_argument("--op", dest="op_flag", help=argparse.SUPPRESS)
-    group = parser.add_argument_group("the layer", "An option that is left out takes the framework's default.")
+    group = parser.add_argument_group("the layer", note)
     for name, text in _HELP.items():
         flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
         if name in _SWITCHES:
@@ -52,9 +54,9 @@ def add_layer_flags(parser: argparse.ArgumentParser) -> None:
             group.add_argument(*flags, help=text)
 
 
-def layer_keywords(parsed: argparse.Namespace) -> dict[str, Any]:
+def layer_keywords(parsed: argparse.Namespace, needs_op: bool = True) -> dict[str, Any]:
     given = vars(parsed) | {"op": parsed.op_flag or parsed.op}
-    if given["op"] is None:
+    if needs_op and given["op"] is None:
         raise PoolingError(f"Name the operation after the input: {', '.join(OPS)}.")
     if given["rois"] and Path(given["rois"]).suffix.lower() in (".csv", ".tsv", ".txt", ".npy", ".npz"):
         given["rois"] = np.atleast_2d(read_array(given["rois"]))

@@ -24,7 +24,7 @@ def first_parting(a: Plan, b: Plan) -> Index | None:
     """A window of both plans whose value differs for some finite input, or else one whose index does."""
     rows = []
     for axis_a, axis_b in zip(a.axes, b.axes, strict=True):
-        windows = _telling_windows(axis_a, axis_b)
+        windows = telling_windows(axis_a, axis_b)
         rows.append(list(zip(windows, shares(a, axis_a, windows), shares(b, axis_b, windows), strict=True)))
     kinds = [list({_kind(a, b, *entry[1:]): entry for entry in reversed(row)}.values()) for row in rows]
     for window, of_a, of_b in _windows([sorted(row, key=lambda entry: entry[0]) for row in kinds]):
@@ -46,7 +46,7 @@ def _windows(rows: list[Row]) -> Iterator[tuple[Index, Sequence[Share], Sequence
         yield window, of_a, of_b
 
 
-def _telling_windows(a: Axis, b: Axis) -> list[int]:
+def telling_windows(a: Axis, b: Axis) -> list[int]:
     """Windows inside the input are evenly spaced, so two of them settle the rest."""
     count = min(a.count, b.count)
     inner_a, inner_b = a.inner_windows(), b.inner_windows()

@@ -34,7 +34,10 @@ def plan(layer: Layer) -> Plan:
     else:
         maximum = MaxRule("unknown", Nan.UNKNOWN)
     onnx.require_whole_power(layer)
-    return layer.plan(map(windows, layer.axes), maximum=maximum, absolute=True)
+    result = layer.plan(map(windows, layer.axes), maximum=maximum, absolute=True)
+    if layer.op == "avg" and any(axis.end < 0 and axis.has_overhang() for axis in result.axes):
+        return replace(result, unknown="A window reaches past a negative SAME padding, where ONNX Runtime cuts it off.")
+    return result
 
 
 _EVIDENCE = Evidence("run", "ONNX Runtime 1.32.0")

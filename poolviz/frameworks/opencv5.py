@@ -1,5 +1,6 @@
 """OpenCV 5: the layers that its ONNX importer uses, on the CPU."""
 
+import math
 from dataclasses import replace
 
 from poolviz.frameworks import onnx
@@ -28,7 +29,8 @@ def plan(layer: Layer) -> Plan:
             axis = rules.same_windows(axis, layer.padding == "same_lower")
         if layer.op == "max":
             return replace(axis, empty=0.0 if layer.return_indices else "lowest")
-        return rules.divide_by(axis, layer.count_include_pad)
+        empty = math.nan if layer.uses(Feature.UNCOUNTED_PADDING) else None  # it counts cells, so that is 0 ÷ 0
+        return replace(rules.divide_by(axis, layer.count_include_pad), empty=empty)
 
     onnx.require_whole_power(layer)
     maximum = _WITH_INDICES if layer.return_indices else MaxRule("unknown", Nan.UNKNOWN)

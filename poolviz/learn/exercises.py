@@ -8,7 +8,8 @@ from poolviz.engines.draws import hashed
 from poolviz.frameworks import make_plan
 from poolviz.learn.questions import ASKS, Ask, layer_in_words
 from poolviz.learn.steps import Step
-from poolviz.plan.options import read_options
+from poolviz.models.stack import Row, run_stack
+from poolviz.plan.options import Options, read_options
 from poolviz.views.source import Source
 from poolviz.views.view import View
 
@@ -19,6 +20,7 @@ TOPICS = {
     "value": "One cell's value",
     "padding": "The padding that SAME adds",
     "gradient": "The cell that gets the gradient",
+    "stack": "A stack of layers",
 }
 
 
@@ -32,6 +34,8 @@ class _Dice:
 
 def exercise(topic: str, seed: int, number: int) -> Step:
     """`number` counts from 1."""
+    if topic == "stack":
+        return _stack_exercise(_Dice(seed, number), asks_field=number % 3 == 0)
     ask: Ask = next((each for each in ASKS if each == topic), ASKS[(number - 1) % len(ASKS)])
     dice = _Dice(seed, number)
     kernel = dice.pick([2, 3, 3, 4, 5] if ask in ("size", "padding") else [2, 3, 3])
@@ -55,3 +59,21 @@ def exercise(topic: str, seed: int, number: int) -> Step:
     )
     text = f"{'An average' if layer['op'] == 'avg' else 'A max'} pool of {{input}} cells. {layer_in_words(view)}"
     return Step(view, text, ask, cards=ask in ("size", "padding"), backward=ask == "gradient")
+
+
+def _stack_exercise(dice: _Dice, asks_field: bool) -> Step:
+    rows: list[Row] = []
+    lines, size = [], dice.pick(range(28, 41))
+    for is_conv in (True, False, True, False)[: dice.pick([2, 3, 3, 4])]:
+        kernel = dice.pick([3, 3, 5] if is_conv else [2, 2, 3])
+        stride = dice.pick([1, 1, 2] if not rows else [1]) if is_conv else 2
+        padding = dice.pick([0, kernel // 2]) if kernel > 2 and len(rows) != 2 else kernel // 2 * is_conv
+        title, options = (
+            "Conv" if is_conv else "Max pool",
+            Options("max", kernel=kernel, stride=stride, padding=padding),
+        )
+        rows.append(Row(title, "conv" if is_conv else "pool", options))
+        lines.append(f"{len(rows)}. **{title}.** {layer_in_words(View(options, Source((size,))))}")
+    text = "\n".join([f"A signal of {size} cells goes through these layers.", "", *lines])
+    view = View(rows[0].options or options, Source((size,)))
+    return Step(view, text, "size", stack=run_stack(1, (size,), rows), asks_field=asks_field)

@@ -1,7 +1,7 @@
 """One screen of a lesson or an exercise: some words, a question, and the picture before and after the answer."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from markdown_it import MarkdownIt
@@ -17,6 +17,8 @@ from poolviz.engines import forward
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan, backward_plan
 from poolviz.learn.questions import Ask, Question, make_question
+from poolviz.learn.stacks import stack_question
+from poolviz.models.stack import Stack
 from poolviz.plan.options import suggestion
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
@@ -37,6 +39,8 @@ class Step:
     controls: tuple[str, ...] = ()
     cards: bool = False
     backward: bool = False
+    stack: Stack | None = field(default=None, compare=False)  # then the question is about all its layers
+    asks_field: bool = False
     titles: tuple[str, ...] = ("The first layer", "The second layer")  # for a view with a pinned layer
 
 
@@ -60,6 +64,8 @@ class Screen:
 
     @cached_property
     def question(self) -> Question | None:
+        if self.step.stack:
+            return stack_question(self.step.stack, self.step.asks_field)
         return self.step.ask and make_question(self.view, self.run, self.step.ask)
 
     @cached_property

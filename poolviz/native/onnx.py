@@ -1,4 +1,6 @@
-"""An ONNX model of one node, and the runtimes that take one."""
+"""A small ONNX model, and the runtimes that take one."""
+
+from collections.abc import Sequence
 
 from poolviz.native.script import AUTO_PADS, Body, arguments, given, sizes
 from poolviz.plan.layer import Feature, Layer
@@ -7,10 +9,11 @@ IMPORT = "from onnx import TensorProto, helper"
 _KINDS = {"max": "MaxPool", "avg": "AveragePool", "lp": "LpPool"}
 
 
-def model_lines(layer: Layer) -> list[str]:
-    kind, outputs = _KINDS[layer.op], ["y", "indices"][: 1 + layer.return_indices]
-    power = arguments(p=int(layer.power) if given(layer, "p") else None)
-    attributes = arguments(
+def operator(layer: Layer) -> tuple[str, str]:
+    """Its name and its attributes."""
+    if layer.is_global and not layer.return_indices and layer.op != "lp":
+        return f"Global{_KINDS[layer.op]}", ""
+    return _KINDS[layer.op], arguments(
         kernel_shape=sizes(layer, "kernel"),
         strides=sizes(layer, "stride") if given(layer, "stride") else None,
         dilations=sizes(layer, "dilation") if layer.uses(Feature.DILATION) else None,
@@ -20,20 +23,26 @@ def model_lines(layer: Layer) -> list[str]:
         count_include_pad=int(layer.count_include_pad)
         if given(layer, "count_include_pad") and layer.op == "avg"
         else None,
+        p=int(layer.power) if given(layer, "p") else None,
     )
-    node = f"'{kind}', ['x'], {outputs}, {attributes}" + f", {power}" * bool(power)
-    if layer.is_global and not layer.return_indices and layer.op != "lp":
-        node = f"'Global{kind}', ['x'], ['y']"
-    return one_node_model(node, outputs)
 
 
-def one_node_model(node: str, outputs: list[str], constants: str = "", opset: int = 22) -> list[str]:
+def model_lines(layer: Layer) -> list[str]:
+    (kind, attributes), outputs = operator(layer), ["y", "indices"][: 1 + layer.return_indices]
+    return model([f"'{kind}', ['x'], {outputs}" + f", {attributes}" * bool(attributes)], outputs)
+
+
+def model(nodes: Sequence[str], outputs: list[str], constants: Sequence[str] = (), opset: int = 22) -> list[str]:
+    """`nodes` are the arguments of each."""
     types = zip(outputs, ("FLOAT", "INT64"), strict=False)
     results = ", ".join(f"value('{name}', TensorProto.{dtype}, None)" for name, dtype in types)
+    inputs = "[value('x', TensorProto.FLOAT, x.shape)]"
     return [
-        f"node = helper.make_node({node})",
+        "nodes = []",
+        *(f"nodes.append(helper.make_node({node}))" for node in nodes),
+        *["constants = [", *(f"    numpy_helper.{each}," for each in constants), "]"] * bool(constants),
         "value = helper.make_tensor_value_info",
-        f"graph = helper.make_graph([node], 'pool', [value('x', TensorProto.FLOAT, x.shape)], [{results}]{constants})",
+        f"graph = helper.make_graph(nodes, 'pool', {inputs}, [{results}]{', constants' * bool(constants)})",
         f"model = helper.make_model(graph, opset_imports=[helper.make_opsetid('', {opset})], ir_version=10)",
     ]
 
@@ -47,7 +56,7 @@ def run_in_onnxruntime(model: list[str], return_indices: bool = False) -> Body:
         "session = onnxruntime.InferenceSession(model.SerializeToString(), providers=['CPUExecutionProvider'])",
         f"{'y, indices' if return_indices else '(y,)'} = session.run(None, {{'x': x}})",
     ]
-    return Body(f"import onnxruntime\n{IMPORT}", model + lines)
+    return Body(f"import onnxruntime\n{IMPORT}" + ", numpy_helper" * ("constants = [" in model), model + lines)
 
 
 def in_opencv5(layer: Layer) -> Body:

@@ -3,12 +3,15 @@
 from poolviz.native.script import Body, arguments, given, sizes
 from poolviz.plan.layer import Feature, Layer
 
+FUNCTIONAL = "import torch\nimport torch.nn.functional as F"
+
+
+def call(layer: Layer, tensor: str) -> str:
+    return f"F.{'adaptive_' * _is_adaptive(layer)}{layer.op}_pool{layer.rank}d({tensor}, {_arguments(layer)})"
+
 
 def functional(layer: Layer) -> Body:
-    name = f"{'adaptive_' * _is_adaptive(layer)}{layer.op}_pool{layer.rank}d"
-    return _body(
-        "import torch\nimport torch.nn.functional as F", layer, f"F.{name}(torch.tensor(x), {_arguments(layer)})"
-    )
+    return _body(FUNCTIONAL, layer, call(layer, "torch.tensor(x)"))
 
 
 def module(layer: Layer) -> Body:

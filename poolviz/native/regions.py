@@ -40,16 +40,14 @@ def module(plan: RegionPlan) -> Body:
 def in_onnxruntime(plan: RegionPlan) -> Body:
     side, (height, width) = plan.sides[0], plan.counts
     node = f"'MaxRoiPool', ['x', 'rois'], ['y'], {arguments(pooled_shape=[height, width], spatial_scale=_scale(plan))}"
-    constants = "[from_array(rois, 'rois')]"
+    constants = ["from_array(rois, 'rois')"]
     if plan.op == "roi_align":
         mode = "half_pixel" if side.aligned else "output_half_pixel"
         sizes = {"output_height": height, "output_width": width, "sampling_ratio": side.sampling_ratio}
         attributes = arguments(**sizes, spatial_scale=_scale(plan), coordinate_transformation_mode=mode)
         node = f"'RoiAlign', ['x', 'boxes', 'batch'], ['y'], {attributes}"
-        constants = "[from_array(rois[:, 1:], 'boxes'), from_array(rois[:, 0].astype(np.int64), 'batch')]"
-    lines = [_rois(plan), f"constants = {constants}", *onnx.one_node_model(node, ["y"], ", constants", opset=16)]
-    body = onnx.run_in_onnxruntime(lines)
-    return body._replace(imports=f"{body.imports}\nfrom onnx.numpy_helper import from_array")
+        constants = ["from_array(rois[:, 1:], 'boxes')", "from_array(rois[:, 0].astype(np.int64), 'batch')"]
+    return onnx.run_in_onnxruntime([_rois(plan), *onnx.model([node], ["y"], constants, opset=16)])
 
 
 def _fields(plan: RegionPlan) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from poolviz.plan.layer import Layer
 from poolviz.plan.layout import Layout
+from poolviz.plan.options import PadFill
 
 AUTO_PADS = {"valid": "VALID", "same": "SAME_UPPER", "same_lower": "SAME_LOWER"}
 
@@ -47,14 +48,17 @@ def pooled_shape(layer: Layer) -> list[int]:
     return [layer.layout.batch, layer.layout.channels, *sizes(layer, "size")]
 
 
+def numpy_pad(widths: list[tuple[int, int]], fill: PadFill) -> str:
+    modes = {"reflect": "'reflect'", "replicate": "'edge'"}
+    return f"np.pad(x, {widths}, {modes[fill] if isinstance(fill, str) else f'constant_values={literal(fill)}'})"
+
+
 def script(layer: Layer, body: Body) -> str:
     lines = []
     if layer.fill is not None:
         widths = [(0, 0), *(axis.fill for axis in layer.axes)]
         widths.insert(len(widths) if body.channels_last else 1, (0, 0))
-        modes = {"reflect": "'reflect'", "replicate": "'edge'"}
-        how = modes[layer.fill] if isinstance(layer.fill, str) else f"constant_values={literal(layer.fill)}"
-        lines.append(f"x = np.pad(x, {widths}, {how})")
+        lines.append(f"x = {numpy_pad(widths, layer.fill)}")
     return framed(body._replace(lines=lines + body.lines), layer.layout, layer.layout, layer.return_indices)
 
 

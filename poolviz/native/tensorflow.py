@@ -5,18 +5,21 @@ from poolviz.native.script import Body, arguments, given, sizes
 from poolviz.plan.layer import Layer
 
 
-def functional(layer: Layer) -> Body:
+def call(layer: Layer) -> str:
     padding: object = "SAME" if layer.is_same else "VALID"
     if layer.is_padded:
         padding = [[0, 0], *([axis.begin, axis.end] for axis in layer.axes), [0, 0]]
     window = arguments(ksize=sizes(layer, "kernel"), strides=sizes(layer, "stride"), padding=padding)
     if layer.return_indices:
-        line = f"y, indices = (t.numpy() for t in tf.nn.max_pool_with_argmax(x, {window}))"
-    elif layer.is_global:
+        return f"tf.nn.max_pool_with_argmax(x, {window})"
+    if layer.is_global:
         reduce = "max" if layer.op == "max" else "mean"
-        line = f"y = tf.reduce_{reduce}(x, axis={list(range(1, layer.rank + 1))}, keepdims=True).numpy()"
-    else:
-        line = f"y = tf.nn.{layer.op}_pool{layer.rank}d(x, {window}).numpy()"
+        return f"tf.reduce_{reduce}(x, axis={list(range(1, layer.rank + 1))}, keepdims=True)"
+    return f"tf.nn.{layer.op}_pool{layer.rank}d(x, {window})"
+
+
+def functional(layer: Layer) -> Body:
+    line = f"y, indices = (t.numpy() for t in {call(layer)})" if layer.return_indices else f"y = {call(layer)}.numpy()"
     return Body("import tensorflow as tf", [line], channels_last=True)
 
 

@@ -19,6 +19,9 @@ def with_family(view: View, is_regions: bool) -> View:
         first.options if not is_regions or source != view.source else replace(first.options, rois=None)
     )
     other = View(replace(options, layout=view.options.layout), source, hide=view.hide, waiting=view.options)
+    other = replace(
+        other, tab=view.tab, engine=view.engine, mine=view.mine, stack=view.stack, stack_shape=view.stack_shape
+    )
     return fitted(completed(other)) if is_regions else other.with_source(source)
 
 

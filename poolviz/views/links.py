@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote_plus
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from poolviz.data.writing import number_texts
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.plan.layer import each_axis
+from poolviz.plan.layout import Array
 from poolviz.plan.option_text import OPTION_READERS, option_text, read_flag, read_sizes
 from poolviz.plan.options import LARGEST_OPTION, Options, flag, is_sequence, one_of, quoted, whole
 from poolviz.plan.steps import times
+from poolviz.porting.port import TARGETS
 from poolviz.views.boxes import completed
-from poolviz.views.source import OWN, Cell, Source
+from poolviz.views.source import OWN, Cell, OwnData, Source
 from poolviz.views.view import HIDDEN, PER_AXIS, SHOWS, UPSTREAM, View
 
 VERSION = "1"
@@ -53,7 +56,15 @@ def encode(view: View) -> dict[str, str]:
     if view.upstream.edits:
         params["upstream_edits"] = (_linked_numbers(view.upstream) or {"edits": "lost"})["edits"]
     params |= {name: ",".join(names) for name in ("between", "hide") if (names := getattr(view, name))}
-    params |= {name: option_text(value) for name in ("lowerings", "tab") if (value := getattr(view, name))}
+    params |= {
+        name: option_text(value) for name in ("lowerings", "tab", "to", "stack_shape") if (value := getattr(view, name))
+    }
+    if view.mine:
+        numbers = _linked_array(view.mine.array) if output_travels(view) else None
+        params["mine_shape"] = option_text(view.mine.array.shape)
+        params |= {f"mine_{name}": text for name, text in (numbers or {"values": "lost"}).items()}
+    if view.stack:
+        params["stack"] = view.stack if stack_travels(view) else "lost"
     # `op` comes last, so that a link which was cut off can be told from a whole one.
     return params | (_linked_options(view.pinned, PINNED) if view.pinned else {}) | _linked_options(view.options)
 
@@ -73,21 +84,45 @@ def data_travels(source: Source) -> bool:
     return not (source.shown_own or source.edits) or _linked_numbers(source) is not None
 
 
+def output_travels(view: View) -> bool:
+    """In the room that the input leaves."""
+    numbers = _linked_array(view.mine.array) if view.mine else None
+    return bool(numbers) and _length(numbers) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
+
+
+def stack_travels(view: View) -> bool:
+    return len(quote_plus(view.stack)) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
+
+
+def stack_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    if not 2 <= len(shape) <= 4 or not min(shape) or max(shape) > 2**24:
+        raise PoolingError("A stack's input is its channels and one to three sizes up to 2²⁴, such as 3x224x224.")
+    return shape
+
+
+def _length(params: dict[str, str] | None) -> int:
+    return sum(map(len, (params or {}).values()))
+
+
+def _linked_array(array: Array) -> dict[str, str] | None:
+    if array.size > MOST_LINKED_VALUES:
+        return None
+    return {"dtype": array.dtype.name, "values": "_".join(number_texts(array))}
+
+
 def _linked_numbers(source: Source) -> dict[str, str] | None:
     if own := source.shown_own:
-        if own.array.size > MOST_LINKED_VALUES:
-            return None
-        params = {"dtype": own.array.dtype.name, "values": "_".join(number_texts(own.array))}
+        params = _linked_array(own.array)
     elif source.edits:
         params = {"edits": "_".join(f"{option_text(cell)}~{option_text(v)}" for cell, v in source.edits)}
     else:
         return None
-    return params if sum(map(len, params.values())) <= MOST_LINKED_CHARACTERS else None
+    return params if _length(params) <= MOST_LINKED_CHARACTERS else None
 
 
 def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     """As much of the view as can be read, and a sentence for each part that cannot."""
-    view, problems, known = View(Options("max")), [], {"v", "dtype"}
+    view, problems, known = View(Options("max")), [], {"v", "dtype", "mine_dtype", "mine_shape"}
     if params.get("v", VERSION) != VERSION:
         problems.append(f"This link has format {quoted(params['v'])}, which this version may misread.")
     elif "v" in params and "op" not in params:
@@ -108,6 +143,10 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     read("data_seed", lambda v, text: _with_data(v, seed=_wholes("data_seed", text)[0]))
     read("data", lambda v, text: _with_pattern(v, text, has_values="values" in params))
     read("values", lambda v, text: _with_values(v, text, params.get("dtype", "float32")))
+    read("mine_values", lambda v, text: replace(v, mine=_linked_output(text, params)))
+    read("stack", lambda v, text: replace(v, stack=_not_lost(text, "It was too long for a link.")))
+    read("stack_shape", lambda v, text: replace(v, stack_shape=stack_shape(_wholes("stack_shape", text))))
+    read("to", lambda v, text: replace(v, to=one_of("to", text, TARGETS)))
     read("edits", lambda v, text: _with_data(v, edits=_edits(text)))
     read(
         "upstream",
@@ -178,23 +217,37 @@ def _with_pattern(view: View, text: str, has_values: bool) -> View:
     return view if name == OWN else _with_data(view, pattern=name)
 
 
+def _not_lost(text: str, why: str) -> str:
+    if text == "lost":
+        raise PoolingError(why)
+    return text
+
+
 def _with_values(view: View, text: str, dtype_name: str) -> View:
-    cells, shape = text.split("_"), view.source.shape
+    array = _array(text, view.source.shape, dtype_name)
+    return replace(view, source=view.source.with_own(array, "the link's numbers"))
+
+
+def _linked_output(text: str, params: Mapping[str, str]) -> OwnData:
+    values, shape = _not_lost(text, "Your output was too large for a link."), _shape(params.get("mine_shape", "1"))
+    return OwnData(_array(values, shape, params.get("mine_dtype", "float32")), "the link's numbers")
+
+
+def _array(text: str, shape: tuple[int, ...], dtype_name: str) -> Array:
+    cells = text.split("_")
     dtype = np.dtype(one_of("dtype", dtype_name, _DTYPES))
     if len(cells) != math.prod(shape):
-        raise PoolingError(f"A {times(shape)} input needs {math.prod(shape)} values, not {len(cells)}.")
+        raise PoolingError(f"A {times(shape)} array needs {math.prod(shape)} values, not {len(cells)}.")
     try:
         with np.errstate(over="raise"):
             array = np.array([read_number(cell) if dtype.kind == "f" else int(cell) for cell in cells], dtype)
     except (ValueError, ArithmeticError):
         raise PoolingError(f"They are not all {dtype.name} numbers.") from None
-    return replace(view, source=view.source.with_own(array.reshape(shape), "the link's numbers"))
+    return array.reshape(shape)
 
 
 def _edits(text: str) -> tuple[tuple[Cell, float], ...]:
-    if text == "lost":
-        raise PoolingError("There were too many edited cells for a link.")
-    pairs = [edit.partition("~") for edit in text.split("_")]
+    pairs = [edit.partition("~") for edit in _not_lost(text, "There were too many edited cells for a link.").split("_")]
     return tuple((_wholes("edits", at), read_number(value)) for at, _, value in pairs)
 
 

@@ -9,7 +9,7 @@ from poolviz.frameworks import framework_named, has_two_gradients
 from poolviz.plan.layer import layout_of
 from poolviz.plan.layout import Layout, read_layout
 from poolviz.plan.options import INT8_OPTIONS, GradientName, Options, read_options
-from poolviz.views.source import Source
+from poolviz.views.source import OwnData, Source
 
 SHOWS: tuple[Show, ...] = get_args(Show)
 PER_AXIS = ("kernel", "stride", "dilation", "padding", "output_size")
@@ -34,6 +34,10 @@ class View:
     hide: tuple[str, ...] = ()  # of HIDDEN
     box: int = 0  # the current one
     upstream: Source = field(default_factory=lambda: UPSTREAM)  # the gradient that reaches the output
+    mine: OwnData | None = None  # an output of the user's, to check
+    to: str = ""  # the target of a port
+    stack: str = ""  # the Model page's layers, as typed
+    stack_shape: tuple[int, ...] = ()
     # Explore takes windows and Regions takes boxes. The layer that a page cannot show waits here.
     waiting: Options | None = field(default=None, compare=False)
 

@@ -19,6 +19,7 @@ from poolviz.widgets.inputs import menu
 from poolviz.widgets.native_code import show_native_code
 from poolviz.widgets.pair import show_difference, show_pair
 from poolviz.widgets.picture import palette
+from poolviz.widgets.port import show_port
 from poolviz.widgets.running import run_view
 from poolviz.widgets.sharing import figures_only
 
@@ -104,8 +105,9 @@ def opencv_back_ends(view: View, comparison: Comparison) -> None:
 
 
 TABS: dict[str, tuple[str, Callable[[View, Comparison], None]]] = {
-    "": ("Side by side", side_by_side),
+    "pair": ("Side by side", side_by_side),
     "sizes": ("Input sizes", input_sizes),
     "opencv": ("OpenCV's back ends", opencv_back_ends),
+    "port": ("Port", lambda view, _: show_port(view)),
     "code": ("Code", lambda view, _: show_native_code(view)),
 }

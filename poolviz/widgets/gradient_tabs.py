@@ -128,7 +128,7 @@ def check(view: View) -> None:
 def unpooling(view: View) -> None:
     if view.options.op != "max":
         st.info("Unpooling follows the mask of a max pool.")
-        button("Use a max", lambda v: replace(edits.with_op(with_family(v, False), "max"), tab=v.tab))
+        button("Use a max", lambda v: edits.with_op(with_family(v, False), "max"))
         return
     run = run_view(view := replace(view, show="mask"))
     plan, options, indices = run.windows, view.layer_options, run.result.indices

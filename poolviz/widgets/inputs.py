@@ -65,11 +65,12 @@ def folded(label: str, key: str = "") -> Any:
 
 
 def tabs(view: View, titles: Mapping[str, str]) -> str:
-    """Only the open one is made, and the address holds which."""
-    tab = view.tab if view.tab in titles else next(iter(titles))
+    """Only the open one is made, and the address holds which. With another page's there, the last one stays open."""
+    slot = f"tab of {list(titles)}"
+    tab = st.session_state[slot] = view.tab if view.tab in titles else st.session_state.get(slot, next(iter(titles)))
     with st.container(key="tabs"):
         choice("Part", titles, tab, lambda v, name: replace(v, tab=name), width="content", label_visibility="collapsed")
-    return tab
+    return str(tab)
 
 
 def input_size(view: View, label: str) -> None:

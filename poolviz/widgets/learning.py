@@ -15,10 +15,11 @@ from poolviz.learn.lessons import Lesson
 from poolviz.learn.places import Place
 from poolviz.learn.questions import Question, Verdict, judge
 from poolviz.learn.steps import Screen, Step
+from poolviz.views.stacks import field_picture
 from poolviz.widgets.frame import heading, verdict
 from poolviz.widgets.inputs import folded
 from poolviz.widgets.lesson_controls import lesson_controls
-from poolviz.widgets.picture import mount, palette
+from poolviz.widgets.picture import mount, mount_pictures, palette
 from poolviz.widgets.session import as_text, clicked, new_address, write_address
 from poolviz.widgets.sharing import download, share_link
 
@@ -89,12 +90,17 @@ def show_step(place: Place, step: Step) -> None:
                     _ask(asked.question, repr(place))
                 elif not is_changed:  # these words are true of the step's own layer only
                     _answer(asked)
-            panels = screen.question_panels(palette()) if is_open else screen.answer_panels(palette())
+            if step.stack:
+                panels = []
+            else:
+                panels = screen.question_panels(palette()) if is_open else screen.answer_panels(palette())
         except PoolingError as error:
             st.warning(as_text(str(error)), icon=":material/block:")
             panels = []
         if (is_changed or not is_open) and "controls" not in place.hide:
             lesson_controls(view, step, is_changed)
+    if (stack := step.stack) and not is_open:
+        mount_pictures({"html": field_picture(stack, len(stack.plans), [stack.flattened[1] // 2], palette())})
     if panels:
         mount(*panels)
 
@@ -103,6 +109,8 @@ def _answer(screen: Screen) -> None:
     if question := screen.question:
         told: Verdict | None = st.session_state["verdict"]
         verdict(f"{'Right. ' * bool(told and told.is_right)}{question.prompt} {question.answer_text}.", is_good=True)
+        if screen.step.stack:
+            _prose(escape(question.working))
     if screen.step.then:
         _prose(screen.html(screen.step.then))
 

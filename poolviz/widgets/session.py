@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -26,6 +27,7 @@ def open_view(is_regions: bool | None = None) -> View:
         view, problems = links.decode(address) if address else (FIRST_VIEW, [])
         if "view" in state:
             view, problems = links.with_kept_data(view, problems, address, state["view"].source)
+            view = replace(view, mine=view.mine or state["view"].mine)
         state["view"], state["problems"] = view, problems
         if view.options.is_regions and is_regions is False:
             st.switch_page("pages/regions.py")
@@ -43,6 +45,11 @@ def new_address(name: str) -> dict[str, str] | None:
     # A quick second click arrives with the address from before the first. That is no navigation.
     is_click = state.pop("is_click", False)
     return address if name not in state or (address and address != state.get("address") and not is_click) else None
+
+
+def _written(params: dict[str, str]) -> dict[str, str]:
+    st.session_state["address"] = params
+    return params
 
 
 def write_address(params: dict[str, str], is_first: bool) -> None:
@@ -86,6 +93,13 @@ def bound(key: str, value: Any, change: Callable[[View, Any], View]) -> dict[str
 
 def button(label: str, change: Change, **keywords: Any) -> None:
     st.button(as_text(label), on_click=apply, args=(change,), **keywords)
+
+
+def go_button(label: str, page: str, change: Change, key: str | None = None, primary: bool = False) -> None:
+    """Opens another page on a changed view."""
+    if st.button(label, key, on_click=clicked, type="primary" if primary else "secondary"):
+        apply(change)
+        st.switch_page(f"pages/{page}.py", query_params=_written(links.encode(st.session_state["view"])))
 
 
 def as_text(text: str) -> str:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +61,9 @@ def for_windows(
 ) -> Launch | None:
     """None if only the general kernel will do."""
     work = Work((UNIT_AXIS,) * (3 - len(axes)) + tuple(axes), planes, channels, formula, divides, divisor, [])
-    is_odd = any(axis.stops_at_padding or (axis.clamps and axis.has_empty_window()) for axis in axes)
+    is_odd = any(
+        axis.stops_at_padding or (axis.clamps and replace(axis, clamps=False).has_empty_window()) for axis in axes
+    )
     if is_odd or (formula.name.startswith("winner") and work.cells >= 2**31 - LANES):
         return None
     return (_as_lines(work) or _as_flat(work) or _as_short(work) if channels == 1 else None) or _in_two_passes(work)

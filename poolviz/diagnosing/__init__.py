@@ -1,0 +1,1 @@
+"""From an input and an output back to the layer."""

@@ -1,0 +1,1 @@
+"""One framework's layer as code for another, proved from the plans."""
