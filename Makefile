@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test conformance bench bench-page bench-calls gpu
+.PHONY: run test conformance bench bench-page bench-calls bench-class gpu
 
 run: .venv/has-app
 	$(BIN)/poolviz app
@@ -25,6 +25,9 @@ gpu:
 
 bench-calls: .venv/has-test
 	$(BIN)/python -m benchmarks.calls
+
+bench-class: .venv/has-test
+	$(BIN)/python -m benchmarks.classroom $(ARGS)
 
 bench-page: .venv/has-test
 	$(BIN)/python -m benchmarks.page

@@ -2,7 +2,9 @@
 
 import streamlit as st
 
-from poolviz.widgets.frame import compile_ahead, frame
+from poolviz.widgets.frame import frame
+from poolviz.widgets.remembering import forget_unused
+from poolviz.widgets.serving import compile_ahead, stay_off_the_network
 
 
 def main() -> None:
@@ -11,8 +13,10 @@ def main() -> None:
     pages += [st.Page(f"pages/{name}.py", title=name.title()) for name in ("learn", "regions", "gradients", "compare")]
     tools = [st.Page(f"pages/{name}.py", title=name.title()) for name in ("check", "model", "speed")]
     st.navigation({"": pages, "Tools": tools}, position="top").run()
+    forget_unused()
 
 
+stay_off_the_network()
 compile_ahead()
 # With a callable, a deep link on a fresh server goes through this navigation too.
 app = st.App(main)

@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
@@ -19,7 +19,7 @@ from poolviz.engines.gpu.device import adopt
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
 from poolviz.exports.notebook import ShownComparison, ShownExplanation
-from poolviz.frameworks import any_plan, backward_plan, framework_named, make_plan
+from poolviz.frameworks import KEPT_PLANS, any_plan, backward_plan, framework_named, make_plan
 from poolviz.plan.backward import Backward
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Numbering
@@ -61,7 +61,13 @@ def _remembered(make: Callable[..., T], /, *arguments: Any, **options: Any) -> T
         return make(*arguments, **options)
     except TypeError:
         checked = read_options({"op": "max", **options}).keywords()
+        make = partial(_with_boxes, inspect.unwrap(make)) if "rois" in checked else make
         return make(*map(_as_key, arguments), **{name: checked[name] for name in options if name in checked})
+
+
+@lru_cache(maxsize=KEPT_PLANS, typed=True)
+def _with_boxes(make: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    return make(*arguments, **options)
 
 
 def _as_key(value: object) -> object:
@@ -74,7 +80,7 @@ def _runner(
     shape: tuple[int, ...], dtype: DType, op: Op, framework: str, return_indices: bool, /, **options: object
 ) -> forward.Runner:
     as_numbers(np.empty(0, dtype))
-    return forward.prepare(_plan(shape, op, framework, return_indices, **options), dtype, tuning=FASTEST)
+    return forward.prepare(_plan.__wrapped__(shape, op, framework, return_indices, **options), dtype, tuning=FASTEST)
 
 
 @lru_cache(maxsize=128, typed=True)

@@ -19,3 +19,7 @@ class MissingOption(PoolingError):
 
 class Declined(PoolingError):
     """A back end does not take the layer, and its library would run it on the CPU instead."""
+
+
+class PastLimit(PoolingError):
+    """More work than poolviz takes on. No framework is to blame."""

@@ -3,7 +3,10 @@ import importlib.util
 # The GPU tests also run where there is little but NumPy, Numba, CuPy and pytest.
 if importlib.util.find_spec("hypothesis"):
     from hypothesis import HealthCheck, settings
+    from hypothesis.internal.conjecture import providers
 
+    # Hypothesis also draws constants from whichever modules a worker has imported, which would undo the seed.
+    providers.is_local_module_file = lambda path: False
     quick = {"max_examples": 150, "derandomize": True, "deadline": None, "database": None}
     settings.register_profile("quick", **quick, suppress_health_check=list(HealthCheck))
     settings.register_profile("thorough", settings.get_profile("quick"), max_examples=5000, derandomize=False)

@@ -163,11 +163,19 @@ def test_every_kind_of_pooling_is_compared_as_soundly(layer):
         comparison = compare(x.shape, **options, framework="textbook", lowerings=True)
     except PoolingError:
         assume(False)
+    drawing_from_an_empty_window = contextlib.suppress(*[NotModelled] * (options["op"] == "stochastic"))
     for group in comparison.groups:
         first = options | {"framework": group.frameworks[0]}
         for other in group.frameworks[1:]:
-            with contextlib.suppress(NotModelled):  # a drawn cell of an empty window
+            with drawing_from_an_empty_window:
                 assert answers_match(x, first, options | {"framework": other}, atol=1e-4), other
         if difference := comparison.difference(comparison.groups[0].frameworks[0], group.frameworks[0]):
             reference = options | {"framework": comparison.groups[0].frameworks[0]}
-            assert not answers_match(difference.sample, reference, first), difference
+            with drawing_from_an_empty_window:
+                assert not answers_match(difference.sample, reference, first), difference
+
+
+def test_a_window_of_zero_fill_is_the_same_as_an_empty_one_that_gives_zero():
+    layer = {"kernel": 1, "stride": 1, "padding": ((0, 0), (0, 1)), "count_include_pad": True}
+    comparison = compare((1, 1), "avg", **layer, framework="textbook", lowerings=True)
+    assert comparison.difference("textbook", "mnn/coreml") is None

@@ -8,6 +8,7 @@ import numpy as np
 
 from poolviz.analysis.box_steps import box_steps
 from poolviz.analysis.pooled import Index
+from poolviz.comparing.effort import refuse_unwieldy
 from poolviz.plan.bins import Cuts
 from poolviz.plan.layout import Array, Layout
 from poolviz.plan.regions import RegionPlan
@@ -15,6 +16,7 @@ from poolviz.plan.regions import RegionPlan
 
 def parting_bins(a: RegionPlan, b: RegionPlan) -> Array:
     """(boxes, rows, columns): whether a bin's value differs for some input."""
+    refuse_unwieldy(a)
     rows, columns = map(_parting, a.cuts, b.cuts)
     is_empty = [(plan.cuts[0].taps == 0)[:, :, None] | (plan.cuts[1].taps == 0)[:, None] for plan in (a, b)]
     return np.asarray((rows[:, :, None] | columns[:, None]) & ~(is_empty[0] & is_empty[1]))

@@ -12,7 +12,7 @@ from poolviz.analysis.number_text import for_arithmetic
 from poolviz.comparing.difference import Difference, differing_cells, find_difference
 from poolviz.comparing.equivalence import are_same
 from poolviz.engines.forward import Result, run
-from poolviz.errors import NotModelled, PoolingError
+from poolviz.errors import NotModelled, PastLimit, PoolingError
 from poolviz.frameworks import FRAMEWORKS, framework_named
 from poolviz.plan.layer import layout_of
 from poolviz.plan.layout import Array
@@ -88,6 +88,8 @@ class Comparison:
         for name in names:
             try:
                 self._add(name, return_indices)
+            except PastLimit:
+                raise
             except NotModelled as error:
                 self.not_modelled[name] = str(error)
             except PoolingError as error:

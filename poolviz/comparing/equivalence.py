@@ -6,8 +6,9 @@ from fractions import Fraction
 
 from poolviz.analysis.pooled import Index
 from poolviz.comparing.boxes import parting_bins
+from poolviz.comparing.effort import evenly_spaced, refuse_unwieldy
 from poolviz.comparing.formulas import Share, formula, shares
-from poolviz.plan.axis import AdaptiveAxis, Axis
+from poolviz.plan.axis import Axis
 from poolviz.plan.maximum import NoWinner, Numbering
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
@@ -22,6 +23,8 @@ def are_same(a: AnyPlan, b: AnyPlan) -> bool:
 
 def first_parting(a: Plan, b: Plan) -> Index | None:
     """A window of both plans whose value differs for some finite input, or else one whose index does."""
+    refuse_unwieldy(a)
+    refuse_unwieldy(b)
     rows = []
     for axis_a, axis_b in zip(a.axes, b.axes, strict=True):
         windows = telling_windows(axis_a, axis_b)
@@ -49,10 +52,8 @@ def _windows(rows: list[Row]) -> Iterator[tuple[Index, Sequence[Share], Sequence
 def telling_windows(a: Axis, b: Axis) -> list[int]:
     """Windows inside the input are evenly spaced, so two of them settle the rest."""
     count = min(a.count, b.count)
-    inner_a, inner_b = a.inner_windows(), b.inner_windows()
+    inner_a, inner_b = evenly_spaced(a), evenly_spaced(b)
     inner = range(count)[max(inner_a.start, inner_b.start) : min(inner_a.stop, inner_b.stop)]
-    if a == b and isinstance(a, AdaptiveAxis):
-        return [0, count - 1]
     if not inner:
         return list(range(count))
     return [*range(inner.start), *inner[:2], *inner[2:][-1:], *range(inner.stop, count)]

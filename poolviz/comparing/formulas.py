@@ -75,16 +75,14 @@ def formula(plan: Plan, window: Sequence[Share]) -> Formula:
             _comparable(Fraction(taps - own, copies) if fill else 0),
             (fill or 0, plan.seed, plan.zero_unless_positive),
         )
-    if fill is not None and plan.op == "lp":
-        with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
+        if fill is not None and plan.op == "lp":
             fill = float(np.power(abs(fill) if plan.absolute else fill, plan.power))
-    constant = 0 if fill is None else (Fraction(fill) if math.isfinite(fill) else fill) * (taps - own) * scale
-    return Formula(
-        cells,
-        math.prod(share.weight for share in window) * scale if own else 0,
-        _comparable(constant),
-        _curve(plan) if own else plan.power,
-    )
+        constant = 0 if fill is None else (Fraction(fill) if math.isfinite(fill) else fill) * (taps - own) * scale
+        if not own:  # nothing but fill: the value itself, since an empty window may give the same
+            value = float(np.power(float(constant), 1 / plan.power)) if plan.op == "lp" else constant
+            return Formula((), 0, _comparable(value))
+    return Formula(cells, math.prod(share.weight for share in window) * scale, _comparable(constant), _curve(plan))
 
 
 def _curve(plan: Plan) -> Hashable:

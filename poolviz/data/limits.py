@@ -3,6 +3,7 @@
 import math
 
 from poolviz.errors import NotModelled, PoolingError
+from poolviz.plan.axis import AdaptiveAxis
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
@@ -13,6 +14,9 @@ MOST_FILE_BYTES = 200 * 2**20
 READS_A_SECOND = 500_000_000  # the general kernel, rounded down
 MOST_SECONDS = 10
 MOST_BOXES = 10_000
+# Each of these is a row in a table.
+MOST_BINS = 2**20
+MOST_ADAPTIVE_WINDOWS = 2**24
 
 
 def check_size(what: str, shape: tuple[int, ...], most: int | None = MOST_VALUES) -> None:
@@ -32,6 +36,7 @@ def check_boxes(options: Options) -> None:
             raise PoolingError(f"There are {len(options.rois):,} boxes, past the limit of {MOST_BOXES:,}.")
         bins = options.output_size if isinstance(options.output_size, tuple) else (options.output_size or 1,) * 2
         check_size("The output", (max(len(options.rois), 1), *bins))
+        check_size("The number of bins along one axis", (max(len(options.rois), 1), max(bins)), MOST_BINS)
 
 
 def check_plan(plan: AnyPlan) -> None:
@@ -41,6 +46,8 @@ def check_plan(plan: AnyPlan) -> None:
         # Padding holds no data, but a padding layer does, and a picture has to walk along it.
         check_size("The padded input", plan.layout.shape_with(tuple(axis.size for axis in plan.axes)))
         check_size("One padded axis", (max(padded),), 2 * MOST_VALUES)
+        if isinstance(plan.axes[0], AdaptiveAxis):
+            check_size("One adaptive axis", (max(plan.counts),), MOST_ADAPTIVE_WINDOWS)
     if seconds_for(plan) > MOST_SECONDS:
         raise PoolingError(
             f"This layer reads {plan.reads:,} cells, which is past the limit of about {MOST_SECONDS} s "

@@ -19,7 +19,7 @@ from poolviz.diagnosing.spelling import spellings
 from poolviz.diagnosing.tolerance import Tolerance
 from poolviz.engines import forward
 from poolviz.engines.tuning import GENERAL
-from poolviz.errors import PoolingError
+from poolviz.errors import PastLimit, PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.plan.layer import each_axis, explicit_padding
 from poolviz.plan.layout import Array, Layout, read_layout
@@ -29,6 +29,7 @@ from poolviz.plan.plan import Plan
 MOST_FITS = 6
 MOST_CLASSES = 40  # to try of one kind, and `MORE_CLASSES` once one has fitted
 MORE_CLASSES = 6
+MOST_OUTSIDE = 1024
 PLANES = 4
 # The second lot is tried only if nothing of the first fits.
 KINDS = (
@@ -82,6 +83,11 @@ class Search:
             pads = [given.padding] * len(pads)
         for size, kernel, stride, dilation, pad in zip(layout.spatial, *sizes, pads, strict=True):
             kernel = size if kernel == "global" else kernel
+            outside = max(((kernel or 1) - 1) * (dilation or 1) - size, *(pad if isinstance(pad, tuple) else [0]))
+            if outside > MOST_OUTSIDE:
+                raise PastLimit(
+                    f"This layer reaches {outside:,} cells outside the input. The limit is {MOST_OUTSIDE:,}."
+                )
             axes.append(Known(kernel, stride, dilation, pad, given.ceil_mode, given.count_include_pad))
         return axes
 

@@ -39,6 +39,7 @@ from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import listed
 
+KEPT_PLANS = 8  # few, since a plan of boxes holds tables
 # The most widely used come first: lists of frameworks keep this order.
 _MODULES = (
     *(textbook, pytorch, tensorflow, onnx, onnxruntime, opencv, opencv5, tensorrt, openvino, coreml, caffe, mnn),
@@ -61,7 +62,7 @@ def layer_for(shape: tuple[int, ...], options: Options, return_indices: bool = F
     return framework_named(options.framework).layer(layout_of(shape, options), options, return_indices)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=KEPT_PLANS)
 def any_plan(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> AnyPlan:
     with _naming_alternatives(shape, options, return_indices):
         return framework_named(options.framework).any_plan(layout_of(shape, options), options, return_indices)
@@ -75,7 +76,7 @@ def make_plan(shape: tuple[int, ...], options: Options, return_indices: bool = F
     return plan
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=KEPT_PLANS)
 def backward_plan(shape: tuple[int, ...], options: Options) -> Backward:
     with _naming_alternatives(shape, options, False):
         return framework_named(options.framework).backward_plan(layout_of(shape, options), options)

@@ -13,7 +13,7 @@ from poolviz.errors import PoolingError
 from poolviz.plan.axis import Ints
 
 Floats = NDArray[np.floating[Any]]  # always float32
-MOST_TABLE_ROWS = 2**26
+MOST_TABLE_ROWS = 2**24
 HALF, ONE = np.float32(0.5), np.float32(1)
 
 

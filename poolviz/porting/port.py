@@ -9,6 +9,7 @@ from typing import Any
 
 from poolviz.comparing.boxes import parting_bins
 from poolviz.comparing.difference import find_difference
+from poolviz.comparing.effort import refuse_unwieldy
 from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.frameworks import any_plan, framework_named
 from poolviz.native import native_code
@@ -73,6 +74,7 @@ def find_port(shape: tuple[int, ...], options: Options, to: str) -> Port:
     target, source = one_of("to", to, TARGETS), any_plan(shape, options)
     if source.unknown:
         raise NotModelled(source.unknown)
+    refuse_unwieldy(source)
     if isinstance(source, RegionPlan):
         return _for_boxes(source, options, target)
     found = sorted(_recipes(source, options, target), key=lambda pair: pair[0].length)

@@ -7,11 +7,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from poolviz.comparing.effort import MOST_EDGE_WINDOWS
 from poolviz.comparing.equivalence import are_same, telling_windows
 from poolviz.engines import dtypes
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
-from poolviz.plan.axis import Axis
+from poolviz.plan.axis import AdaptiveAxis, Axis
 from poolviz.plan.layout import Layout
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
@@ -81,7 +82,10 @@ def _axis_factors(head: Recipe, source: Plan, plan: Plan, number: int) -> Runs |
     """What each output must be multiplied by. None if some window reads other cells than the source's."""
     ours, theirs, gathered = source.axes[number], plan.axes[number], head.gather and head.gather[number]
     shift = (head.skip[number] if head.skip else 0) - (head.pad.widths[number][0] if head.pad else 0)
-    windows = np.array(range(ours.count) if gathered else telling_windows(ours, theirs), np.int64)
+    is_uneven = isinstance(ours, AdaptiveAxis) and ours != theirs and ours.size % ours.count
+    if is_uneven and ours.count > MOST_EDGE_WINDOWS:
+        return None
+    windows = np.array(range(ours.count) if gathered or is_uneven else telling_windows(ours, theirs), np.int64)
     factors: list[Fraction | str] = []
     tables = (zip(*(column.tolist() for column in axis.rows(windows)), strict=True) for axis in (ours, theirs))
     for (first, taps, divisor), (their_first, their_taps, their_divisor) in zip(*tables, strict=True):

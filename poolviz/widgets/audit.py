@@ -15,7 +15,7 @@ from poolviz.plan.steps import listed
 from poolviz.views.opening import on_a_plane
 from poolviz.views.view import View
 from poolviz.widgets.frame import caption, prose, verdict
-from poolviz.widgets.running import remembered
+from poolviz.widgets.remembering import remembered
 from poolviz.widgets.session import as_text, clicked, go_button
 
 PAGE_LENGTH = 15

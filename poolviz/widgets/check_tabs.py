@@ -33,7 +33,8 @@ from poolviz.widgets.data_controls import data_caption
 from poolviz.widgets.frame import caption, prose, table, verdict
 from poolviz.widgets.pair import show_pair
 from poolviz.widgets.picture import mount, palette, place_controls, show_picture
-from poolviz.widgets.running import remembered, run_view
+from poolviz.widgets.remembering import remembered
+from poolviz.widgets.running import run_view
 from poolviz.widgets.session import apply, button, clicked, go_button
 
 MOST_ROWS = 8

@@ -7,7 +7,8 @@ from html import escape
 import streamlit as st
 
 from poolviz.comparing.comparison import Comparison, framework_names
-from poolviz.comparing.sizes import answers_by_size
+from poolviz.comparing.effort import refuse_unwieldy
+from poolviz.comparing.sizes import SIZES, answers_by_size
 from poolviz.comparing.support import back_ends, support
 from poolviz.drawing.size_map import size_map
 from poolviz.frameworks import FRAMEWORKS
@@ -78,6 +79,8 @@ def input_sizes(view: View, comparison: Comparison) -> None:
     if view.options.is_regions:
         st.info("The output of a box has the same size whatever the input's, so there is nothing to map.")
         return
+    for group in comparison.groups:
+        refuse_unwieldy(group.plan, repeats=SIZES)
     names = list(dict.fromkeys([view.options.framework, *framework_names(view.lowerings)]))
     answers = answers_by_size(view.source.shape, view.layer_options, names, view.shows_mask)
     st.caption(

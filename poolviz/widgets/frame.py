@@ -1,16 +1,9 @@
 """What surrounds every page."""
 
-import itertools
-import threading
 from html import escape
 from importlib.resources import files
-from typing import Any
 
-import numpy as np
 import streamlit as st
-
-import poolviz
-from poolviz.plan.options import OPS, REGION_OPS
 
 _STYLE = f"<style>{(files('poolviz.widgets') / 'frame.css').read_text(encoding='utf-8')}</style>"
 _LOGO = (files("poolviz.widgets") / "logo.svg").read_text(encoding="utf-8")
@@ -27,21 +20,6 @@ def frame() -> None:
 def heading(text: str) -> None:
     # st.header parses Markdown in the browser, which shows in the time that a click takes.
     st.html(f'<h2 class="pv-heading">{escape(text)}</h2>')
-
-
-def compile_ahead() -> None:
-    """Compile the kernels while the browser is still loading, so that no control waits for one."""
-
-    def compile_kernels() -> None:
-        for dtype in (np.float32, np.float64):
-            for op in ("max", "avg"):
-                poolviz.pool(np.zeros(1, dtype), op, kernel=1)
-        for name, op in itertools.product(("float32", "float64", "uint8"), OPS):
-            x = np.ones((1, 1), name)
-            layer: dict[str, Any] = {"rois": [[0] * 5], "output_size": 1} if op in REGION_OPS else {"kernel": 1}
-            poolviz.pool_backward(x, poolviz.pool(x, op, **layer), op, **layer)
-
-    threading.Thread(target=compile_kernels, daemon=True).start()
 
 
 def table(head: list[str], rows: list[list[str]]) -> None:

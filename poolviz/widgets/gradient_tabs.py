@@ -30,7 +30,8 @@ from poolviz.views.view import UPSTREAM, View
 from poolviz.widgets.frame import caption, table, verdict
 from poolviz.widgets.inputs import choice
 from poolviz.widgets.picture import mount, palette, place_controls
-from poolviz.widgets.running import remembered, run_view, working_on
+from poolviz.widgets.remembering import remembered
+from poolviz.widgets.running import run_view, working_on
 from poolviz.widgets.session import as_text, button, clicked
 from poolviz.widgets.sharing import figures_only, sharing
 

@@ -23,6 +23,9 @@ export default function ({ parentElement, data, setTriggerValue }) {
     mounted.set(parentElement, state);
   }
   const state = mounted.get(parentElement);
+  // While this module first loads, Streamlit can call it for a new picture before the one that it replaces.
+  if (data.made < state.made) return;
+  state.made = data.made;
   state.trigger = setTriggerValue;
   state.pending = state.pending.filter((change) => change.id > data.acknowledged);
   // Only the browser knows the theme for sure. Asking before the picture changes costs no restyling.

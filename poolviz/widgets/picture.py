@@ -1,5 +1,6 @@
 """The live picture as a Streamlit component, and the controls that choose what it shows."""
 
+import time
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -23,6 +24,7 @@ from poolviz.views.drawings import Run, drawing_of, hidden_drawing, place_of
 from poolviz.views.edits import replaced
 from poolviz.views.view import View
 from poolviz.widgets.inputs import choice, for_axis, number
+from poolviz.widgets.remembering import remembered
 from poolviz.widgets.session import apply, clicked
 
 KEY = "picture"
@@ -46,6 +48,7 @@ def mount(*panels: Panel) -> None:
 
 def mount_pictures(*pictures: dict[str, Any]) -> None:
     data = {"pictures": pictures, "dark": palette() is DARK, "acknowledged": st.session_state.get("acknowledged", 0)}
+    data["made"] = remembered("picture made", dict(data), time.time)
     component = st.components.v2.component("poolviz_picture", js=_SCRIPT, css=_STYLE)
     component(key=KEY, data=data, on_changes_change=_take_changes)
 

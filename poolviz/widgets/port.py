@@ -10,7 +10,7 @@ from poolviz.porting.port import TARGETS, find_port
 from poolviz.views.view import View
 from poolviz.widgets.frame import caption, verdict
 from poolviz.widgets.inputs import choice
-from poolviz.widgets.running import remembered
+from poolviz.widgets.remembering import remembered
 
 
 def show_port(view: View) -> None:

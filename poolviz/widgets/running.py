@@ -1,9 +1,7 @@
 """Run a view's layer, once for as long as the layer and its data stay the same."""
 
 import math
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TypeVar
 
 import streamlit as st
 
@@ -16,17 +14,7 @@ from poolviz.frameworks import any_plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.views.drawings import Run
 from poolviz.views.view import View
-
-T = TypeVar("T")
-
-
-def remembered(slot: str, asked: object, make: Callable[[], T]) -> T:
-    """One value for each slot and user, kept for as long as the same is asked."""
-    if st.session_state.get(slot, (None,))[0] != asked:
-        st.session_state[slot] = (None,)  # free the old arrays first
-        st.session_state[slot] = asked, make()
-    value: T = st.session_state[slot][1]
-    return value
+from poolviz.widgets.remembering import remembered
 
 
 def working_on(plan: AnyPlan) -> AbstractContextManager[object]:

@@ -29,7 +29,7 @@ from poolviz.plan.plan import Plan
 from poolviz.plan.regions import RegionPlan
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)
 def _scatter(backward: Backward, dtype: DType) -> Launch:
     layout = backward.plan.layout
     if isinstance(backward.plan, RegionPlan):

@@ -24,7 +24,7 @@ LONGEST_REGULAR_WINDOW = 7
 BUSY_THREADS = 1 << 17  # about what a large GPU runs at once
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=32)
 def _uploaded(module: Any, plan: AnyPlan, dtype: DType, gpu: int, stream: int) -> jobs.Job:
     job = jobs.make_job(plan, dtype)
     return job._replace(tables=module.asarray(job.tables), weights=module.asarray(job.weights))
