@@ -6,7 +6,7 @@ BIN := .venv/bin
 run: .venv/has-app
 	$(BIN)/poolviz app
 
-test: .venv/has-test
+test: .venv/has-test $(if $(shell command -v npm),.venv/node_modules/axe-core)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -34,6 +34,9 @@ bench-page: .venv/has-test
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+.venv/node_modules/axe-core: | $(BIN)/python
+	npm install --prefix .venv --no-save --no-audit --no-fund --ignore-scripts axe-core@4
 
 .venv/has-app: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -r requirements.txt

@@ -228,7 +228,7 @@ def compare(
     if isinstance(frameworks, str):
         frameworks = [frameworks]
     names = framework_names(flag("lowerings", lowerings)) if frameworks is None else list(frameworks)
-    names = list(dict.fromkeys(framework_named(name).name for name in [framework] * bool(framework) + names))  # type: ignore[arg-type]
+    names = list(dict.fromkeys(framework_named(name).name for name in [framework] * (framework is not None) + names))  # type: ignore[arg-type]
     x = None if _is_shape(shape_or_x, (1, 1) if given.is_regions else given.kernel) else as_numbers(shape_or_x)
     shape = read_shape(shape_or_x) if x is None else x.shape
     return ShownComparison(shape, given, names, flag("return_indices", return_indices), x)

@@ -11,8 +11,10 @@ from poolviz import NotModelled, PoolingError, compare, explain, pool
 from poolviz.cli import main
 from poolviz.comparing.causes import Side
 from poolviz.comparing.difference import find_difference
+from poolviz.comparing.equivalence import are_same
 from poolviz.comparing.sizes import answers_by_size
 from poolviz.comparing.support import support
+from poolviz.frameworks import make_plan
 from poolviz.plan.options import read_options
 from tests.strategies import any_layers, layers
 
@@ -179,3 +181,19 @@ def test_a_window_of_zero_fill_is_the_same_as_an_empty_one_that_gives_zero():
     layer = {"kernel": 1, "stride": 1, "padding": ((0, 0), (0, 1)), "count_include_pad": True}
     comparison = compare((1, 1), "avg", **layer, framework="textbook", lowerings=True)
     assert comparison.difference("textbook", "mnn/coreml") is None
+
+
+def test_a_sample_outweighs_the_fill_where_only_a_negative_sum_tells():
+    layer = {"op": "stochastic", "kernel": (1, 2), "stride": 1, "padding": (0, 1), "pad_fill": 3}
+    (difference,) = compare((1, 1), **layer, frameworks=["textbook", "opencv/opencl"]).differences
+    assert not answers_match(difference.sample, layer, layer | {"framework": "opencv/opencl"})
+
+
+@given(st.integers(1, 60), st.integers(1, 30), st.integers(1, 5), st.integers(1, 5), st.integers(0, 2))
+def test_an_adaptive_layer_is_held_against_a_regular_one_on_every_window(size, count, kernel, stride, padding):
+    assume(kernel <= size)
+    regular = {"op": "avg", "kernel": kernel, "stride": stride, "padding": padding, "count_include_pad": False}
+    regular_plan = make_plan((size,), read_options(regular))
+    adaptive = {"op": "avg", "output_size": regular_plan.counts[0] if count % 4 else count}
+    x = np.random.default_rng(size).random(size)
+    assert are_same(make_plan((size,), read_options(adaptive)), regular_plan) == answers_match(x, adaptive, regular)

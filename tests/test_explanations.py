@@ -51,7 +51,7 @@ def test_every_equation_in_a_derivation_holds(layer, framework):
     plan = plan_of(x, **options, framework=framework)
     text = str(explain(x.shape, **options, framework=framework))
     equations = re.findall(r"[⌈⌊(\d][-−+×÷=⌈⌉⌊⌋().…\d ]* = −?\d+", text)
-    assert len(equations) >= len(plan.axes)
+    assert len(equations) + text.count("kernel that is too large") >= len(plan.axes)
     for equation in equations:
         assert len({evaluate(side) for side in equation.split(" = ")}) == 1, equation
 

@@ -13,50 +13,39 @@ CAFFE = """layer { name: "pool1" type: "Pooling"  # kernel_size: 9
     stride: 2
   }
 }"""
+LAYERS = [
+    ("nn.MaxPool2d(3, 2, 1, ceil_mode=True)", 2, STEM | {"ceil_mode": True}),
+    ("    self.pool = torch.nn.MaxPool1d(3, stride=2, padding=1),  # stem", 1, STEM),
+    ("x = F.max_pool3d(F.relu(self.conv(x)), [3], 2, 1, 1, True)", 3, STEM | {"dilation": 1, "ceil_mode": True}),
+    (">>> nn.MaxPool2d(3, 2, 1, 1, False, True)(x)", 2, STEM | {"dilation": 1, "ceil_mode": True}),
+    (PRINTED, 2, STEM | {"dilation": 1, "ceil_mode": False}),
+    ("nn.AvgPool2d(3, 2, 1, False, False)", 2, STEM | {"op": "avg", "ceil_mode": False, "count_include_pad": False}),
+    ("LPPool2d(norm_type=3, kernel_size=2, stride=None)", 2, {"op": "lp", "p": 3, "kernel": 2, "framework": "pytorch"}),
+    ("AdaptiveAvgPool2d(output_size=(7, 5))", 2, {"op": "avg", "output_size": (7, 5), "framework": "pytorch"}),
+    ("model.add(layers.MaxPooling2D())", 2, KERAS | {"op": "max"}),
+    ("AvgPool1D(3, 2, ‘same’, name='p')(x)", 1, KERAS | {"op": "avg", "kernel": 3, "stride": 2, "padding": "same"}),
+    ("GlobalMaxPooling3D(keepdims=True)", 3, KERAS | {"op": "max", "kernel": "global"}),
+    (
+        "tf.nn.max_pool(x, ksize=[1, 3, 2, 1], strides=[1, 2, 2, 1], padding='SAME')",
+        2,
+        KERAS | {"op": "max", "kernel": (3, 2), "stride": (2, 2), "padding": "same"},
+    ),
+    (
+        "tf.nn.max_pool2d(x, [1, 1, 3, 2], 2, [[0, 0], [0, 0], [1, 2], [0, 1]], 'NCHW')",
+        2,
+        KERAS | {"op": "max", "kernel": (3, 2), "stride": 2, "padding": ((1, 2), (0, 1)), "layout": "channels_first"},
+    ),
+    (CAFFE, 2, {"op": "avg", "kernel": (3, 2), "stride": 2, "framework": "caffe"}),
+    ("pooling_param { global_pooling: true }", 2, {"op": "max", "kernel": "global", "framework": "caffe"}),
+    (
+        "ops.roi_align(x, boxes, 7, 0.25, aligned=True)",
+        2,
+        {"op": "roi_align", "output_size": 7, "spatial_scale": 0.25, "aligned": True, "framework": "pytorch"},
+    ),
+]
 
 
-@pytest.mark.parametrize(
-    ("text", "rank", "keywords"),
-    [
-        ("nn.MaxPool2d(3, 2, 1, ceil_mode=True)", 2, STEM | {"ceil_mode": True}),
-        ("    self.pool = torch.nn.MaxPool1d(3, stride=2, padding=1),  # stem", 1, STEM),
-        ("x = F.max_pool3d(F.relu(self.conv(x)), [3], 2, 1, 1, True)", 3, STEM | {"dilation": 1, "ceil_mode": True}),
-        (">>> nn.MaxPool2d(3, 2, 1, 1, False, True)(x)", 2, STEM | {"dilation": 1, "ceil_mode": True}),
-        (PRINTED, 2, STEM | {"dilation": 1, "ceil_mode": False}),
-        (
-            "nn.AvgPool2d(3, 2, 1, False, False)",
-            2,
-            STEM | {"op": "avg", "ceil_mode": False, "count_include_pad": False},
-        ),
-        (
-            "LPPool2d(norm_type=3, kernel_size=2, stride=None)",
-            2,
-            {"op": "lp", "p": 3, "kernel": 2, "framework": "pytorch"},
-        ),
-        ("AdaptiveAvgPool2d(output_size=(7, 5))", 2, {"op": "avg", "output_size": (7, 5), "framework": "pytorch"}),
-        ("model.add(layers.MaxPooling2D())", 2, KERAS | {"op": "max"}),
-        ("AvgPool1D(3, 2, ‘same’, name='p')(x)", 1, KERAS | {"op": "avg", "kernel": 3, "stride": 2, "padding": "same"}),
-        ("GlobalMaxPooling3D(keepdims=True)", 3, KERAS | {"op": "max", "kernel": "global"}),
-        (
-            "tf.nn.max_pool(x, ksize=[1, 3, 2, 1], strides=[1, 2, 2, 1], padding='SAME')",
-            2,
-            KERAS | {"op": "max", "kernel": (3, 2), "stride": (2, 2), "padding": "same"},
-        ),
-        (
-            "tf.nn.max_pool2d(x, [1, 1, 3, 2], 2, [[0, 0], [0, 0], [1, 2], [0, 1]], 'NCHW')",
-            2,
-            KERAS
-            | {"op": "max", "kernel": (3, 2), "stride": 2, "padding": ((1, 2), (0, 1)), "layout": "channels_first"},
-        ),
-        (CAFFE, 2, {"op": "avg", "kernel": (3, 2), "stride": 2, "framework": "caffe"}),
-        ("pooling_param { global_pooling: true }", 2, {"op": "max", "kernel": "global", "framework": "caffe"}),
-        (
-            "ops.roi_align(x, boxes, 7, 0.25, aligned=True)",
-            2,
-            {"op": "roi_align", "output_size": 7, "spatial_scale": 0.25, "aligned": True, "framework": "pytorch"},
-        ),
-    ],
-)
+@pytest.mark.parametrize(("text", "rank", "keywords"), LAYERS)
 def test_a_layer_as_people_have_it(text, rank, keywords):
     pasted = read_layer(text)
     assert (pasted.rank, pasted.options.keywords()) == (rank, keywords)

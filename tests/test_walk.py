@@ -6,9 +6,8 @@ import random
 import pytest
 
 from tests.browser.driving import serving
-from tests.visitor import Visitor
+from tests.visitor import PAGES, Visitor
 
-PAGES = ["", "learn", "regions", "gradients", "compare", "check", "model", "speed"]
 STEPS = 150
 
 

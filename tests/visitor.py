@@ -8,6 +8,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.sync.client import connect
 
+PAGES = ["", "learn", "regions", "gradients", "compare", "check", "model", "speed"]
 CONTROLS = ("button", "button_group", "checkbox", "number_input", "radio", "selectbox", "text_area", "text_input")
 TEXTS = [
     *("", "0", "2", "-1", "0,5", "1/16", "nan", "1e400", "3x9x9", "<b>*x*</b>"),

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from poolviz.data.box_columns import box_columns
 from poolviz.data.writing import to_csv, to_npy
 from poolviz.errors import PoolingError
 from poolviz.plan.layout import Array
@@ -13,11 +14,12 @@ def names_a_file(text: str) -> bool:
     return text == "-" or bool(Path(text).suffix) or Path(text).is_file()
 
 
-def read_array(name: str, layout: str | None = None) -> Array:
+def read_array(name: str, layout: str | None = None, are_boxes: bool = False) -> Array:
     from poolviz.data.reading import read_file  # the other commands start faster without it
 
     try:
-        reading = read_file(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes(), most=None)
+        content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+        reading = read_file(content, None, box_columns if are_boxes else None)
     except PoolingError as error:
         raise PoolingError(f"{name}: {error}") from None
     for note in reading.notes:

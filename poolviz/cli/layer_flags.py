@@ -59,7 +59,7 @@ def layer_keywords(parsed: argparse.Namespace, needs_op: bool = True) -> dict[st
     if needs_op and given["op"] is None:
         raise PoolingError(f"Name the operation after the input: {', '.join(OPS)}.")
     if given["rois"] and Path(given["rois"]).suffix.lower() in (".csv", ".tsv", ".txt", ".npy", ".npz"):
-        given["rois"] = np.atleast_2d(read_array(given["rois"]))
+        given["rois"] = np.atleast_2d(read_array(given["rois"], are_boxes=True))
     return {
         name: read(name, value) if isinstance(value, str) else value
         for name, read in OPTION_READERS.items()

@@ -134,6 +134,8 @@ def _likely_samples(a: Plan, b: Plan, window: Index | None) -> Iterator[Array]:
     ground = min(fills, default=0.0) - 1
     yield np.full(layout.shape, ground, np.float32)
     assert window is not None
+    if a.op == "stochastic":  # a sum below zero, whatever the fill adds
+        yield -ramp - max(map(abs, fills), default=0.0) * math.prod(axis.kernel for axis in a.axes)
     ours, theirs = window_shares(a, window), window_shares(b, window)
     for number, (first, second) in enumerate(zip(ours, theirs, strict=True)):
         for cell in sorted(set(first.cells) ^ set(second.cells))[:1] or sorted(set(first.cells))[::-1]:

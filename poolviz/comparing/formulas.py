@@ -68,6 +68,8 @@ def formula(plan: Plan, window: Sequence[Share]) -> Formula:
         return Formula(cells, bool(own), -math.inf if fill is None else _comparable(fill))
     scale = plan.scale / divisor if divisor else math.inf
     if plan.op == "stochastic":
+        if not own and plan.seed is None:
+            return Formula((), 0, _comparable(0 if not fill or (plan.zero_unless_positive and not fill > 0) else fill))
         copies = math.prod(share.weight for share in window)
         return Formula(
             cells,

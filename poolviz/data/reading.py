@@ -15,7 +15,7 @@ from poolviz.data.brackets import has_brackets, read_brackets
 from poolviz.data.cells import plain
 from poolviz.data.images import SIGNATURES, read_image
 from poolviz.data.limits import MOST_VALUES, check_size
-from poolviz.data.table import read_table
+from poolviz.data.table import Chooser, read_table
 from poolviz.engines.dtypes import as_numbers
 from poolviz.errors import PoolingError
 from poolviz.plan.layout import Array
@@ -33,13 +33,13 @@ class Reading(NamedTuple):
     is_image: bool = False
 
 
-def read_text(text: str, most: int | None = MOST_VALUES) -> Reading:
+def read_text(text: str, most: int | None = MOST_VALUES, choose: Chooser | None = None) -> Reading:
     text = re.sub(r"(?m)^```\w*", "", plain(text))  # a Markdown code fence
     if most is not None and len(text) > 2 * most and max(map(text.count, ",;\t\n")) > most:
         check_size("The text", (max(map(text.count, ",;\t\n")),), most)
     if has_brackets(text):
         return _checked(read_brackets(text), most)
-    table, notes = read_table(text)
+    table, notes = read_table(text, choose)
     if declared := _SHAPE_COMMENT.match(text):
         shape = tuple(int(size) for size in declared[1].split(" x "))
         if math.prod(shape) != table.size:
@@ -48,7 +48,7 @@ def read_text(text: str, most: int | None = MOST_VALUES) -> Reading:
     return _checked(table.ravel() if 1 in table.shape else table, most, *notes)
 
 
-def read_file(content: bytes, most: int | None = MOST_VALUES) -> Reading:
+def read_file(content: bytes, most: int | None = MOST_VALUES, choose: Chooser | None = None) -> Reading:
     """Reads .npy, .npz, PNG, JPEG and text, told apart by their content."""
     try:
         if content.startswith(np.lib.format.MAGIC_PREFIX):
@@ -57,6 +57,8 @@ def read_file(content: bytes, most: int | None = MOST_VALUES) -> Reading:
             return _checked(_read_npz(content, most), most)._replace(was_text=False)
     except PoolingError:
         raise
+    except MemoryError:
+        raise PoolingError("The file's array does not fit in memory.") from None
     except (ValueError, TypeError, EOFError, RuntimeError, SyntaxError, OSError) as error:
         raise _damaged(error) from None
     except (zipfile.BadZipFile, zlib.error, tokenize.TokenError) as error:
@@ -67,7 +69,7 @@ def read_file(content: bytes, most: int | None = MOST_VALUES) -> Reading:
     text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if text is None or "\0" in str(text):
         raise PoolingError("The file is neither text, such as .csv, nor a NumPy .npy or .npz file, nor a PNG or JPEG.")
-    return read_text(str(text), most)
+    return read_text(str(text), most, choose)
 
 
 def _damaged(error: Exception) -> PoolingError:

@@ -25,9 +25,10 @@ class Row(NamedTuple):
 
 
 Splitter = Callable[[Row], list[str]]
+Chooser = Callable[[list[str]], list[int] | None]  # from a header, the columns to read, in order
 
 
-def read_table(text: str) -> tuple[Array, list[str]]:
+def read_table(text: str, choose: Chooser | None = None) -> tuple[Array, list[str]]:
     """The numbers, and a sentence for each thing around them that was left out."""
     rows = [Row(i, line) for i, line in enumerate(text.splitlines(), 1) if not _SKIPPED_LINE.fullmatch(line)]
     if not rows:
@@ -45,6 +46,10 @@ def read_table(text: str) -> tuple[Array, list[str]]:
     if headings:
         which = f"{'row' if first == 1 else 'rows'} {listed(row.number for row in headings)}"
         notes.append(f"Left out {which}: a title or header.")
+    if choose and headings and (chosen := choose(header := split(headings[-1]))):
+        if others := [quoted(name) for j, name in enumerate(header) if name and j not in chosen]:
+            notes.append(f"Left out {listed(others[:8])}.")
+        return _named_columns(header, chosen, body, separator), notes
     skipped = None
     if _has_index_column(headings, body, columns, split):
         skipped = columns.pop(0)
@@ -56,7 +61,7 @@ def read_table(text: str) -> tuple[Array, list[str]]:
         named = []
     if empty := sorted({*range(columns[0], columns[-1]), *named} - {*columns}):
         notes.append(f"Left out column {listed(j + 1 for j in empty[:8])}: it is empty.")
-    spelling = _Spelling(body, separator, skipped)
+    spelling = _Spelling(body, separator, columns)
     values = np.empty((len(body), len(columns)))
     for i, row in enumerate(body):
         cells = split(row)
@@ -64,6 +69,22 @@ def read_table(text: str) -> tuple[Array, list[str]]:
             raise _mismatch(row, cells, body[0], columns, skipped)
         values[i] = [spelling.number(cells[j], row, j) for j in columns]
     return values, notes
+
+
+def _named_columns(header: list[str], chosen: list[int], body: list[Row], separator: str | None) -> Array:
+    table = [_split(row, separator) for row in body]
+    # A printout has no name above its index.
+    shift = len(table[0]) == len(header) + 1 and separator is None and _counts_up([cells[0] for cells in table])
+    for row, cells in zip(body, table, strict=True):
+        if len(cells) <= max(chosen) + shift or any(cells[len(header) + shift :]):
+            raise PoolingError(
+                f"Row {row.number} has {counted(len(cells), 'value')}, but the header has {len(header)}."
+            )
+    columns = [j + shift for j in chosen]
+    spelling = _Spelling(body, separator, columns)
+    return np.array(
+        [[spelling.number(cells[j], row, j) for j in columns] for row, cells in zip(body, table, strict=True)]
+    )
 
 
 def _with_semicolon_rows(rows: list[Row]) -> list[Row]:
@@ -190,11 +211,12 @@ class _Spelling:
     _DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:0|\d{4,})?,\d|,\d{1,2}(?![\d,])|,\d{4}|\.\d{3},\d|,\d+[eE]")
     _DECIMAL_POINT = re.compile(r"(?<![\d.])(?:0|\d{4,})?\.\d|\.\d{1,2}(?![\d.])|\.\d{4}|,\d{3}[.,]\d")
 
-    def __init__(self, body: list[Row], separator: str | None, skipped: int | None) -> None:
+    def __init__(self, body: list[Row], separator: str | None, columns: list[int]) -> None:
         self.mark: str | None = "."
         with_commas = [row for row in body if "," in row.text and (separator != "," or '"' in row.text)]
         if with_commas:
-            cells = (cell for row in body for j, cell in enumerate(_split(row, separator)) if j != skipped)
+            wanted = set(columns)
+            cells = (cell for row in body for j, cell in enumerate(_split(row, separator)) if j in wanted)
             text = " ".join(cells)
             comma, point = self._DECIMAL_COMMA.search(text), self._DECIMAL_POINT.search(text)
             self.mark = "," if comma else "." if point or "," not in text else None

@@ -16,10 +16,16 @@ class Room(NamedTuple):
     height: float
     largest_cell: float
 
+    @property
+    def is_narrow(self) -> bool:
+        """Too narrow for an overview, so that numbers move the detail."""
+        return self.width < PAGE.width
+
 
 PAGE = Room(1000, 290, 50)  # what a 1366 × 768 screen leaves beside the sidebar
 TALL_PAGE = Room(1000, 390, 60)  # with no cards below
 HALF_PAGE = Room(484, 230, 40)
+PHONE = Room(350, 290, 44)
 
 
 class Arrangement(NamedTuple):
@@ -35,13 +41,12 @@ class Arrangement(NamedTuple):
 
 
 def arrange(scene: Scene, smallest_input: float, smallest_output: float, space: Room) -> Arrangement:
-    """Half a page has no room for an overview."""
     if len(scene.bands) == 1:
         return _stacked(scene, smallest_input, smallest_output, space)
     *depth, rows, columns = scene.bands
     slices = [(at,) for at in depth[0].cells] if depth else [()]
     ruler = 10 + 6 * len(str(rows.cells.stop))
-    has_overview = scene.is_detail and space.width >= PAGE.width
+    has_overview = scene.is_detail and not space.is_narrow
     left = OVERVIEW + 24.0 if has_overview else 0.0
     room = space.width - left - ruler * (len(slices) + 1) - 14 * len(slices) - space.width / 20
     across = len(slices) * len(columns.cells) + 1.15 * len(columns.windows)

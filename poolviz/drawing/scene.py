@@ -42,13 +42,13 @@ def clamp(value: int, allowed: range) -> int:
     return min(max(value, allowed.start), allowed.stop - 1)
 
 
-def make_scene(plan: Plan, window: Index = (), corner: Index = (), is_half: bool = False) -> Scene:
+def make_scene(plan: Plan, window: Index = (), corner: Index = (), is_narrow: bool = False) -> Scene:
     """`window` and `corner` may be missing or out of range: they outlive changes to the layer."""
     axes, rank = plan.axes, len(plan.axes)
     wanted = [clamp(at, range(a.count)) for at, a in zip(_fitted(window, rank), axes, strict=True)]
-    most = MOST_CELLS // 2 if is_half else MOST_CELLS
+    most = MOST_CELLS // 2 if is_narrow else MOST_CELLS
     is_detail = not all(_fits_whole(axis, most) for axis in axes[-2:])
-    least = (12 if rank == 1 else 7) if is_half else 24 if rank == 1 else 10
+    least = (12 if rank == 1 else 7) if is_narrow else 24 if rank == 1 else 10
     bands = []
     for number, (axis, at) in enumerate(zip(axes, wanted, strict=True)):
         first = corner[number] + axis.fill[0] if len(corner) == rank else None

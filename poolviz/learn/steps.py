@@ -79,7 +79,7 @@ class Screen:
         assert self.question
         return [Panel(hidden_drawing(replace(self.view, hide=(self.question.hides,)), self.run, palette, room))]
 
-    def answer_panels(self, palette: Palette) -> list[Panel]:
+    def answer_panels(self, palette: Palette, room: Room = ROOM) -> list[Panel]:
         view, run = self.view, self.run
         if halves := self._halves:
             panels = pair_panels(at_difference(view, *halves, difference_between(*halves)), *halves, palette)
@@ -87,9 +87,11 @@ class Screen:
             backward = backward_plan(view.source.shape, view.layer_options)
             backward = replace(backward, plan=replace(backward.plan, who=run.plan.who))
             gradient = run_gradient(backward, run, view.upstream.array(run.plan.output_layout))
-            panels = [Panel(gradient_drawing(view, gradient, palette, ROOM._replace(largest_cell=56)))]
+            panels = [
+                Panel(gradient_drawing(view, gradient, palette, room._replace(largest_cell=room.largest_cell + 8)))
+            ]
         else:
-            panels = [Panel(drawing_of(view, run, palette, ROOM))]
+            panels = [Panel(drawing_of(view, run, palette, room))]
         return [panel._replace(has_cards=self.step.cards, has_notes=False) for panel in panels]
 
     @cached_property

@@ -161,9 +161,7 @@ def _audited(
         options = onnx_nodes.options_of(node, graph.opset, result.sized_input[2:] or (1, 1))
         result = replace(result, layer=options)
         if before is None or not all(isinstance(size, int) for size in before[2:]):
-            raise PoolingError(
-                "Its input's size is not known." + f" Fill in {listed(dynamic or [''])}." * bool(dynamic)
-            )
+            raise PoolingError("Its input's size is not known." + f" Fill in {listed(dynamic)}." * bool(dynamic))
         if len(before) < 3:
             raise PoolingError(f"Its input has {len(before)} axes, and ONNX pools at least three.")
         given = frozenset(each.name for each in node.attribute)
@@ -214,7 +212,7 @@ def _finding(shape: tuple[int, ...], node: importers.Node, spec: AnyPlan, target
     difference = find_difference((node.options, spec), (replace(options, framework="onnx"), plan))
     if difference is None:
         return Finding(target, "same", "", evidence, options, plan)
-    changes = f" {framework.title}'s importer {listed(imported.changes or [''])}." * bool(imported.changes)
+    changes = f" {framework.title}'s importer {listed(imported.changes)}." * bool(imported.changes)
     return Finding(
         target, "values" if is_same_shape else "shape", difference.sentence + changes, evidence, options, plan
     )

@@ -44,5 +44,5 @@ def times(sizes: Iterable[object]) -> str:
 
 
 def listed(items: Iterable[object], conjunction: str = "and") -> str:
-    *rest, last = map(str, items)
+    *rest, last = [*map(str, items)] or [""]
     return f"{', '.join(rest)} {conjunction} {last}" if rest else last

@@ -60,7 +60,7 @@ def drawing_of(view: View, run: Run, palette: Palette, room: Room = PAGE, differ
     plan, place = run.plan, place_of(view, run.plan)
     if isinstance(plan, RegionPlan):
         return RegionGrids(plan, run.x, run.result, place, view.window, palette, room, differs)
-    scene = make_scene(plan, view.window, view.corner, is_half=room.width < PAGE.width)
+    scene = make_scene(plan, view.window, view.corner, room.is_narrow)
     return Grids(pooled_plane(plan, run.x, run.result, *place), scene, palette, view.shown, room, differs)
 
 
@@ -76,7 +76,7 @@ def gradient_drawing(
         boxes.show_flow(flow, plan.layout.planes(dx)[boxes.item], flagged or set())
         return boxes
     plane = pooled_plane(plan, x, result, item, channel)
-    scene = make_scene(plan, view.window, view.corner, is_half=room.width < PAGE.width)
+    scene = make_scene(plan, view.window, view.corner, room.is_narrow)
     grids = GradientGrids(plane, scene, palette, room=room)
     flow = window_flow(
         backward, plane, planes(dy)[item, channel], scene.windows(), [band.cells for band in scene.bands]
@@ -92,5 +92,5 @@ def hidden_drawing(view: View, run: Run, palette: Palette, room: Room = PAGE) ->
         return HiddenRegionGrids(plan, run.x, run.result, place, view.window, palette, room)
     plane = pooled_plane(plan, run.x, run.result, *place)
     if {"size", "padding"}.isdisjoint(view.hide):
-        return HiddenGrids(plane, make_scene(plan, view.window, view.corner), palette, room=room)
+        return HiddenGrids(plane, make_scene(plan, view.window, view.corner, room.is_narrow), palette, room=room)
     return SizelessGrids(plane, palette, room, hides_padding="padding" in view.hide)

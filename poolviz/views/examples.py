@@ -19,7 +19,7 @@ def _example(hint: str, source: Source, window: tuple[int, ...], **options: Any)
 
 EXAMPLES = {
     "A first max pool": _example(
-        "Hover an output to see its window, or an input to see who reads it. Double-click an input to edit it.",
+        "Hover or tap an output to see its window, or an input to see who reads it. Double-click an input to edit it.",
         Source((6, 6), seed=3),
         (),
         op="max",

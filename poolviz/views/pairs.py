@@ -56,7 +56,7 @@ def pair_panels(view: View, left: Half, right: Half, palette: Palette) -> list[P
 
 
 def room_for(view: View, *plans: AnyPlan) -> Room:
-    scenes = [make_scene(plan, view.window, view.corner, is_half=True) for plan in plans if isinstance(plan, Plan)]
+    scenes = [make_scene(plan, view.window, view.corner, is_narrow=True) for plan in plans if isinstance(plan, Plan)]
     return shared_room(*scenes) if scenes else HALF_PAGE._replace(height=260)
 
 

@@ -16,14 +16,14 @@ from poolviz.widgets.session import apply, clicked
 
 def show_before_after(view: View, run: Run) -> None:
     plan = run.windows
-    place_controls(view, plan, is_half=True)
+    place_controls(view, plan, is_narrow=True)
     left, right = st.columns(2)
     with right:
         mount(Panel(drawing_of(view, run, palette(), HALF_PAGE)))
     item, channel = place_of(view, plan)
     channels = slice(3) if plan.layout.channels in (3, 4) else slice(channel, channel + 1)
     x, y = (plan.layout.planes(array)[item, channels] for array in (run.x, run.result.output))
-    figure = before_after(plan, x, y, make_scene(plan, view.window, view.corner, is_half=True), palette())
+    figure = before_after(plan, x, y, make_scene(plan, view.window, view.corner, is_narrow=True), palette())
     config = {"scrollZoom": True, "displaylogo": False, "modeBarButtonsToRemove": ["toImage", "select2d", "lasso2d"]}
     left.plotly_chart(figure, height=570, config=config, key="before after", on_select=_move, selection_mode="points")
 

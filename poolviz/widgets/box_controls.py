@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from poolviz.data.box_columns import box_columns
 from poolviz.data.reading import read_text
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
@@ -81,7 +82,7 @@ def _edited(view: View, changes: dict[int, dict[str, Any]]) -> View:
 def _use_pasted() -> None:
     def change(view: View) -> View:
         try:
-            array = read_text(typed).array
+            array = read_text(typed, choose=box_columns).array
             return boxes.fitted(view.with_options(rois=array[None] if array.ndim == 1 else array))
         except PoolingError as error:
             raise PoolingError(f"The boxes are unchanged. {error}") from None

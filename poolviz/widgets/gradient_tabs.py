@@ -80,7 +80,7 @@ def backward_pass(view: View) -> None:
         count, who = int(differs.sum()), own.backward.plan.who
         text = f"{who} differs from the true derivative in {counted(count, 'cell')}. {own.backward.note}"
         verdict(text if count else f"{who} equals the true derivative here.", not count)
-        place_controls(view, run.plan, is_half=True)
+        place_controls(view, run.plan, is_narrow=True)
         room, panels = room_for(view, own.run.plan, true.run.plan), []
         for each, title in ((own, who), (true, "The true derivative")):
             cells = gradient_drawing(view, each, palette(), room).shown_cells() if count else []
@@ -157,8 +157,8 @@ def unpooling(view: View) -> None:
     except PoolingError as error:
         st.warning(as_text(f"Unpooling fails at this size. {error}"), icon=":material/block:")
         return
-    place_controls(view, plan, is_half=True)
-    place, scene = place_of(view, plan), make_scene(plan, view.window, view.corner, is_half=True)
+    place_controls(view, plan, is_narrow=True)
+    place, scene = place_of(view, plan), make_scene(plan, view.window, view.corner, is_narrow=True)
     sizes = [size_sentence(plan, options, number) for number in range(len(plan.axes))]
     plane = pooled_plane(plan, run.x, run.result, *place)
     mount(Panel(UnpoolGrids(plane, scene, palette(), plan.layout.planes(unpooled)[place], sizes)))

@@ -14,12 +14,12 @@ from poolviz.learn.exercises import TOPICS, exercise
 from poolviz.learn.lessons import Lesson
 from poolviz.learn.places import Place
 from poolviz.learn.questions import Question, Verdict, judge
-from poolviz.learn.steps import Screen, Step
+from poolviz.learn.steps import ROOM, Screen, Step
 from poolviz.views.stacks import field_picture
 from poolviz.widgets.frame import heading, verdict
 from poolviz.widgets.inputs import folded
 from poolviz.widgets.lesson_controls import lesson_controls
-from poolviz.widgets.picture import mount, mount_pictures, palette
+from poolviz.widgets.picture import mount, mount_pictures, on_this_screen, palette
 from poolviz.widgets.session import as_text, clicked, new_address, write_address
 from poolviz.widgets.sharing import download, share_link
 
@@ -93,7 +93,7 @@ def show_step(place: Place, step: Step) -> None:
             if step.stack:
                 panels = []
             else:
-                panels = screen.question_panels(palette()) if is_open else screen.answer_panels(palette())
+                panels = (screen.question_panels if is_open else screen.answer_panels)(palette(), on_this_screen(ROOM))
         except PoolingError as error:
             st.warning(as_text(str(error)), icon=":material/block:")
             panels = []

@@ -28,9 +28,10 @@ export default function ({ parentElement, data, setTriggerValue }) {
   state.made = data.made;
   state.trigger = setTriggerValue;
   state.pending = state.pending.filter((change) => change.id > data.acknowledged);
-  // Only the browser knows the theme for sure. Asking before the picture changes costs no restyling.
-  const dark = isDark(state.gallery.host);
+  // Only the browser knows its screen for sure. Asking before the picture changes costs no restyling.
+  const screen = { dark: isDark(state.gallery.host), phone: matchMedia("(max-width: 520px)").matches };
   state.gallery.render(data.pictures);
-  if (dark !== data.dark && !state.pending.some((change) => change.dark === dark)) state.send({ dark });
+  const isThisScreen = (told) => told?.dark === screen.dark && told?.phone === screen.phone;
+  if (!isThisScreen(data.screen) && !state.pending.some((change) => isThisScreen(change.screen))) state.send({ screen });
   return () => state.gallery.stop();
 }

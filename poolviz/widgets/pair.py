@@ -27,5 +27,5 @@ def show_difference(left: Half, right: Half, same: str) -> Difference | None:
 def show_pair(view: View, left: Half, right: Half, difference: Difference | None) -> None:
     view = at_difference(view, left, right, difference)
     panels = pair_panels(view, left, right, palette())
-    place_controls(view, next(panel.drawing.plan for panel in panels if panel.leads), is_half=True)
+    place_controls(view, next(panel.drawing.plan for panel in panels if panel.leads), is_narrow=True)
     mount(*panels)

@@ -11,6 +11,7 @@ import streamlit as st
 
 from poolviz.analysis.pooled import subscript
 from poolviz.data.cells import read_number
+from poolviz.drawing.arrangement import PAGE, PHONE, Room
 from poolviz.drawing.drawing import Panel
 from poolviz.drawing.palette import DARK, LIGHT, Palette
 from poolviz.drawing.picture import asset, live_picture, script
@@ -33,12 +34,17 @@ _STYLE = asset("picture.css")
 
 
 def palette() -> Palette:
-    return DARK if st.session_state.get("dark", st.context.theme.type == "dark") else LIGHT
+    return DARK if st.session_state.get("screen", {}).get("dark", st.context.theme.type == "dark") else LIGHT
+
+
+def on_this_screen(room: Room) -> Room:
+    return PHONE if st.session_state.get("screen", {}).get("phone") else room
 
 
 def show_picture(view: View, run: Run) -> None:
-    place_controls(view, run.plan)
-    mount(Panel(hidden_drawing(view, run, palette()) if view.hides_output else drawing_of(view, run, palette())))
+    room = on_this_screen(PAGE)
+    place_controls(view, run.plan, room.is_narrow)
+    mount(Panel((hidden_drawing if view.hides_output else drawing_of)(view, run, palette(), room)))
 
 
 def mount(*panels: Panel) -> None:
@@ -47,7 +53,8 @@ def mount(*panels: Panel) -> None:
 
 
 def mount_pictures(*pictures: dict[str, Any]) -> None:
-    data = {"pictures": pictures, "dark": palette() is DARK, "acknowledged": st.session_state.get("acknowledged", 0)}
+    screen = {"dark": palette() is DARK, "phone": on_this_screen(PAGE) is PHONE}
+    data = {"pictures": pictures, "screen": screen, "acknowledged": st.session_state.get("acknowledged", 0)}
     data["made"] = remembered("picture made", dict(data), time.time)
     component = st.components.v2.component("poolviz_picture", js=_SCRIPT, css=_STYLE)
     component(key=KEY, data=data, on_changes_change=_take_changes)
@@ -59,7 +66,7 @@ def show_choice(view: View) -> None:
         choice("Show", titles, view.shown, change, width="content", label_visibility="collapsed")
 
 
-def place_controls(view: View, plan: AnyPlan, is_half: bool = False) -> None:
+def place_controls(view: View, plan: AnyPlan, is_narrow: bool = False) -> None:
     """Which plane and which part of it is drawn. Half a page has no overview to drag in."""
     layout, controls = plan.output_layout, []
     batch, channel = place_of(view, plan)
@@ -72,8 +79,8 @@ def place_controls(view: View, plan: AnyPlan, is_half: bool = False) -> None:
             partial(number, "Channel", channel, lambda v, n: replace(v, channel=n), most=layout.channels - 1, width=200)
         )
     if isinstance(plan, Plan):
-        scene = make_scene(plan, view.window, view.corner, is_half)
-        current, needs_numbers = scene.current, scene.is_detail and is_half and len(plan.axes) > 1
+        scene = make_scene(plan, view.window, view.corner, is_narrow)
+        current, needs_numbers = scene.current, scene.is_detail and is_narrow and len(plan.axes) > 1
         controls += [partial(_slice_controls, plan, scene)] * (len(plan.axes) == 3)
     else:
         current, needs_numbers = (0, 0, *view.window)[-2:], max(plan.counts) > MOST_BINS
@@ -103,8 +110,8 @@ def _take_changes() -> None:
     for change in (state[KEY].get("changes") or {}).get("all", []):
         if change["id"] > state.get("acknowledged", 0):
             state["acknowledged"] = change["id"]
-            if "dark" in change:
-                state["dark"] = change["dark"]
+            if "screen" in change:
+                state["screen"] = change["screen"]
             else:
                 apply(lambda view, change=change: _changed(view, change))  # type: ignore[misc]
 

@@ -30,7 +30,7 @@ def serving(command=POOLVIZ_APP, cwd=None, **environment):
             server.wait()
             log.seek(0)
             output = log.read()
-            assert "Traceback" not in output, output
+            assert "Traceback" not in output, output[-5000:]
 
 
 def _wait_for(port, server):
