@@ -30,7 +30,7 @@ bench-class: .venv/has-test
 	$(BIN)/python -m benchmarks.classroom $(ARGS)
 
 bench-page: .venv/has-test
-	$(BIN)/python -m benchmarks.page
+	$(BIN)/python -m benchmarks.page $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

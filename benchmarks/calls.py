@@ -1,49 +1,89 @@
 """How long the public functions and commands take. Run with `make bench-calls`."""
 
+import os
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 
 import poolviz
+from tests.recordings import recorded_windows
 
-GIF = Path(tempfile.gettempdir(), "poolviz-benchmark.gif")
 STEM = {"kernel": 3, "stride": 2, "padding": 1}
-IMAGE = np.random.default_rng(0).random((1, 3, 224, 224), np.float32)
+FLAGS = "--kernel 3 --stride 2 --padding 1"
+SHAPES = {"6 × 8": (6, 8), "1 × 64 × 112 × 112": (1, 64, 112, 112), "8192 × 8192": (8192, 8192)}
+DENSENET = Path(onnx.__file__).parent / "backend/test/data/light/light_densenet121.onnx"
 
 
 def command(line):
-    return lambda: subprocess.run([sys.executable, "-m", "poolviz", *line.split()], check=True, capture_output=True)
+    return partial(subprocess.run, [sys.executable, "-m", "poolviz", *line.split()], check=True, capture_output=True)
 
 
-CALLS = {
-    "`compare`, 224 × 224, all frameworks and lowerings, with causes": lambda: str(
-        poolviz.compare(IMAGE.shape, "avg", **STEM, lowerings=True)
-    ),
-    "The same, on a 1 × 3 × 224 × 224 input": lambda: str(poolviz.compare(IMAGE, "avg", **STEM, lowerings=True)),
-    "A GIF of 12 windows": lambda: poolviz.show(IMAGE[0, 0, :6, :8], "avg", **STEM).export("gif"),
-    "The same through `poolviz draw`": command(f"draw 6x8 avg --kernel 3 --stride 2 --padding 1 --force -o {GIF}"),
-    "`poolviz --help`": command("--help"),
-    "`poolviz explain`": command("explain 224x224 max --kernel 3"),
-    "`poolviz compare`": command("compare 224x224 max --kernel 3"),
-}
+def calls_on(shape):
+    x, size = np.random.default_rng(0).random(shape, np.float32), "x".join(map(str, shape))
+    y, indices = poolviz.pool(x, "max", **STEM, return_indices=True)
+    np.save("x.npy", x)
+    np.save("y.npy", y)
+    return {
+        "`pool`": lambda: poolviz.pool(x, "max", **STEM),
+        "`pool_backward`": lambda: poolviz.pool_backward(x, y, "max", **STEM),
+        "`unpool`": lambda: poolviz.unpool(y, indices, output_shape=shape, **STEM),
+        "`explain`": lambda: str(poolviz.explain(shape, "max", **STEM)),
+        "`compare`, a shape, with lowerings": lambda: str(poolviz.compare(shape, "avg", **STEM, lowerings=True)),
+        "`compare`, an input": lambda: str(poolviz.compare(x, "avg", **STEM, lowerings=True)),
+        "`port`": lambda: poolviz.port(shape, "avg", **STEM, framework="caffe", to="tensorflow"),
+        "`diagnose`": lambda: poolviz.diagnose(x, y)[0],
+        "`show`, as HTML": lambda: poolviz.show(x, "avg", **STEM).export("html"),
+        "`show`, as a GIF": lambda: poolviz.show(x, "avg", **STEM).export("gif"),
+        "`poolviz explain`": command(f"explain {size} max {FLAGS}"),
+        "`poolviz compare`": command(f"compare {size} max {FLAGS}"),
+        "`poolviz port`": command(f"port {size} avg {FLAGS} --framework caffe --to tensorflow"),
+        "`poolviz run`": command(f"run x.npy max {FLAGS} --force -o out.npy"),
+        "`poolviz diagnose`": command("diagnose x.npy y.npy"),
+        "`poolviz draw`": command(f"draw x.npy avg {FLAGS} --force -o out.png"),
+    }
 
 
-def median_seconds(call, rounds=9):
+def seconds(call):
+    start = time.perf_counter()
     call()
-    seconds = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds)
+    return time.perf_counter() - start
+
+
+def milliseconds(call):
+    """The median, after one call that may compile."""
+    call()
+    first = seconds(call)
+    return 1000 * statistics.median([first, *(seconds(call) for _ in range(2 if first > 0.3 else 8))])
+
+
+def print_row(*cells):
+    print("|", " | ".join(each if isinstance(each, str) else f"{float(f'{each:.2g}'):g}" for each in cells), "|")
+
+
+def main():
+    columns = [{name: milliseconds(call) for name, call in calls_on(shape).items()} for shape in SHAPES.values()]
+    print_row("Call, ms", *SHAPES)
+    print("|---|---|---|---|")
+    for name in columns[0]:
+        print_row(name, *(column[name] for column in columns))
+    print("\n| Call | ms |\n|---|---|")
+    print_row("`poolviz --help`", milliseconds(command("--help")))
+    print_row("`audit`, DenseNet-121's graph", milliseconds(lambda: poolviz.audit(DENSENET)))
+    print_row("`poolviz audit`, the same", milliseconds(command(f"audit {DENSENET}")))
+    cases = random.Random(0).sample(recorded_windows(), 100)
+    slowest = max(seconds(partial(poolviz.diagnose, x, y)) for x, y in cases)
+    print_row("`diagnose`, the slowest of 100 recorded cases", 1000 * slowest)
 
 
 if __name__ == "__main__":
-    print("| Call | ms |\n|---|---|")
-    for name, call in CALLS.items():
-        print(f"| {name} | {1000 * median_seconds(call):.0f} |", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        main()

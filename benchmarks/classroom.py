@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import re
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +14,17 @@ from tests.visitor import Visitor
 
 PAGES = ["", "", "", "learn", "learn", "regions", "gradients", "compare", "check", "model"]
 PAUSE = 5
-FIRST_MARK = 770_100  # each student's data has a number of its own
+
+
+def mark(student):
+    """A number in that student's data, which no other's arithmetic comes near."""
+    return str(7_000_003 + 1009 * student)
 
 
 def student(address, number, count, deadline):
     rng, seconds, errors = random.Random(number), [], 0
-    others = [str(FIRST_MARK + other) for other in range(count) if other != number]
-    own = [f"{FIRST_MARK + number} 2 3 4\n5 6 7 8\n9 8 7 6\n5 4 3 2"]
+    others = {mark(other) for other in range(count) if other != number}
+    own = [f"{mark(number)} 2 3 4\n5 6 7 8\n9 8 7 6\n5 4 3 2"]
     time.sleep(rng.uniform(0, PAUSE))
     with Visitor(address) as visitor:
         visitor.open("check", "tab=output&kernel=2")
@@ -31,8 +36,9 @@ def student(address, number, count, deadline):
             else:
                 visitor.change(visitor.choose_at_random(rng, own))
             seconds.append(time.perf_counter() - start)
-            text = visitor.text
-            errors += bool(visitor.faults) or any(mark in text for mark in others)
+            if found := visitor.faults or others & set(re.findall(r"[\d.]+", visitor.text)):
+                print(f"/{visitor.page}?{visitor.query}: {found}")
+                errors += 1
             time.sleep(max(PAUSE - seconds[-1], 0))
     return seconds, errors
 

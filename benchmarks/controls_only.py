@@ -13,7 +13,7 @@ from poolviz.widgets.sidebar import sidebar
 def main():
     frame()
     view = open_view()
-    st.text(repr(view.options))
+    st.text(repr((view.options, view.show)))
     pin_button(view)
     show_choice(view)
     folded("Code for the real frameworks")

@@ -1,7 +1,9 @@
 """Sentences are held against the numbers by evaluating them."""
 
+import contextlib
 import math
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,6 +21,7 @@ from poolviz.drawing.palette import DARK, LIGHT
 from poolviz.drawing.picture import live_picture
 from poolviz.drawing.scene import make_scene
 from poolviz.engines.forward import run
+from poolviz.errors import NotModelled
 from poolviz.frameworks import FRAMEWORKS
 from poolviz.plan.options import read_options
 from tests import naive
@@ -127,3 +130,13 @@ def test_ties_and_the_index_are_explained():
 
 def test_a_huge_shape_is_explained_without_a_table():
     assert explain((1, 1, 2**40), "avg", kernel=(3,), stride=2, padding=1).output_shape == (1, 1, 2**39)
+
+
+@given(layers(["max"]), frameworks, st.sampled_from([None, 3, "replicate"]), st.sampled_from([0, np.nan, -np.inf]))
+def test_a_winner_found_alone_is_the_one_that_the_whole_run_finds(layer, framework, fill, odd):
+    x, options = layer
+    x[x % 3 == 0] = odd
+    with contextlib.suppress(NotModelled):
+        plane = plane_of(x, plan_of(x, **options, framework=framework, pad_fill=fill))
+        for window in np.ndindex(plane.output.shape):
+            assert replace(plane, winners=None).winner(window) == plane.winner(window)

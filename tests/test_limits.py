@@ -4,9 +4,14 @@ import subprocess
 import sys
 from html import unescape
 
+import numpy as np
 import psutil
 import pytest
 
+from poolviz import PoolingError
+from poolviz.data import limits
+from poolviz.frameworks import any_plan
+from poolviz.plan.options import read_options
 from tests.browser.driving import POOLVIZ_APP, serving
 from tests.visitor import Visitor
 
@@ -77,7 +82,7 @@ LINKS = {
     "kernel=2&stride=1&padding=50000": "past the limit",
     "kernel=100000&padding=50000&pad_fill=0": "past the limit",
     "output_size=1x60000000": "past the limit of 16 M",
-    "shape=4000x4000&kernel=2000&stride=1": "about 10 s",
+    "shape=4000x4000&kernel=1000&stride=1&dilation=2": "about 10 s",
     "rois=0,0,0,5,5&output_size=1x16000000&op=roi": "past the limit of 1 M",
 }
 
@@ -99,3 +104,13 @@ def test_the_app_refuses_and_stays_small():
                 is_named = words in unescape(visitor.text)
                 assert is_named, (page, query)
         assert server.memory_info().rss < 2**30
+
+
+def test_a_wide_kernel_on_a_photograph_is_within_the_limit_unless_it_is_dilated():
+    def check(**layer):
+        limits.check_plan(any_plan((1, 3, 3000, 4000), read_options(layer)), np.dtype(np.uint8))
+
+    check(op="max", kernel=31, stride=1)
+    check(op="avg", kernel=101, stride=1)
+    with pytest.raises(PoolingError, match="about 10 s"):
+        check(op="avg", kernel=31, stride=1, dilation=2)

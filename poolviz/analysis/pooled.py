@@ -1,12 +1,14 @@
 """One plane of a finished run: what pictures and arithmetic are made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from poolviz.engines.filling import with_fill
-from poolviz.engines.forward import Result
-from poolviz.plan.layout import Array
+from poolviz.engines.forward import Result, run
+from poolviz.engines.tuning import GENERAL
+from poolviz.plan.axis import Axis
+from poolviz.plan.layout import Array, Layout
 from poolviz.plan.plan import Plan
 
 Index = tuple[int, ...]
@@ -23,13 +25,26 @@ class PooledPlane:
 
     def winner(self, window: Index, shape: Index | None = None) -> Index | None:
         """Where the winner lies, or where its index points in a plane of another `shape`."""
-        if self.winners is None or self.winners[window] < 0:
+        rest, position = self._find_winner(window) if self.winners is None else int(self.winners[window]), []
+        if rest < 0:
             return None
-        rest, position = int(self.winners[window]), []
         for size in reversed(shape or self.cells.shape):
             rest, at = divmod(rest, size)
             position.append(at)
         return tuple(reversed(position))
+
+    def _find_winner(self, window: Index) -> int:
+        """For a run that kept none: the engine pools this window alone."""
+        rows = [axis.table(at, at + 1) for axis, at in zip(self.plan.axes, window, strict=True)]
+        if self.plan.op != "max" or not all(row.taps[0] for row in rows):
+            return -1
+        axes = tuple(
+            Axis(axis.size, int(row.taps[0]), dilation=axis.dilation, begin=-int(row.first[0]), count=1)
+            for axis, row in zip(self.plan.axes, rows, strict=True)
+        )
+        alone = replace(self.plan, layout=Layout(1, 1, self.cells.shape), axes=axes, fill=None, return_indices=False)
+        winners = run(alone, self.cells[None, None], keep_winners=True, tuning=GENERAL).winners
+        return -1 if winners is None else int(winners.item())
 
     def own_coordinates(self, position: Index) -> Index:
         """A position as the user counts it, from the first cell of their own input."""

@@ -2,8 +2,10 @@
 
 import math
 
+from poolviz.engines.dtypes import DType, pooled_dtype
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.plan.axis import AdaptiveAxis
+from poolviz.plan.maximum import Nan
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
@@ -14,6 +16,7 @@ MOST_FILE_BYTES = 200 * 2**20
 READS_A_SECOND = 500_000_000  # the general kernel, rounded down
 MOST_SECONDS = 10
 MOST_BOXES = 10_000
+MOST_DESCRIBED = 2048  # windows whose cells a page reads once more, for their arithmetic
 # Each of these is a row in a table.
 MOST_BINS = 2**20
 MOST_ADAPTIVE_WINDOWS = 2**24
@@ -24,9 +27,25 @@ def check_size(what: str, shape: tuple[int, ...], most: int | None = MOST_VALUES
         raise PoolingError(f"{what} ({times(shape)}) is past the limit of {most / 2**20:g} M values.")
 
 
-def seconds_for(plan: AnyPlan) -> float:
+def seconds_for(plan: AnyPlan, dtype: DType | None = None) -> float:
+    """With the input's `dtype`, for a forward pass that a fast kernel may take."""
     is_slow = plan.op in ("lp", "stochastic") and getattr(plan, "power", 2) not in (1, 2)  # a power for each read
-    return plan.reads / READS_A_SECOND * (12 if is_slow else 1)
+    reads = plan.reads
+    if dtype is not None and isinstance(plan, Plan) and _is_separable(plan, dtype):
+        cells = math.prod(plan.layout.shape_with(tuple(max(axis.size, axis.count) for axis in plan.axes)))
+        depth, window = (math.prod(axis.kernel for axis in axes) for axes in (plan.axes[:-2], plan.axes))
+        reads = min(reads, 8 * cells * depth + MOST_DESCRIBED * window)
+    return reads / READS_A_SECOND * (12 if is_slow else 1)
+
+
+def _is_separable(plan: Plan, dtype: DType) -> bool:
+    """Whether the time is sure not to grow with the kernel's height and width."""
+    if any(axis.dilation > 1 or axis.span > 4096 or axis.clamps or axis.stops_at_padding for axis in plan.axes):
+        return False
+    dtype = pooled_dtype(plan, dtype)
+    finds_winners = not plan.return_indices or dtype.itemsize <= 2 or dtype == "float32"
+    may_start_again = dtype.kind == "f" and plan.maximum.nan is Nan.LEADING
+    return plan.op in ("avg", "sum", "lp") or (plan.op == "max" and finds_winners and not may_start_again)
 
 
 def check_boxes(options: Options) -> None:
@@ -39,7 +58,7 @@ def check_boxes(options: Options) -> None:
         check_size("The number of bins along one axis", (max(len(options.rois), 1), max(bins)), MOST_BINS)
 
 
-def check_plan(plan: AnyPlan) -> None:
+def check_plan(plan: AnyPlan, dtype: DType | None = None) -> None:
     check_size("The output", plan.output_shape)
     if isinstance(plan, Plan):
         padded = tuple(axis.size + max(axis.begin, 0) + max(axis.end, 0) for axis in plan.axes)
@@ -48,7 +67,7 @@ def check_plan(plan: AnyPlan) -> None:
         check_size("One padded axis", (max(padded),), 2 * MOST_VALUES)
         if isinstance(plan.axes[0], AdaptiveAxis):
             check_size("One adaptive axis", (max(plan.counts),), MOST_ADAPTIVE_WINDOWS)
-    if seconds_for(plan) > MOST_SECONDS:
+    if seconds_for(plan, dtype) > MOST_SECONDS:
         raise PoolingError(
             f"This layer reads {plan.reads:,} cells, which is past the limit of about {MOST_SECONDS} s "
             "of work for one view."

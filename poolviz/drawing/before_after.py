@@ -14,7 +14,7 @@ from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
 
 MOST_PIXELS = 1024
-TARGETS = 48  # invisible points along each axis, which catch clicks
+TARGETS = 24  # invisible points along each axis, which catch clicks
 
 
 def before_after(plan: Plan, x: Array, y: Array, scene: Scene, palette: Palette) -> dict[str, Any]:
@@ -33,14 +33,14 @@ def before_after(plan: Plan, x: Array, y: Array, scene: Scene, palette: Palette)
         _trace(before, scale, (0, 0), (_step(x),) * 2),
         _trace(after, scale if plan.op not in ("sum", "lp") else _range(after), centre, [p * _step(y) for p in pitch]),
     ]
-    windows = np.meshgrid(*(np.unique(np.linspace(0, axis.count - 1, TARGETS).astype(int)) for axis in plan.axes))
+    windows = click_targets(plan)
     catcher = {
         "type": "scatter",
         "mode": "markers",
-        "y": (centre[0] + windows[0].ravel() * pitch[0]).tolist(),
-        "x": (centre[1] + windows[1].ravel() * pitch[1]).tolist(),
-        "customdata": np.stack(windows, -1).reshape(-1, 2).tolist(),
-        "marker": {"color": "rgba(0,0,0,0)", "size": 9},
+        "y": centre[0] + windows[:, 0] * pitch[0],
+        "x": centre[1] + windows[:, 1] * pitch[1],
+        "customdata": windows,
+        "marker": {"color": "rgba(0,0,0,0)", "size": 18},
         "hovertemplate": "Click for out[%{customdata[0]}, %{customdata[1]}]<extra></extra>",
     }
     (top, bottom), (left, right) = (
@@ -74,6 +74,12 @@ def before_after(plan: Plan, x: Array, y: Array, scene: Scene, palette: Palette)
     }
     lower = {"xaxis": "x2", "yaxis": "y2"}
     return {"data": [images[0], images[1] | lower, catcher, catcher | lower], "layout": layout}
+
+
+def click_targets(plan: Plan) -> Array:
+    """The window that each of the invisible points stands for."""
+    along = (np.unique(np.linspace(0, axis.count - 1, TARGETS).astype(int)) for axis in plan.axes)
+    return np.stack(np.meshgrid(*along), -1).reshape(-1, 2)
 
 
 def _step(image: Array) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from poolviz.data.limits import check_size
 from poolviz.data.patterns import make_pattern
 from poolviz.data.reading import narrowed_if_lossless
+from poolviz.engines.dtypes import DType
 from poolviz.plan.layout import Array, Layout
 
 OWN = "own"
@@ -38,6 +39,13 @@ class Source:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.shown_own.array.shape if self.shown_own else self.pattern_shape
+
+    @property
+    def dtype(self) -> DType:
+        """An edit that float32 cannot hold widens a pattern."""
+        if self.shown_own:
+            return self.shown_own.array.dtype
+        return _type_that_holds(np.array([value for _, value in self.edits]), np.dtype(np.float32))
 
     def array(self, layout: Layout) -> Array:
         if self.shown_own:
@@ -76,7 +84,7 @@ def _with_edits(array: Array, layout: Layout, edits: tuple[tuple[Cell, float], .
     return edited
 
 
-def _type_that_holds(values: Array, dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
+def _type_that_holds(values: Array, dtype: DType) -> DType:
     with np.errstate(all="ignore"):
         if np.array_equal(values.astype(dtype), values, equal_nan=True):
             return dtype

@@ -1,11 +1,12 @@
 """A picture before and after, beside the exact grid of a detail."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 from poolviz.drawing.arrangement import HALF_PAGE
-from poolviz.drawing.before_after import before_after
+from poolviz.drawing.before_after import before_after, click_targets
 from poolviz.drawing.drawing import Panel
 from poolviz.drawing.scene import make_scene
 from poolviz.views.drawings import Run, drawing_of, place_of
@@ -25,10 +26,11 @@ def show_before_after(view: View, run: Run) -> None:
     x, y = (plan.layout.planes(array)[item, channels] for array in (run.x, run.result.output))
     figure = before_after(plan, x, y, make_scene(plan, view.window, view.corner, is_narrow=True), palette())
     config = {"scrollZoom": True, "displaylogo": False, "modeBarButtonsToRemove": ["toImage", "select2d", "lasso2d"]}
-    left.plotly_chart(figure, height=570, config=config, key="before after", on_select=_move, selection_mode="points")
+    move = partial(_move, click_targets(plan).tolist())
+    left.plotly_chart(figure, height=570, config=config, key="before after", on_select=move, selection_mode="points")
 
 
-def _move() -> None:
+def _move(windows: list[list[int]]) -> None:
     clicked()
     for point in st.session_state["before after"]["selection"]["points"][:1]:
-        apply(lambda view, at=point["customdata"]: replace(view, window=(int(at[0]), int(at[1])), corner=()))  # type: ignore[misc]
+        apply(partial(replace, window=tuple(windows[point["point_index"]]), corner=()))

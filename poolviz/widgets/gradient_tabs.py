@@ -58,6 +58,7 @@ def gradient_choices(view: View) -> None:
 
 def _gradient(view: View, run: Run, name: GradientName | None, slot: str) -> GradientRun:
     def make() -> GradientRun:
+        limits.check_plan(run.plan)
         backward = backward_plan(view.source.shape, replace(view.layer_options, gradient=name))
         with working_on(run.plan):
             return run_gradient(backward, run, view.upstream.array(run.plan.output_layout), view.engine)

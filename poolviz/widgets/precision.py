@@ -12,6 +12,7 @@ from poolviz.analysis.arithmetic import Calculator
 from poolviz.analysis.number_text import for_arithmetic, rounded
 from poolviz.analysis.pooled import pooled_plane, subscript
 from poolviz.comparing.causes import settings
+from poolviz.data import limits
 from poolviz.data.cells import read_number
 from poolviz.drawing.scene import make_scene
 from poolviz.engines import forward
@@ -34,6 +35,8 @@ def precision_and_cost(view: View, run: Run) -> None:
             if run.windows.quantised:
                 st.caption("Your input is int8, so the picture above is the int8 path itself.")
                 _scales(precision.int8_options(view.layer_options, run.x, run.result.output))
+            elif limits.seconds_for(run.plan) > limits.MOST_SECONDS:
+                st.caption(f"In other number types, this layer may be past the limit of about {limits.MOST_SECONDS} s.")
             else:
                 _precision(view, run)
 

@@ -28,12 +28,14 @@ def run_view(view: View, slot: str = "run") -> Run:
     def make() -> Run:
         _check_input(view)
         plan = any_plan(view.source.shape, view.layer_options, view.shows_mask)
-        limits.check_plan(plan)
+        limits.check_plan(plan, view.source.dtype if view.engine == "cpu" else None)
         if not math.prod(plan.output_shape):
             raise PoolingError("There is no box to pool.")
         with working_on(plan):
             x = view.source.array(plan.layout)
-            return Run(plan, x, choice.pool(view.engine, plan, x, True, AT_ONCE))
+            # Of a large max, only the few windows that are drawn need their winners.
+            keeps_winners = plan.op != "max" or plan.return_indices or plan.reads < AT_ONCE.least_reads
+            return Run(plan, x, choice.pool(view.engine, plan, x, keeps_winners, AT_ONCE))
 
     return remembered(slot, (view.layer_options, view.source, view.shows_mask, view.engine), make)
 
