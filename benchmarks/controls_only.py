@@ -4,8 +4,8 @@ import streamlit as st
 
 from poolviz.widgets.frame import frame
 from poolviz.widgets.inputs import folded
-from poolviz.widgets.picture import show_choice
 from poolviz.widgets.pin import pin_button
+from poolviz.widgets.place_controls import show_choice
 from poolviz.widgets.session import open_view
 from poolviz.widgets.sidebar import sidebar
 

@@ -6,7 +6,7 @@ from poolviz.errors import PoolingError
 from poolviz.widgets.comparison_tabs import TABS
 from poolviz.widgets.frame import heading
 from poolviz.widgets.inputs import tabs, tick
-from poolviz.widgets.picture import show_choice
+from poolviz.widgets.place_controls import show_choice
 from poolviz.widgets.refusal import show_refusal
 from poolviz.widgets.running import compare_view
 from poolviz.widgets.session import open_view, show_problems

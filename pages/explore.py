@@ -5,8 +5,9 @@ from poolviz.errors import PoolingError
 from poolviz.widgets.agreement import chips
 from poolviz.widgets.before_after import show_before_after
 from poolviz.widgets.frame import heading
-from poolviz.widgets.picture import show_choice, show_picture
+from poolviz.widgets.picture import show_picture
 from poolviz.widgets.pin import pin_button, show_pinned
+from poolviz.widgets.place_controls import show_choice
 from poolviz.widgets.precision import precision_and_cost
 from poolviz.widgets.refusal import show_refusal
 from poolviz.widgets.running import run_view

@@ -1,7 +1,8 @@
 import streamlit as st
 
 from poolviz.learn.lessons import all_lessons
-from poolviz.widgets.learning import learn_sidebar, open_place, show_step, step_heading
+from poolviz.widgets.learn_sidebar import learn_sidebar
+from poolviz.widgets.learning import open_place, show_step, step_heading
 from poolviz.widgets.session import as_text, show_problems
 
 lessons, unread = all_lessons()

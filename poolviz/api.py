@@ -2,8 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
@@ -12,20 +11,19 @@ from numpy.typing import ArrayLike
 
 from poolviz.analysis.explanation import Explanation
 from poolviz.comparing.comparison import Comparison, framework_names
-from poolviz.engines import choice, forward
+from poolviz.engines import choice
 from poolviz.engines.choice import EngineName
-from poolviz.engines.dtypes import DType, as_numbers
+from poolviz.engines.dtypes import as_numbers
 from poolviz.engines.gpu.device import adopt
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
 from poolviz.exports.notebook import ShownComparison, ShownExplanation
-from poolviz.frameworks import KEPT_PLANS, any_plan, backward_plan, framework_named, make_plan
-from poolviz.plan.backward import Backward
+from poolviz.frameworks import framework_named, make_plan
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Numbering
 from poolviz.plan.options import LayerKeywords, LayoutName, Op, Options, PaddingMode, flag, read_options, read_shape
-from poolviz.plan.regions import AnyPlan
 from poolviz.plan.unpooling import unpooled_shape
+from poolviz.prepared import backward_for, plan_for, remembered, runner_for
 
 if TYPE_CHECKING:
     from poolviz.diagnosing.diagnosis import Diagnosis
@@ -33,7 +31,6 @@ if TYPE_CHECKING:
     from poolviz.models.audit import Audit
     from poolviz.porting.port import Port
 
-T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -47,48 +44,6 @@ def _listing_layer_keywords(function: F) -> F:
     ]
     function.__signature__ = signature.replace(parameters=[*named, *keywords])  # type: ignore[attr-defined]
     return function
-
-
-@lru_cache(maxsize=128, typed=True)
-def _plan(shape: tuple[int, ...], op: Op, framework: str, return_indices: bool, /, **options: object) -> AnyPlan:
-    given = read_options({"op": op, "framework": framework, **options})
-    return any_plan(shape, given, flag("return_indices", return_indices))
-
-
-def _remembered(make: Callable[..., T], /, *arguments: Any, **options: Any) -> T:
-    """A repeated call is only looked up. Options that cannot be a key, such as lists, are read first."""
-    try:
-        return make(*arguments, **options)
-    except TypeError:
-        checked = read_options({"op": "max", **options}).keywords()
-        make = partial(_with_boxes, inspect.unwrap(make)) if "rois" in checked else make
-        return make(*map(_as_key, arguments), **{name: checked[name] for name in options if name in checked})
-
-
-@lru_cache(maxsize=KEPT_PLANS, typed=True)
-def _with_boxes(make: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-    return make(*arguments, **options)
-
-
-def _as_key(value: object) -> object:
-    """No valid argument is unhashable, so this need only let the check that follows refuse it."""
-    return value if isinstance(value, Hashable) else repr(value)
-
-
-@lru_cache(maxsize=128, typed=True)
-def _runner(
-    shape: tuple[int, ...], dtype: DType, op: Op, framework: str, return_indices: bool, /, **options: object
-) -> forward.Runner:
-    as_numbers(np.empty(0, dtype))
-    return forward.prepare(_plan.__wrapped__(shape, op, framework, return_indices, **options), dtype, tuning=FASTEST)
-
-
-@lru_cache(maxsize=128, typed=True)
-def _backward(
-    shape: tuple[int, ...], op: Op, framework: str, has_indices: bool, /, **options: object
-) -> tuple[Backward, AnyPlan | None]:
-    given = read_options({"op": op, "framework": framework, **options})
-    return backward_plan(shape, given), any_plan(shape, given, True) if has_indices else None
 
 
 @overload
@@ -132,9 +87,9 @@ def pool(
     """
     array = x if type(x) is np.ndarray else adopt(x)
     if type(array) is np.ndarray and engine in ("auto", "cpu"):
-        result = _remembered(_runner, array.shape, array.dtype, op, framework, return_indices, **options)(array)
+        result = remembered(runner_for, array.shape, array.dtype, op, framework, return_indices, **options)(array)
     else:
-        plan = _remembered(_plan, array.shape, op, framework, return_indices, **options)
+        plan = remembered(plan_for, array.shape, op, framework, return_indices, **options)
         result = choice.pool(engine, plan, array, False, FASTEST)
     return result.output if result.indices is None else (result.output, result.indices)
 
@@ -156,7 +111,7 @@ def pool_backward(
     `gradient="true"`. `indices` saved from `pool` spare a max from finding its winners again.
     """
     array = adopt(x)
-    plan, numbering = _remembered(_backward, array.shape, op, framework, indices is not None, **options)
+    plan, numbering = remembered(backward_for, array.shape, op, framework, indices is not None, **options)
     saved = None if numbering is None else (numbering, adopt(indices, "indices"))
     gradient: Array = choice.pool_backward(engine, plan, array, adopt(grad_output, "grad_output"), saved, FASTEST)
     return gradient
@@ -204,7 +159,7 @@ def explain(
     **options: Unpack[LayerKeywords],
 ) -> Explanation:
     """Derive the output shape for an input of `shape`, with no data. Options are those of `pool`."""
-    return ShownExplanation(_remembered(_plan, read_shape(shape), op, framework, return_indices, **options))
+    return ShownExplanation(remembered(plan_for, read_shape(shape), op, framework, return_indices, **options))
 
 
 @_listing_layer_keywords

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+import poolviz
 from docs import rules_table
+from poolviz.frameworks import FRAMEWORKS
 from poolviz.learn.lessons import read_lesson
 from poolviz.learn.steps import Screen
 
@@ -48,3 +50,13 @@ def test_the_example_lesson_runs():
     screen = Screen(read_lesson(example.encode()).steps[0])
     assert "The stride, 3, is larger than the kernel, 2." in screen.html(screen.step.text)
     assert screen.question.answer == (3,)
+
+
+def test_the_example_framework_runs(monkeypatch):
+    page, module = (ROOT / "docs" / "adding-a-framework.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n([^`]*)```", page)[1], module)
+    monkeypatch.setitem(FRAMEWORKS, "acme", module["FRAMEWORK"])
+    layer = {"op": "avg", "kernel": 2, "stride": 2, "ceil_mode": True}
+    assert poolviz.pool([2, 4, 6], **layer, framework="acme").tolist() == [3, 3]
+    assert poolviz.compare((3,), **layer).difference("pytorch", "acme").cause == "divisor"
+    assert "acme" in poolviz.diagnose([2, 4, 9, 1, 7], [3, 5, 3.5])[0].frameworks

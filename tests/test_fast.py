@@ -163,11 +163,12 @@ def test_gradients(by_tables, layer, framework):
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_the_recordings_by_force(by_tables, monkeypatch, framework):
-    monkeypatch.setattr(poolviz.api, "FASTEST", FORCED)
-    poolviz.api._runner.cache_clear()
+    for module in (poolviz.api, poolviz.prepared):
+        monkeypatch.setattr(module, "FASTEST", FORCED)
+    poolviz.prepared.runner_for.cache_clear()
     for row in rows(framework):
         check_row(row, framework)
-    poolviz.api._runner.cache_clear()
+    poolviz.prepared.runner_for.cache_clear()
     assert by_tables
 
 

@@ -114,3 +114,10 @@ def test_opencv5_gives_nan_for_an_uncounted_window_far_in_the_padding():
 def test_onnxruntime_past_a_negative_same_padding_is_not_modelled():
     with pytest.raises(NotModelled, match="negative SAME"):
         pool([1.0, 2, 3], "avg", kernel=2, stride=4, dilation=2, padding="same", framework="onnxruntime")
+
+
+def test_onnxruntime_gives_zero_for_a_dilated_average_that_misses_the_input():
+    layer = {"op": "avg", "kernel": (1, 2), "dilation": (1, 3), "padding": (0, 1), "framework": "onnxruntime"}
+    assert pool(np.ones((1, 1, 1, 2)), **layer).item() == 0
+    with pytest.raises(NotModelled, match="0, or NaN"):
+        pool(np.ones((1, 16, 1, 2)), **layer)

@@ -11,7 +11,8 @@ from poolviz.drawing.picture import live_picture
 from poolviz.engines.forward import run
 from poolviz.frameworks import FRAMEWORKS, backward_plan
 from poolviz.plan.options import read_options
-from poolviz.views.drawings import Run, drawing_of, gradient_drawing, run_gradient
+from poolviz.views.drawings import drawing_of, gradient_drawing
+from poolviz.views.runs import Run, run_gradient
 from poolviz.views.source import Source
 from poolviz.views.view import View
 from tests.strategies import any_layers, layers

@@ -14,7 +14,8 @@ from poolviz.frameworks import any_plan, backward_plan
 from poolviz.plan.layout import Array
 from poolviz.plan.options import Options, one_of, whole
 from poolviz.plan.steps import listed, times
-from poolviz.views.drawings import Run, drawing_of, gradient_drawing, run_gradient
+from poolviz.views.drawings import drawing_of, gradient_drawing
+from poolviz.views.runs import Run, run_gradient
 from poolviz.views.source import Source
 from poolviz.views.view import View
 

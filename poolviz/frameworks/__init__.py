@@ -3,35 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from importlib import import_module
 
 from poolviz.errors import MissingOption, PoolingError
-from poolviz.frameworks import (
-    caffe,
-    coreml,
-    cudnn,
-    mnn,
-    onnx,
-    onnxruntime,
-    opencv,
-    opencv5,
-    openvino,
-    pytorch,
-    tensorflow,
-    tensorrt,
-    textbook,
-    webnn,
-)
 from poolviz.frameworks.framework import Framework
-from poolviz.frameworks.lowerings import (
-    mnn_coreml,
-    mnn_tensorrt,
-    opencv_cuda,
-    opencv_halide,
-    opencv_opencl,
-    opencv_openvino,
-    opencv_vulkan,
-    opencv_webnn,
-)
 from poolviz.plan.backward import Backward
 from poolviz.plan.layer import Feature, Layer, layout_of
 from poolviz.plan.options import Options, one_of
@@ -41,12 +16,15 @@ from poolviz.plan.steps import listed
 
 KEPT_PLANS = 8  # few, since a plan of boxes holds tables
 # The most widely used come first: lists of frameworks keep this order.
-_MODULES = (
-    *(textbook, pytorch, tensorflow, onnx, onnxruntime, opencv, opencv5, tensorrt, openvino, coreml, caffe, mnn),
-    *(cudnn, webnn, opencv_cuda, opencv_opencl, opencv_halide, opencv_vulkan, opencv_openvino, opencv_webnn),
-    *(mnn_tensorrt, mnn_coreml),
-)
-FRAMEWORKS: dict[str, Framework] = {module.FRAMEWORK.name: module.FRAMEWORK for module in _MODULES}
+_MODULES = [
+    *("textbook", "pytorch", "tensorflow", "onnx", "onnxruntime", "opencv", "opencv5", "tensorrt", "openvino"),
+    *("coreml", "caffe", "mnn", "cudnn", "webnn"),
+    *(f"lowerings.opencv_{name}" for name in ("cuda", "opencl", "halide", "vulkan", "openvino", "webnn")),
+    *(f"lowerings.mnn_{name}" for name in ("tensorrt", "coreml")),
+]
+FRAMEWORKS: dict[str, Framework] = {
+    each.name: each for each in (import_module(f"{__name__}.{module}").FRAMEWORK for module in _MODULES)
+}
 
 
 def framework_named(name: str) -> Framework:
@@ -55,7 +33,7 @@ def framework_named(name: str) -> Framework:
 
 def has_two_gradients(framework: Framework) -> bool:
     """The textbook accepts the choice, and ignores it."""
-    return framework.offers(Feature.GRADIENT_CHOICE) and framework is not textbook.FRAMEWORK
+    return framework.offers(Feature.GRADIENT_CHOICE) and framework is not FRAMEWORKS["textbook"]
 
 
 def layer_for(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> Layer:

@@ -14,6 +14,7 @@ from poolviz.plan.plan import Evidence, Plan
 def plan(layer: Layer) -> Plan:
     # Dilation and indices leave the vectorised library for plain loops, which behave differently.
     plain_loops = layer.return_indices or layer.uses(Feature.DILATION)
+    skips_division = layer.op == "avg" and plain_loops and not layer.count_include_pad  # for an empty window
 
     def windows(axis: Axis) -> Axis:
         rules.require_padding_below_kernel(axis, layer.who)
@@ -27,7 +28,8 @@ def plan(layer: Layer) -> Plan:
         axis = rules.count_windows_toward_zero(axis, layer.ceil_mode)
         if layer.ceil_mode:
             axis = rules.drop_last_window(axis)
-        return replace(rules.divide_by(axis, layer.count_include_pad), empty="lowest" if layer.op == "max" else None)
+        axis = rules.divide_by(axis, layer.count_include_pad)
+        return replace(axis, empty="lowest" if layer.op == "max" else 0.0 if skips_division else None)
 
     if plain_loops:
         maximum = MaxRule("first", Nan.LEADING, Numbering.TENSOR, NoWinner.MINUS_ONE_EACH_AXIS)
@@ -37,6 +39,9 @@ def plan(layer: Layer) -> Plan:
     result = layer.plan(map(windows, layer.axes), maximum=maximum, absolute=True)
     if layer.op == "avg" and any(axis.end < 0 and axis.has_overhang() for axis in result.axes):
         return replace(result, unknown="A window reaches past a negative SAME padding, where ONNX Runtime cuts it off.")
+    if skips_division and layer.rank == 2 and layer.layout.channels % 4 == 0 and result.has_empty_window:
+        why = "A window is empty. ONNX Runtime gives 0, or NaN where the channels fill the processor's vectors."
+        return replace(result, unknown=why)
     return result
 
 

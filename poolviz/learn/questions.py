@@ -16,8 +16,9 @@ from poolviz.learn import mistakes
 from poolviz.learn.mistakes import Mistake, Numbers
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import listed, times
-from poolviz.views.drawings import Run, drawing_of, place_of
+from poolviz.views.drawings import drawing_of, place_of
 from poolviz.views.edits import shown_layer
+from poolviz.views.runs import Run
 from poolviz.views.view import View
 
 Ask = Literal["size", "value", "padding", "gradient"]

@@ -9,21 +9,20 @@ from markdown_it import MarkdownIt
 from poolviz.analysis.explanation import axis_sentences
 from poolviz.analysis.number_text import exact, for_arithmetic
 from poolviz.analysis.pooled import subscript
-from poolviz.data import limits
 from poolviz.drawing.arrangement import Room
 from poolviz.drawing.drawing import Panel
 from poolviz.drawing.palette import LIGHT, Palette
-from poolviz.engines import forward
 from poolviz.errors import PoolingError
-from poolviz.frameworks import any_plan, backward_plan
+from poolviz.frameworks import backward_plan
 from poolviz.learn.questions import Ask, Question, make_question
 from poolviz.learn.stacks import stack_question
 from poolviz.models.stack import Stack
 from poolviz.plan.options import suggestion
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
-from poolviz.views.drawings import Run, drawing_of, gradient_drawing, hidden_drawing, run_gradient
+from poolviz.views.drawings import drawing_of, gradient_drawing, hidden_drawing
 from poolviz.views.pairs import Half, at_difference, difference_between, pair_panels
+from poolviz.views.runs import Run, checked_plan, run_gradient, run_layer
 from poolviz.views.view import View
 
 ROOM = Room(1000, 230, 48)
@@ -45,14 +44,9 @@ class Step:
 
 
 def run_of(view: View) -> Run:
-    limits.check_size("The input", view.source.shape)
-    limits.check_boxes(view.options)
-    plan = any_plan(view.source.shape, view.layer_options, view.shows_mask)
-    limits.check_plan(plan)
-    if view.options.framework == "textbook":  # a student has not met that name
-        plan = replace(plan, who="This layer")
-    x = view.source.array(plan.layout)
-    return Run(plan, x, forward.run(plan, x, keep_winners=True))
+    plan = checked_plan(view)
+    is_nameless = view.options.framework == "textbook"  # a student has not met that name
+    return run_layer(view, replace(plan, who="This layer") if is_nameless else plan)
 
 
 class Screen:

@@ -1,7 +1,5 @@
 """The drawing that a view asks for."""
 
-from typing import NamedTuple
-
 from poolviz.analysis.flow import box_flow, window_flow
 from poolviz.analysis.pooled import Index, pooled_plane
 from poolviz.drawing.arrangement import PAGE, TALL_PAGE, Room
@@ -12,40 +10,10 @@ from poolviz.drawing.hidden_grids import HiddenGrids, HiddenRegionGrids, Sizeles
 from poolviz.drawing.palette import Palette
 from poolviz.drawing.region_grids import RegionGrids
 from poolviz.drawing.scene import make_scene
-from poolviz.engines import choice, forward
-from poolviz.engines.tuning import AT_ONCE
-from poolviz.plan.backward import Backward, Ties
 from poolviz.plan.layout import Array
-from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
+from poolviz.views.runs import GradientRun, Run
 from poolviz.views.view import View
-
-
-class Run(NamedTuple):
-    plan: AnyPlan
-    x: Array
-    result: forward.Result
-
-    @property
-    def windows(self) -> Plan:
-        """The plan, where the caller knows that it pools no boxes."""
-        assert isinstance(self.plan, Plan)
-        return self.plan
-
-
-class GradientRun(NamedTuple):
-    backward: Backward
-    run: Run  # with the backward plan and its winners, but the forward output
-    dy: Array
-    dx: Array
-
-
-def run_gradient(backward: Backward, run: Run, dy: Array, engine: str = "cpu") -> GradientRun:
-    result, plan = run.result._replace(indices=None), backward.plan
-    if isinstance(plan, Plan) and plan.has_winners and backward.ties is Ties.WINNER and plan != backward.forward:
-        result = result._replace(winners=choice.pool(engine, plan, run.x, True, AT_ONCE).winners)
-    dx = choice.pool_backward(engine, backward, run.x, dy, None, AT_ONCE)
-    return GradientRun(backward, Run(plan, run.x, result), dy, dx)
 
 
 def place_of(view: View, plan: AnyPlan) -> tuple[int, int]:

@@ -12,6 +12,7 @@ import numpy as np
 from poolviz.data.cells import read_number
 from poolviz.data.limits import check_size
 from poolviz.data.patterns import PATTERNS
+from poolviz.data.raw import DTYPES
 from poolviz.data.writing import number_texts
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
@@ -29,8 +30,6 @@ VERSION = "1"
 PINNED = "pinned_"
 MOST_LINKED_VALUES = 1024
 MOST_LINKED_CHARACTERS = 6000  # servers and chat programs cut addresses at about 8,000
-_DTYPES = ["bool", *(f"float{bits}" for bits in (16, 32, 64))]
-_DTYPES += [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 
 
 def encode(view: View) -> dict[str, str]:
@@ -235,7 +234,7 @@ def _linked_output(text: str, params: Mapping[str, str]) -> OwnData:
 
 def _array(text: str, shape: tuple[int, ...], dtype_name: str) -> Array:
     cells = text.split("_")
-    dtype = np.dtype(one_of("dtype", dtype_name, _DTYPES))
+    dtype = np.dtype(one_of("dtype", dtype_name, ["bool", *DTYPES]))
     if len(cells) != math.prod(shape):
         raise PoolingError(f"A {times(shape)} array needs {math.prod(shape)} values, not {len(cells)}.")
     try:

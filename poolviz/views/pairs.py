@@ -16,7 +16,8 @@ from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import times
-from poolviz.views.drawings import Run, drawing_of, place_of
+from poolviz.views.drawings import drawing_of, place_of
+from poolviz.views.runs import Run
 from poolviz.views.view import View
 
 

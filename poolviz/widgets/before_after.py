@@ -9,9 +9,11 @@ from poolviz.drawing.arrangement import HALF_PAGE
 from poolviz.drawing.before_after import before_after, click_targets
 from poolviz.drawing.drawing import Panel
 from poolviz.drawing.scene import make_scene
-from poolviz.views.drawings import Run, drawing_of, place_of
+from poolviz.views.drawings import drawing_of, place_of
+from poolviz.views.runs import Run
 from poolviz.views.view import View
-from poolviz.widgets.picture import mount, palette, place_controls
+from poolviz.widgets.picture import mount, palette
+from poolviz.widgets.place_controls import place_controls
 from poolviz.widgets.session import apply, clicked
 
 

@@ -2,10 +2,12 @@
 
 from poolviz.drawing.drawing import Panel
 from poolviz.frameworks import framework_named
-from poolviz.views.drawings import Run, drawing_of
+from poolviz.views.drawings import drawing_of
 from poolviz.views.pairs import room_for
+from poolviz.views.runs import Run
 from poolviz.views.view import View
-from poolviz.widgets.picture import mount, palette, place_controls
+from poolviz.widgets.picture import mount, palette
+from poolviz.widgets.place_controls import place_controls
 from poolviz.widgets.running import run_view
 
 

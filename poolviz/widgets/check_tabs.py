@@ -22,17 +22,19 @@ from poolviz.frameworks import framework_named
 from poolviz.pasting import read_layer
 from poolviz.plan.steps import times
 from poolviz.views import links
-from poolviz.views.drawings import Run, drawing_of, place_of
+from poolviz.views.drawings import drawing_of, place_of
 from poolviz.views.edits import shown_layer
 from poolviz.views.opening import on_a_plane, with_layer, with_pasted
 from poolviz.views.pairs import Half
+from poolviz.views.runs import Run
 from poolviz.views.view import View
 from poolviz.widgets.agreement import chips, titles
 from poolviz.widgets.arrays import as_input, as_output, file_box, notes_on, paste_box
 from poolviz.widgets.data_controls import data_caption
 from poolviz.widgets.frame import caption, prose, table, verdict
 from poolviz.widgets.pair import show_pair
-from poolviz.widgets.picture import mount, palette, place_controls, show_picture
+from poolviz.widgets.picture import mount, palette, show_picture
+from poolviz.widgets.place_controls import place_controls
 from poolviz.widgets.remembering import remembered
 from poolviz.widgets.running import run_view
 from poolviz.widgets.session import apply, button, clicked, go_button

@@ -38,4 +38,8 @@ def caption(text: str) -> None:
 
 
 def prose(text: str) -> None:
-    st.html(f'<div class="pv-prose"><p>{escape(text)}</p></div>')
+    marked_prose(f"<p>{escape(text)}</p>")
+
+
+def marked_prose(html: str) -> None:
+    st.html(f'<div class="pv-prose">{html}</div>')

@@ -24,12 +24,14 @@ from poolviz.plan.options import GradientName
 from poolviz.plan.steps import counted, times
 from poolviz.views import edits
 from poolviz.views.boxes import with_family
-from poolviz.views.drawings import GradientRun, Run, gradient_drawing, place_of, run_gradient
+from poolviz.views.drawings import gradient_drawing, place_of
 from poolviz.views.pairs import room_for
+from poolviz.views.runs import GradientRun, Run, run_gradient
 from poolviz.views.view import UPSTREAM, View
 from poolviz.widgets.frame import caption, table, verdict
 from poolviz.widgets.inputs import choice
-from poolviz.widgets.picture import mount, palette, place_controls
+from poolviz.widgets.picture import mount, palette
+from poolviz.widgets.place_controls import place_controls
 from poolviz.widgets.remembering import remembered
 from poolviz.widgets.running import run_view, working_on
 from poolviz.widgets.session import as_text, button, clicked

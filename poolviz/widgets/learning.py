@@ -1,27 +1,23 @@
 """The Learn page: a step's words, its question and its picture."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from html import escape
-from typing import Any
 
 import streamlit as st
 
 from poolviz.errors import PoolingError
-from poolviz.learn import handouts, places
+from poolviz.learn import places
 from poolviz.learn.exercises import TOPICS, exercise
 from poolviz.learn.lessons import Lesson
 from poolviz.learn.places import Place
 from poolviz.learn.questions import Question, Verdict, judge
 from poolviz.learn.steps import ROOM, Screen, Step
 from poolviz.views.stacks import field_picture
-from poolviz.widgets.frame import heading, verdict
-from poolviz.widgets.inputs import folded
+from poolviz.widgets.frame import heading, marked_prose, prose, verdict
 from poolviz.widgets.lesson_controls import lesson_controls
 from poolviz.widgets.picture import mount, mount_pictures, on_this_screen, palette
 from poolviz.widgets.session import as_text, clicked, new_address, write_address
-from poolviz.widgets.sharing import download, share_link
 
 Lessons = Mapping[str, Lesson]
 
@@ -44,7 +40,7 @@ def open_place(lessons: Lessons) -> tuple[Place, Step]:
     return place, step
 
 
-def _go(place: Place) -> None:
+def go_to(place: Place) -> None:
     clicked()
     st.session_state.update({"learning": place, "problems": []})
 
@@ -65,13 +61,9 @@ def step_heading(place: Place, lessons: Lessons) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         heading(title)
         st.caption(count, width="content")
-        st.button("Back", on_click=_go, args=(earlier,), disabled=place.step == 1)
+        st.button("Back", on_click=go_to, args=(earlier,), disabled=place.step == 1)
         is_done = st.session_state["is answered"] or not st.session_state["step"].ask
-        st.button(label, on_click=_go, args=(later,), type="primary" if is_done else "secondary", key="next")
-
-
-def _prose(html: str) -> None:
-    st.html(f'<div class="pv-prose">{html}</div>')
+        st.button(label, on_click=go_to, args=(later,), type="primary" if is_done else "secondary", key="next")
 
 
 def show_step(place: Place, step: Step) -> None:
@@ -84,7 +76,7 @@ def show_step(place: Place, step: Step) -> None:
             screen = Screen(step, view)
             # The question is about the step's own window, wherever the student has since looked.
             asked = Screen(step, replace(view, window=step.view.window, box=step.view.box))
-            _prose(asked.html(step.text))
+            marked_prose(asked.html(step.text))
             with st.container():
                 if is_open and asked.question:
                     _ask(asked.question, repr(place))
@@ -110,9 +102,9 @@ def _answer(screen: Screen) -> None:
         told: Verdict | None = st.session_state["verdict"]
         verdict(f"{'Right. ' * bool(told and told.is_right)}{question.prompt} {question.answer_text}.", is_good=True)
         if screen.step.stack:
-            _prose(escape(question.working))
+            prose(question.working)
     if screen.step.then:
-        _prose(screen.html(screen.step.then))
+        marked_prose(screen.html(screen.step.then))
 
 
 def _ask(question: Question, key: str) -> None:
@@ -141,50 +133,3 @@ def _ask(question: Question, key: str) -> None:
         st.form_submit_button("Show me", on_click=reveal)
     if state["verdict"]:
         verdict(state["verdict"].sentence, is_good=False)
-
-
-def learn_sidebar(place: Place, lessons: Lessons) -> None:
-    if "controls" in place.hide:
-        return
-
-    def chooser(label: str, titles: Mapping[str, str], value: str | None, to: Callable[[Any], Place]) -> None:
-        key = f"{label} {value}"
-        st.session_state[key] = value
-        st.radio(
-            label,
-            list(titles),
-            None,
-            lambda name: as_text(titles[name]),
-            key=key,
-            on_change=lambda: _go(to(st.session_state[key])),
-        )
-
-    with st.sidebar:
-        titles = {name: f"{number}. {lesson.title}" for number, (name, lesson) in enumerate(lessons.items(), 1)}
-        chooser("Lessons", titles, None if place.exercises else place.lesson, lambda name: Place(name, seed=place.seed))
-        chooser("Exercises", TOPICS, place.exercises or None, lambda name: Place(exercises=name, seed=place.seed))
-        if (section := folded("For teachers: link, file, worksheet")).open:
-            with section:
-                if place.exercises:
-                    key = f"set {place.seed}"
-                    move = lambda: _go(replace(place, seed=st.session_state[key], step=1))  # noqa: E731
-                    st.number_input(
-                        "Set: the same number gives the same exercises",
-                        0,
-                        2**31 - 1,
-                        place.seed,
-                        key=key,
-                        on_change=move,
-                    )
-                else:
-                    download(
-                        "This lesson, to use offline",
-                        partial(handouts.offline_lesson, lessons[place.lesson]),
-                        "lesson.html",
-                    )
-                download(
-                    "A worksheet, with its key",
-                    partial(handouts.worksheet, place.exercises or "mixed", place.seed),
-                    "worksheet.html",
-                )
-                share_link(lambda hide: places.encode(replace(place, hide=hide)), ["controls"])

@@ -7,7 +7,8 @@ from poolviz.views import edits
 from poolviz.views.pairs import Half, at_difference, difference_between, pair_panels
 from poolviz.views.view import View
 from poolviz.widgets.frame import verdict
-from poolviz.widgets.picture import mount, palette, place_controls
+from poolviz.widgets.picture import mount, palette
+from poolviz.widgets.place_controls import place_controls
 from poolviz.widgets.session import button
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import streamlit as st
 
 from poolviz.errors import PoolingError
-from poolviz.views.drawings import Run
 from poolviz.views.pairs import Half
+from poolviz.views.runs import Run
 from poolviz.views.view import View
 from poolviz.widgets.pair import show_difference, show_pair
 from poolviz.widgets.picture import show_picture

@@ -21,7 +21,8 @@ from poolviz.plan.layout import Array
 from poolviz.plan.option_text import option_text
 from poolviz.plan.options import INT8_OPTIONS, Options
 from poolviz.views import edits
-from poolviz.views.drawings import Run, place_of
+from poolviz.views.drawings import place_of
+from poolviz.views.runs import Run
 from poolviz.views.view import View
 from poolviz.widgets.frame import table
 from poolviz.widgets.inputs import folded, number, text

@@ -15,8 +15,8 @@ from poolviz.learn.questions import layer_in_words
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
 from poolviz.views import links
-from poolviz.views.drawings import GradientRun, Run
 from poolviz.views.examples import EXAMPLES, example_shown
+from poolviz.views.runs import GradientRun, Run
 from poolviz.views.view import View
 from poolviz.widgets.data_controls import data_caption
 from poolviz.widgets.frame import caption, heading

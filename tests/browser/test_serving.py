@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import serving
+from tests.visitor import PAGES
 
 ROOT = Path(__file__).parents[2]
 LINK = "/?v=1&shape=2x2&data=random&data_seed=1&kernel=2&op=sum"
@@ -34,5 +35,24 @@ def test_the_wheel_serves_from_any_folder(page, tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "installed")
     with serving(PYTHONPATH=str(tmp_path / "installed")) as url:
+        for name in reversed(PAGES):
+            page.goto(f"{url}/{name}")
+            expect(page.locator('[data-test-script-state="notRunning"] h2')).to_have_count(1)
+            expect(page.get_by_test_id("stException")).to_have_count(0)
         check_fresh_server(page, url)
     assert list((tmp_path / "installed").rglob("*.nbi")), "the checkout was served instead of the wheel"
+
+
+def test_a_page_of_another_origin_makes_the_server_ask_nobody(monkeypatch):
+    from streamlit import net_util
+    from streamlit.web.server import server_util
+
+    from poolviz.widgets.serving import stay_off_the_network
+
+    asked = []
+    for name in ("get_external_ip", "get_internal_ip"):  # stand-ins, so that a failure asks nobody either
+        monkeypatch.setattr(net_util, name, lambda: asked.append(True))
+    assert not server_util.is_url_from_allowed_origins("http://elsewhere.invalid") and asked.pop()
+    asked.clear()
+    stay_off_the_network()
+    assert not server_util.is_url_from_allowed_origins("http://elsewhere.invalid") and not asked

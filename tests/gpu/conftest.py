@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from poolviz import api
+from poolviz import api, prepared
 from poolviz.engines.gpu import device, kernels
 from poolviz.engines.tuning import GENERAL
 from tests.gpu import host_cupy
@@ -15,8 +15,9 @@ IS_REAL = bool(os.environ.get("POOLVIZ_GPU"))
 @pytest.fixture(autouse=True)
 def cupy(monkeypatch):
     """The real one if POOLVIZ_GPU is set, and then there must be a GPU."""
-    monkeypatch.setattr(api, "FASTEST", GENERAL)  # the reference needs no fast kernel compiled
-    monkeypatch.setattr(api, "_runner", api._runner.__wrapped__)
+    for module in (api, prepared):
+        monkeypatch.setattr(module, "FASTEST", GENERAL)  # the reference needs no fast kernel compiled
+    monkeypatch.setattr(api, "runner_for", prepared.runner_for.__wrapped__)
     if not IS_REAL:
         if not shutil.which("g++"):
             (pytest.fail if os.environ.get("CI") else pytest.skip)("The CUDA kernels run on the host through g++.")
