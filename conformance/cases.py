@@ -9,13 +9,15 @@ def draw_case(rng):
         return _region_case(rng)
     rank = rng.choice([1, 2, 2, 2, 2, 3])
     size = [rng.randint(1, 6 if rank == 3 else 9) for _ in range(rank)]
-    if rng.random() < 0.2:
+    if rng.random() < 0.15:  # where a dilated window can miss the input
+        size = [rng.randint(1, 3) for _ in range(rank)]
+    elif rng.random() < 0.2:
         size[-1] = rng.randint(17, 40)
     case = _window_options(rng, size)
     if rng.random() < 0.12:
         case = {"op": rng.choice(["max", "avg"]), "output_size": [rng.randint(1, n + 2) for n in size]}
         case["return_indices"] = case["op"] == "max" and rng.random() < 0.5
-    shape = [rng.choice([1, 1, 2]), rng.choice([1, 1, 2, 3, 8, 17]), *size]
+    shape = [rng.choice([1, 1, 2]), rng.choice([1, 1, 2, 3, 8, 16, 17]), *size]
     x = _values(rng, shape)
     if rng.random() < 0.15:
         x, case["layout"] = np.moveaxis(x, 1, -1), "channels_last"

@@ -121,3 +121,10 @@ def test_onnxruntime_gives_zero_for_a_dilated_average_that_misses_the_input():
     assert pool(np.ones((1, 1, 1, 2)), **layer).item() == 0
     with pytest.raises(NotModelled, match="0, or NaN"):
         pool(np.ones((1, 16, 1, 2)), **layer)
+
+
+def test_onnxruntime_lets_a_leading_nan_win_a_dilated_max_only_outside_its_blocked_code():
+    layer = {"op": "max", "kernel": (1, 2), "dilation": (1, 2), "framework": "onnxruntime"}
+    assert pool([[1, 0, np.nan]], **layer).item() == 1
+    with pytest.raises(NotModelled):
+        pool(np.tile([1, 0, np.nan], (1, 16, 1, 1)), **layer)

@@ -14,6 +14,8 @@ from poolviz.plan.plan import Evidence, Plan
 def plan(layer: Layer) -> Plan:
     # Dilation and indices leave the vectorised library for plain loops, which behave differently.
     plain_loops = layer.return_indices or layer.uses(Feature.DILATION)
+    # Or for its channel-blocked code, if the channels fill the processor's vectors.
+    may_be_blocked = layer.rank == 2 and layer.layout.channels % 4 == 0 and not layer.return_indices
     skips_division = layer.op == "avg" and plain_loops and not layer.count_include_pad  # for an empty window
 
     def windows(axis: Axis) -> Axis:
@@ -31,7 +33,7 @@ def plan(layer: Layer) -> Plan:
         axis = rules.divide_by(axis, layer.count_include_pad)
         return replace(axis, empty="lowest" if layer.op == "max" else 0.0 if skips_division else None)
 
-    if plain_loops:
+    if plain_loops and not may_be_blocked:
         maximum = MaxRule("first", Nan.LEADING, Numbering.TENSOR, NoWinner.MINUS_ONE_EACH_AXIS)
     else:
         maximum = MaxRule("unknown", Nan.UNKNOWN)
@@ -39,7 +41,7 @@ def plan(layer: Layer) -> Plan:
     result = layer.plan(map(windows, layer.axes), maximum=maximum, absolute=True)
     if layer.op == "avg" and any(axis.end < 0 and axis.has_overhang() for axis in result.axes):
         return replace(result, unknown="A window reaches past a negative SAME padding, where ONNX Runtime cuts it off.")
-    if skips_division and layer.rank == 2 and layer.layout.channels % 4 == 0 and result.has_empty_window:
+    if skips_division and may_be_blocked and result.has_empty_window:
         why = "A window is empty. ONNX Runtime gives 0, or NaN where the channels fill the processor's vectors."
         return replace(result, unknown=why)
     return result
