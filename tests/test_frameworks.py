@@ -128,3 +128,18 @@ def test_onnxruntime_lets_a_leading_nan_win_a_dilated_max_only_outside_its_block
     assert pool([[1, 0, np.nan]], **layer).item() == 1
     with pytest.raises(NotModelled):
         pool(np.tile([1, 0, np.nan], (1, 16, 1, 1)), **layer)
+
+
+def test_onnxruntimes_divisor_for_a_kernel_past_the_input_depends_on_its_code():
+    layer = {"op": "avg", "kernel": (1, 3), "stride": 2, "count_include_pad": True, "framework": "onnxruntime"}
+    assert pool([[2, 4]], **layer).item() == 3
+    with pytest.raises(NotModelled, match="overhang"):
+        pool(np.ones((1, 16, 1, 2)), **layer)
+
+
+def test_onnxruntime_may_accept_a_negative_same_in_its_blocked_code():
+    layer = {"op": "max", "kernel": 1, "stride": 2, "padding": "same", "framework": "onnxruntime"}
+    with pytest.raises(PoolingError, match="refuses a max"):
+        pool(np.ones((1, 1, 2, 2)), **layer)
+    with pytest.raises(NotModelled, match="except where"):
+        pool(np.ones((1, 16, 2, 2)), **layer)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from poolviz.errors import NotModelled
 from poolviz.frameworks import onnx
 from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
@@ -23,6 +24,11 @@ def plan(layer: Layer) -> Plan:
         if layer.is_same:
             axis = rules.pad_same(axis, layer.padding == "same_lower", clamp=False, dilated=False)
         if min(axis.begin, axis.end) < 0 and layer.op == "max" and not plain_loops:
+            if may_be_blocked:
+                raise NotModelled(
+                    f"SAME's padding comes out negative ({axis.begin + axis.end}). ONNX Runtime refuses such a max, "
+                    "except where the channels fill the processor's vectors."
+                )
             raise layer.refusal(
                 f"refuses a max whose SAME padding comes out negative ({axis.begin + axis.end}), "
                 "unless indices are asked for"
@@ -39,12 +45,20 @@ def plan(layer: Layer) -> Plan:
         maximum = MaxRule("unknown", Nan.UNKNOWN)
     onnx.require_whole_power(layer)
     result = layer.plan(map(windows, layer.axes), maximum=maximum, absolute=True)
-    if layer.op == "avg" and any(axis.end < 0 and axis.has_overhang() for axis in result.axes):
-        return replace(result, unknown="A window reaches past a negative SAME padding, where ONNX Runtime cuts it off.")
-    if skips_division and may_be_blocked and result.has_empty_window:
-        why = "A window is empty. ONNX Runtime gives 0, or NaN where the channels fill the processor's vectors."
-        return replace(result, unknown=why)
-    return result
+    return replace(result, unknown=_doubt_about_average(layer, result, may_be_blocked)) if layer.op == "avg" else result
+
+
+def _doubt_about_average(layer: Layer, result: Plan, may_be_blocked: bool) -> str:
+    if any(axis.end < 0 and axis.has_overhang() for axis in result.axes):
+        return "A window reaches past a negative SAME padding, where ONNX Runtime cuts it off."
+    if may_be_blocked and not layer.count_include_pad and result.has_empty_window:
+        return "A window is empty. ONNX Runtime gives 0, or NaN where the channels fill the processor's vectors."
+    if may_be_blocked and layer.count_include_pad and not layer.ceil_mode and any(map(Axis.has_overhang, result.axes)):
+        return (
+            "The kernel is larger than the padded input. ONNX Runtime counts the overhang "
+            "only where the channels fill the processor's vectors."
+        )
+    return ""
 
 
 _EVIDENCE = Evidence("run", "ONNX Runtime 1.32.0")
