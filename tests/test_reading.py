@@ -171,6 +171,8 @@ def test_a_header_says_which_columns_hold_a_box(text):
     ("text", "message"),
     [
         ("batch,x,y,w,h\n0,1,1,2,2", "two corners"),
+        ("batch,x1,y1,x2,score\n0,1,1,2,1", "no column named y2"),
+        ("batch,x1,y1,x2,y2\n0,1,,2,2", "Row 2, column 3 is empty"),
         ("x1,y1,x2,y2,score\n0,1,1,2,1", "named batch"),
         ("batch,x1,y1,x2,y2\n0,1,1,2,2\n0,1,5,1,2,2", "Row 3 has 6 values"),
     ],

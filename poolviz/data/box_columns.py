@@ -9,8 +9,8 @@ from poolviz.plan.steps import listed
 
 _BATCH = re.compile(r"(batch|image|img|im)(id|idx|ind|inds|index)?|b|n")
 _CORNERS = (
-    ("x0", "y0", "x1", "y1"),
     ("x1", "y1", "x2", "y2"),
+    ("x0", "y0", "x1", "y1"),
     ("xmin", "ymin", "xmax", "ymax"),
     ("minx", "miny", "maxx", "maxy"),
     ("left", "top", "right", "bottom"),
@@ -24,6 +24,8 @@ def box_columns(header: list[str]) -> list[int] | None:
     if corners is None:
         if {"w", "h"} <= set(names) or {"width", "height"} <= set(names):
             raise PoolingError(f"The header gives a width and a height. Give two corners: {listed(COLUMNS)}.")
+        if len(missing := min(([name for name in each if name not in names] for each in _CORNERS), key=len)) <= 2:
+            raise PoolingError(f"The header has no column named {listed(missing, 'or')}.")
         return None
     others = [j for j, name in enumerate(names) if name and j not in corners]
     batch = [j for j in others if _BATCH.fullmatch(names[j])] or [j for j in others if j == min(corners) - 1 == 0]

@@ -226,6 +226,8 @@ class _Spelling:
         if self.mark == "." and (value := number_or_none(cell)) is not None:
             return value
         place = f"Row {row.number}, column {column + 1}"
+        if not cell:
+            raise PoolingError(f"{place} is empty.")
         if "..." in cell:
             raise shortened()
         groups = ".' " if self.mark == "," else ",' "
