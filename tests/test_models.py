@@ -154,3 +154,12 @@ def test_files_that_give_a_plain_message(tmp_path):
         (tmp_path / "m.onnx").write_bytes(content)
         with pytest.raises(PoolingError, match=r"not an ONNX model|cut off"):
             poolviz.audit(tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize(("channels", "verdict"), [(3, "refuses"), (16, "unknown")])
+def test_an_old_average_with_negative_same_padding_in_onnxruntime(tmp_path, channels, verdict):
+    node = helper.make_node("AveragePool", ["x"], ["y"], kernel_shape=[1, 1], strides=[2, 2], auto_pad="SAME_UPPER")
+    x, y = (helper.make_tensor_value_info(*each) for each in (("x", 1, [1, channels, 4, 4]), ("y", 1, None)))
+    model = helper.make_model(helper.make_graph([node], "g", [x], [y]), opset_imports=[helper.make_opsetid("", 11)])
+    onnx.save(model, path := tmp_path / "model.onnx")
+    assert poolviz.audit(path)[0].findings["onnxruntime"].verdict == verdict

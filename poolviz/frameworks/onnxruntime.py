@@ -12,11 +12,15 @@ from poolviz.plan.maximum import MaxRule, Nan, NoWinner, Numbering
 from poolviz.plan.plan import Evidence, Plan
 
 
+def suits_blocked_code(rank: int, channels: int) -> bool:
+    """It has other code again for channels that fill the processor's vectors, whose width is not known here."""
+    return rank == 2 and channels % 4 == 0
+
+
 def plan(layer: Layer) -> Plan:
     # Dilation and indices leave the vectorised library for plain loops, which behave differently.
     plain_loops = layer.return_indices or layer.uses(Feature.DILATION)
-    # Or for its channel-blocked code, if the channels fill the processor's vectors.
-    may_be_blocked = layer.rank == 2 and layer.layout.channels % 4 == 0 and not layer.return_indices
+    may_be_blocked = suits_blocked_code(layer.rank, layer.layout.channels) and not layer.return_indices
     skips_division = layer.op == "avg" and plain_loops and not layer.count_include_pad  # for an empty window
 
     def windows(axis: Axis) -> Axis:

@@ -165,7 +165,9 @@ def _audited(
         if len(before) < 3:
             raise PoolingError(f"Its input has {len(before)} axes, and ONNX pools at least three.")
         given = frozenset(each.name for each in node.attribute)
-        imported = importers.Node(options, given, graph.producer, graph.opset, result.sized_input[2:])
+        imported = importers.Node(
+            options, given, graph.producer, graph.opset, result.sized_input[1], result.sized_input[2:]
+        )
         findings, notes = _findings(result.sized_input, imported, targets)
     except PoolingError as error:
         return replace(result, unchecked=f"Not checked. {error}")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.frameworks import any_plan, make_plan
+from poolviz.frameworks.onnxruntime import suits_blocked_code
 from poolviz.plan import rules
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
@@ -17,6 +18,7 @@ class Node(NamedTuple):
     attributes: frozenset[str]  # those that the file gives
     producer: str
     opset: int
+    channels: int
     spatial: tuple[int, ...]
 
     @property
@@ -62,9 +64,10 @@ def _onnxruntime(node: Node) -> Imported:
     if _is_windowed_average(node) and is_vectorised and options.padding in ("same", "same_lower"):
         axes = make_plan((1, 1, *node.spatial), options).axes
         if any(min(axis.begin, axis.end) < 0 for axis in axes):
-            raise PoolingError(
-                "Before opset 19, ONNX Runtime refuses an average whose SAME padding comes out negative."
-            )
+            why = "Before opset 19, ONNX Runtime refuses an average whose SAME padding comes out negative"
+            if suits_blocked_code(len(node.spatial), node.channels):
+                raise NotModelled(f"{why}, except where the channels fill the processor's vectors.")
+            raise PoolingError(f"{why}.")
     return Imported(options)
 
 
