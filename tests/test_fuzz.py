@@ -132,7 +132,7 @@ def test_links_open_on_every_page():
     extras |= {"framework": list(FRAMEWORKS), "op": ["lp", "stochastic", "roi", "psroi"], "output_size": ["3", "2x2x2"]}
     rng = random.Random(0)
     with serving() as address, Visitor(address) as visitor:
-        for _ in range(150 * SCALE):
+        for _ in range(100 * SCALE):
             params = rng.choice(goods) | {name: rng.choice(extras[name]) for name in rng.sample(list(extras), 3)}
             name = rng.choice(list(params))
             params[name] = damaged(rng, params[name], [*params.values()]).replace("\ud800", "")

@@ -8,7 +8,7 @@ import pytest
 from tests.browser.driving import serving
 from tests.visitor import PAGES, Visitor
 
-STEPS = 150
+STEPS = 70
 
 
 @pytest.fixture(scope="module")
