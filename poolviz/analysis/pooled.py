@@ -35,8 +35,10 @@ class PooledPlane:
 
     def _find_winner(self, window: Index) -> int:
         """For a run that kept none: the engine pools this window alone."""
+        if self.plan.op != "max":
+            return -1
         rows = [axis.table(at, at + 1) for axis, at in zip(self.plan.axes, window, strict=True)]
-        if self.plan.op != "max" or not all(row.taps[0] for row in rows):
+        if not all(row.taps[0] for row in rows):
             return -1
         axes = tuple(
             Axis(axis.size, int(row.taps[0]), dilation=axis.dilation, begin=-int(row.first[0]), count=1)

@@ -9,6 +9,7 @@ from poolviz.drawing.arrangement import HALF_PAGE
 from poolviz.drawing.before_after import before_after, click_targets
 from poolviz.drawing.drawing import Panel
 from poolviz.drawing.scene import make_scene
+from poolviz.plan.plan import Plan
 from poolviz.views.drawings import drawing_of, place_of
 from poolviz.views.runs import Run
 from poolviz.views.view import View
@@ -28,11 +29,11 @@ def show_before_after(view: View, run: Run) -> None:
     x, y = (plan.layout.planes(array)[item, channels] for array in (run.x, run.result.output))
     figure = before_after(plan, x, y, make_scene(plan, view.window, view.corner, is_narrow=True), palette())
     config = {"scrollZoom": True, "displaylogo": False, "modeBarButtonsToRemove": ["toImage", "select2d", "lasso2d"]}
-    move = partial(_move, click_targets(plan).tolist())
+    move = partial(_move, plan)
     left.plotly_chart(figure, height=570, config=config, key="before after", on_select=move, selection_mode="points")
 
 
-def _move(windows: list[list[int]]) -> None:
+def _move(plan: Plan) -> None:
     clicked()
     for point in st.session_state["before after"]["selection"]["points"][:1]:
-        apply(partial(replace, window=tuple(windows[point["point_index"]]), corner=()))
+        apply(partial(replace, window=tuple(click_targets(plan)[point["point_index"]].tolist()), corner=()))

@@ -31,7 +31,7 @@ from poolviz.views.view import View
 from poolviz.widgets.agreement import chips, titles
 from poolviz.widgets.arrays import as_input, as_output, file_box, notes_on, paste_box
 from poolviz.widgets.data_controls import data_caption
-from poolviz.widgets.frame import caption, prose, table, verdict
+from poolviz.widgets.frame import caption, marked_prose, prose, table, verdict
 from poolviz.widgets.pair import show_pair
 from poolviz.widgets.picture import mount, palette, show_picture
 from poolviz.widgets.place_controls import place_controls
@@ -59,7 +59,7 @@ def pasted_layer(view: View) -> None:
         st.text_area(label, key="layer text", placeholder=_EXAMPLE, on_change=use, persist_state="session", height=90)
         st.button("Use this layer", on_click=use, type="primary")
     run = run_view(view)
-    st.html(f'<div class="pv-prose"><b>{escape(headline(run.plan))}.</b> {escape(_described(view))}</div>')
+    marked_prose(f"<b>{escape(headline(run.plan))}.</b> {escape(_described(view))}")
     chips(view, data_caption(view))
     show_picture(view, run)
 
@@ -101,11 +101,12 @@ def my_output(view: View) -> None:
         return
     with st.spinner("Looking for the cause", show_time=True):
         fit = remembered("cause", asked, lambda: likely_cause(view.layer_options, run.plan, run.x, check.y))
+    layer = fit.layer if fit and not fit.wrong and not fit.is_rearranged else None
     with st.container(horizontal=True, vertical_alignment="center", key="beside"):
         verdict(f"{check.sentence} {_cause(check, fit)}", is_good=False)
-        if fit and not fit.wrong and not fit.is_rearranged:
-            button("Use that layer", partial(with_layer, options=fit.layer))
-    other = with_layer(view, fit.layer) if fit and not fit.wrong and not fit.is_rearranged else None
+        if layer:
+            button("Use that layer", partial(with_layer, options=layer))
+    other = layer and with_layer(view, layer)
     if other and other.layout == view.layout:
         halves = Half("The layer", view, run), Half("Your output", other, run_view(other, "other run"))
         show_pair(view, *halves, None)
