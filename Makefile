@@ -20,7 +20,7 @@ bench: .venv-peers/main/has-poolviz
 
 # In an environment that already has NumPy, Numba, CuPy, pytest and PyTorch.
 gpu:
-	POOLVIZ_GPU=1 $(PYTHON) -m pytest tests/gpu/test_engine.py
+	POOLVIZ_GPU=1 $(PYTHON) -m pytest tests/engines/cuda/test_engine.py
 	$(PYTHON) -m benchmarks.gpu
 
 bench-calls: .venv/has-test

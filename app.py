@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from poolviz.widgets.frame import frame
-from poolviz.widgets.remembering import forget_unused
-from poolviz.widgets.serving import compile_ahead, stay_off_the_network
+from poolviz.ui.widgets.frame import frame
+from poolviz.ui.widgets.remembering import forget_unused
+from poolviz.ui.widgets.serving import compile_ahead, stay_off_the_network
 
 
 def main() -> None:

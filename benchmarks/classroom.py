@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from tests.browser.driving import serving
+from tests.ui.browser.driving import serving
 from tests.visitor import Visitor
 
 PAGES = ["", "", "", "learn", "learn", "regions", "gradients", "compare", "check", "model"]

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from poolviz.widgets.frame import frame
-from poolviz.widgets.inputs import folded
-from poolviz.widgets.pin import pin_button
-from poolviz.widgets.place_controls import show_choice
-from poolviz.widgets.session import open_view
-from poolviz.widgets.sidebar import sidebar
+from poolviz.ui.widgets.frame import frame
+from poolviz.ui.widgets.inputs import folded
+from poolviz.ui.widgets.pin import pin_button
+from poolviz.ui.widgets.place_controls import show_choice
+from poolviz.ui.widgets.session import open_view
+from poolviz.ui.widgets.sidebar import sidebar
 
 
 def main():

@@ -12,7 +12,7 @@ import poolviz
 from benchmarks import peers, variants, workloads
 from benchmarks.workloads import as_tuple
 from poolviz.engines.compiling import THREADS
-from poolviz.timing.floor import memory_floor
+from poolviz.ui.timing.floor import memory_floor
 
 PEERS = {"torch": "PyTorch", "ort": "ONNX Runtime", "opencv": "OpenCV", "openvino": "OpenVINO"}
 ROUNDS = 2

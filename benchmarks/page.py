@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from poolviz.data.patterns import make_pattern
+from poolviz.io.patterns import make_pattern
 from poolviz.plan.layout import Layout
-from tests.browser.driving import SCREEN, launch, serving, unfold
+from tests.ui.browser.driving import SCREEN, launch, serving, unfold
 from tests.visitor import PAGES
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ from conformance.cases import draw_case
 from conformance.judging import fault
 from conformance.running import real_answers
 from poolviz.frameworks import FRAMEWORKS, layer_for
-from poolviz.native import SPELLINGS, native_code
+from poolviz.frameworks.native import SPELLINGS, native_code
 from poolviz.plan.options import read_options
 
 PEERS = Path(__file__).parents[1] / ".venv-peers"

@@ -11,8 +11,8 @@ from conformance.judging import fault
 from conformance.running import real_answers
 from poolviz.engines.forward import run
 from poolviz.frameworks import layer_for
+from poolviz.frameworks.script import AUTO_PADS
 from poolviz.models.audit import audit_model
-from poolviz.native.script import AUTO_PADS
 from poolviz.plan.options import read_options
 
 _OPENCV = """import cv2

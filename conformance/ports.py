@@ -8,7 +8,7 @@ import poolviz
 from conformance.cases import draw_case
 from conformance.judging import fault
 from conformance.running import real_answers
-from poolviz.porting.port import TARGETS
+from poolviz.analysis.port.port import TARGETS
 
 SOURCES = ("pytorch", "tensorflow", "onnxruntime", "opencv", "caffe", "openvino", "mnn", "textbook")
 MAIN_TARGETS = TARGETS[:4]  # these may decline one layer in ten

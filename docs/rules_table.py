@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from poolviz import NotModelled, PoolingError, explain, pool
-from poolviz.analysis.number_text import exact, rounded
+from poolviz.analysis.explain.number_text import exact, rounded
 from poolviz.frameworks import FRAMEWORKS
 
 PAGE = Path(__file__).with_name("frameworks.md")

@@ -5,9 +5,9 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import sync_playwright
 
-from poolviz.views.examples import EXAMPLES
-from poolviz.views.links import encode
-from tests.browser.driving import SCREEN, launch, serving
+from poolviz.ui.state.examples import EXAMPLES
+from poolviz.ui.state.links import encode
+from tests.ui.browser.driving import SCREEN, launch, serving
 
 with sync_playwright() as playwright, serving() as url:
     page = launch(playwright).new_page(viewport=SCREEN)

@@ -1,12 +1,12 @@
 import streamlit as st
 
 from poolviz.errors import PoolingError
-from poolviz.widgets.check_tabs import TABS
-from poolviz.widgets.frame import heading
-from poolviz.widgets.inputs import tabs
-from poolviz.widgets.refusal import show_refusal
-from poolviz.widgets.session import open_view, show_problems
-from poolviz.widgets.sidebar import sidebar
+from poolviz.ui.widgets.check_tabs import TABS
+from poolviz.ui.widgets.frame import heading
+from poolviz.ui.widgets.inputs import tabs
+from poolviz.ui.widgets.refusal import show_refusal
+from poolviz.ui.widgets.session import open_view, show_problems
+from poolviz.ui.widgets.sidebar import sidebar
 
 view = open_view()
 heading("Check your own work")

@@ -3,14 +3,14 @@ from dataclasses import replace
 import streamlit as st
 
 from poolviz.errors import PoolingError
-from poolviz.widgets.comparison_tabs import TABS
-from poolviz.widgets.frame import heading
-from poolviz.widgets.inputs import tabs, tick
-from poolviz.widgets.place_controls import show_choice
-from poolviz.widgets.refusal import show_refusal
-from poolviz.widgets.running import compare_view
-from poolviz.widgets.session import open_view, show_problems
-from poolviz.widgets.sidebar import sidebar
+from poolviz.ui.widgets.comparison_tabs import TABS
+from poolviz.ui.widgets.frame import heading
+from poolviz.ui.widgets.inputs import tabs, tick
+from poolviz.ui.widgets.place_controls import show_choice
+from poolviz.ui.widgets.refusal import show_refusal
+from poolviz.ui.widgets.running import compare_view
+from poolviz.ui.widgets.session import open_view, show_problems
+from poolviz.ui.widgets.sidebar import sidebar
 
 view = open_view()
 top, messages = st.container(), st.container()

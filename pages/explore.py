@@ -1,19 +1,19 @@
 import streamlit as st
 
-from poolviz.analysis.explanation import headline
+from poolviz.analysis.explain.explanation import headline
 from poolviz.errors import PoolingError
-from poolviz.widgets.agreement import chips
-from poolviz.widgets.before_after import show_before_after
-from poolviz.widgets.frame import heading
-from poolviz.widgets.picture import show_picture
-from poolviz.widgets.pin import pin_button, show_pinned
-from poolviz.widgets.place_controls import show_choice
-from poolviz.widgets.precision import precision_and_cost
-from poolviz.widgets.refusal import show_refusal
-from poolviz.widgets.running import run_view
-from poolviz.widgets.session import open_view, show_problems
-from poolviz.widgets.sharing import hidden_heading, sharing, view_caption
-from poolviz.widgets.sidebar import sidebar
+from poolviz.ui.widgets.agreement import chips
+from poolviz.ui.widgets.before_after import show_before_after
+from poolviz.ui.widgets.frame import heading
+from poolviz.ui.widgets.picture import show_picture
+from poolviz.ui.widgets.pin import pin_button, show_pinned
+from poolviz.ui.widgets.place_controls import show_choice
+from poolviz.ui.widgets.precision import precision_and_cost
+from poolviz.ui.widgets.refusal import show_refusal
+from poolviz.ui.widgets.running import run_view
+from poolviz.ui.widgets.session import open_view, show_problems
+from poolviz.ui.widgets.sharing import hidden_heading, sharing, view_caption
+from poolviz.ui.widgets.sidebar import sidebar
 
 view = open_view(is_regions=False)
 # Fixed places keep the picture mounted while messages come and go above it.

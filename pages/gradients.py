@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import streamlit as st
 
-from poolviz.analysis.explanation import op_title
+from poolviz.analysis.explain.explanation import op_title
 from poolviz.errors import PoolingError
-from poolviz.widgets.frame import heading
-from poolviz.widgets.gradient_tabs import TABS, gradient_choices
-from poolviz.widgets.inputs import tabs
-from poolviz.widgets.refusal import show_refusal
-from poolviz.widgets.session import open_view, show_problems
-from poolviz.widgets.sidebar import sidebar
+from poolviz.ui.widgets.frame import heading
+from poolviz.ui.widgets.gradient_tabs import TABS, gradient_choices
+from poolviz.ui.widgets.inputs import tabs
+from poolviz.ui.widgets.refusal import show_refusal
+from poolviz.ui.widgets.session import open_view, show_problems
+from poolviz.ui.widgets.sidebar import sidebar
 
 view = open_view()
 with st.container(horizontal=True, vertical_alignment="center"):

@@ -1,9 +1,9 @@
 import streamlit as st
 
-from poolviz.learn.lessons import all_lessons
-from poolviz.widgets.learn_sidebar import learn_sidebar
-from poolviz.widgets.learning import open_place, show_step, step_heading
-from poolviz.widgets.session import as_text, show_problems
+from poolviz.ui.learn.lessons import all_lessons
+from poolviz.ui.widgets.learn_sidebar import learn_sidebar
+from poolviz.ui.widgets.learning import open_place, show_step, step_heading
+from poolviz.ui.widgets.session import as_text, show_problems
 
 lessons, unread = all_lessons()
 place, step = open_place(lessons)

@@ -2,18 +2,18 @@ from dataclasses import replace
 
 import streamlit as st
 
-from poolviz.analysis.explanation import headline
+from poolviz.analysis.explain.explanation import headline
 from poolviz.errors import PoolingError
-from poolviz.widgets.agreement import chips
-from poolviz.widgets.beside import show_beside
-from poolviz.widgets.frame import heading
-from poolviz.widgets.inputs import tick
-from poolviz.widgets.picture import show_picture
-from poolviz.widgets.refusal import show_refusal
-from poolviz.widgets.running import run_view
-from poolviz.widgets.session import open_view, show_problems
-from poolviz.widgets.sharing import hidden_heading, sharing, view_caption
-from poolviz.widgets.sidebar import sidebar
+from poolviz.ui.widgets.agreement import chips
+from poolviz.ui.widgets.beside import show_beside
+from poolviz.ui.widgets.frame import heading
+from poolviz.ui.widgets.inputs import tick
+from poolviz.ui.widgets.picture import show_picture
+from poolviz.ui.widgets.refusal import show_refusal
+from poolviz.ui.widgets.running import run_view
+from poolviz.ui.widgets.session import open_view, show_problems
+from poolviz.ui.widgets.sharing import hidden_heading, sharing, view_caption
+from poolviz.ui.widgets.sidebar import sidebar
 
 view = open_view(is_regions=True)
 top, messages = st.container(), st.container()

@@ -1,11 +1,11 @@
 import streamlit as st
 
-from poolviz.analysis.explanation import op_title
+from poolviz.analysis.explain.explanation import op_title
 from poolviz.errors import PoolingError
-from poolviz.widgets.frame import heading
-from poolviz.widgets.session import as_text, open_view, show_problems
-from poolviz.widgets.sidebar import sidebar
-from poolviz.widgets.speed import speed
+from poolviz.ui.widgets.frame import heading
+from poolviz.ui.widgets.session import as_text, open_view, show_problems
+from poolviz.ui.widgets.sidebar import sidebar
+from poolviz.ui.widgets.speed import speed
 
 view = open_view()
 heading(f"Speed: {op_title(view.options.op)}")

@@ -9,27 +9,27 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poolviz.analysis.explanation import Explanation
-from poolviz.comparing.comparison import Comparison, framework_names
+from poolviz.analysis.compare.comparison import Comparison, framework_names
+from poolviz.analysis.explain.explanation import Explanation
 from poolviz.engines import choice
 from poolviz.engines.choice import EngineName
+from poolviz.engines.cuda.device import adopt
 from poolviz.engines.dtypes import as_numbers
-from poolviz.engines.gpu.device import adopt
+from poolviz.engines.prepared import backward_for, plan_for, remembered, runner_for
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
-from poolviz.exports.notebook import ShownComparison, ShownExplanation
 from poolviz.frameworks import framework_named, make_plan
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Numbering
 from poolviz.plan.options import LayerKeywords, LayoutName, Op, Options, PaddingMode, flag, read_options, read_shape
 from poolviz.plan.unpooling import unpooled_shape
-from poolviz.prepared import backward_for, plan_for, remembered, runner_for
+from poolviz.render.exports.notebook import ShownComparison, ShownExplanation
 
 if TYPE_CHECKING:
-    from poolviz.diagnosing.diagnosis import Diagnosis
-    from poolviz.exports.figure import Figure
+    from poolviz.analysis.diagnose.diagnosis import Diagnosis
+    from poolviz.analysis.port.port import Port
     from poolviz.models.audit import Audit
-    from poolviz.porting.port import Port
+    from poolviz.render.exports.figure import Figure
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -198,7 +198,7 @@ def port(
     The result's `code` defines `pool(x)`, NumPy in and out. It has the plain parameters if they exist, and
     otherwise the shortest recipe. Raises `PoolingError`, with the reason, if there is none.
     """
-    from poolviz.porting.port import find_port
+    from poolviz.analysis.port.port import find_port
 
     return find_port(read_shape(shape), read_options({"op": op, "framework": framework, **options}), to)
 
@@ -212,7 +212,7 @@ def diagnose(
     The result is a list of exact fits, the simplest first: `pool(x, **fits[0].options)` gives `y`. If it is empty,
     its `hints` are the near misses, each with its likely cause.
     """
-    from poolviz.diagnosing.diagnosis import find_layers, read_known
+    from poolviz.analysis.diagnose.diagnosis import find_layers, read_known
 
     given = read_known({"op": op, "framework": framework, **known})
     return find_layers(as_numbers(x), as_numbers(y, "The output"), given)
@@ -256,7 +256,7 @@ def show(
 
     `return_indices` shows the mask, and `grad_output` the backward pass. `window` is the output to light first.
     """
-    from poolviz.exports.figure import figure_of  # drawing needs Pillow, which nothing else here does
+    from poolviz.render.exports.figure import figure_of  # drawing needs Pillow, which nothing else here does
 
     given = read_options({"op": op, "framework": framework, **options})
     upstream = None if grad_output is None else as_numbers(grad_output, "grad_output")

@@ -10,8 +10,8 @@ import pytest
 import poolviz
 from docs import rules_table
 from poolviz.frameworks import FRAMEWORKS
-from poolviz.learn.lessons import read_lesson
-from poolviz.learn.steps import Screen
+from poolviz.ui.learn.lessons import read_lesson
+from poolviz.ui.learn.steps import Screen
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

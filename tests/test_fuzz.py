@@ -11,24 +11,24 @@ import pytest
 
 import poolviz
 from poolviz import PoolingError
-from poolviz.data.box_columns import box_columns
-from poolviz.data.reading import read_file, read_text
 from poolviz.frameworks import FRAMEWORKS
+from poolviz.io.box_columns import box_columns
+from poolviz.io.reading import read_file, read_text
 from poolviz.models import onnx_file
 from poolviz.models.audit import audit_model
 from poolviz.models.example import example_model
+from poolviz.models.pasting import read_layer
 from poolviz.models.stack import run_stack
 from poolviz.models.stack_text import read_stack
-from poolviz.pasting import read_layer
 from poolviz.plan.option_text import OPTION_READERS
-from poolviz.views import links
-from poolviz.views.examples import EXAMPLES, FIRST_VIEW
-from poolviz.views.opening import with_pasted
-from tests.browser.driving import serving
-from tests.test_images import png
-from tests.test_models import LENET
-from tests.test_pasting import LAYERS
-from tests.test_reading import SPELLINGS, saved
+from poolviz.ui.state import links
+from poolviz.ui.state.examples import EXAMPLES, FIRST_VIEW
+from poolviz.ui.state.opening import with_pasted
+from tests.io.test_images import png
+from tests.io.test_reading import SPELLINGS, saved
+from tests.models.test_models import LENET
+from tests.models.test_pasting import LAYERS
+from tests.ui.browser.driving import serving
 from tests.visitor import PAGES, Visitor
 
 SCALE = int(os.environ.get("POOLVIZ_FUZZ", 1))

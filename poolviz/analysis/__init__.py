@@ -1,1 +1,1 @@
-"""What can be said about plans: derivations, arithmetic, coverage, alternatives."""
+"""One part for each verb: explain, compare, port and diagnose."""

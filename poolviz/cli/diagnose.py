@@ -7,8 +7,8 @@ from poolviz.api import diagnose
 from poolviz.cli.files import read_array
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords
 from poolviz.cli.reports import add_json, print_report
-from poolviz.data import raw
 from poolviz.errors import PoolingError
+from poolviz.io import raw
 from poolviz.plan.layout import Array
 
 

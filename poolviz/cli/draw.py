@@ -28,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(parsed: argparse.Namespace) -> None:
-    from poolviz.data.limits import check_size
-    from poolviz.data.patterns import PATTERNS, make_pattern
-    from poolviz.exports.figure import kind_of
+    from poolviz.io.patterns import PATTERNS, make_pattern
+    from poolviz.render.exports.figure import kind_of
+    from poolviz.ui.limits import check_size
 
     kind_of(parsed.output)
     refuse_to_replace(parsed.output, parsed.force)

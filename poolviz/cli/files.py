@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from poolviz.data.box_columns import box_columns
-from poolviz.data.writing import to_csv, to_npy
 from poolviz.errors import PoolingError
+from poolviz.io.box_columns import box_columns
+from poolviz.io.writing import to_csv, to_npy
 from poolviz.plan.layout import Array
 
 
@@ -15,7 +15,7 @@ def names_a_file(text: str) -> bool:
 
 
 def read_array(name: str, layout: str | None = None, are_boxes: bool = False) -> Array:
-    from poolviz.data.reading import read_file  # the other commands start faster without it
+    from poolviz.io.reading import read_file  # the other commands start faster without it
 
     try:
         content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()

@@ -7,8 +7,8 @@ from pathlib import Path
 from poolviz.api import pool
 from poolviz.cli.files import read_array, refuse_to_replace, write_array
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords
-from poolviz.data.writing import to_csv
 from poolviz.errors import PoolingError
+from poolviz.io.writing import to_csv
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -71,7 +71,7 @@ def check_unpooling(numbering: Plan, y: Array, indices: Array) -> None:
 
 
 def _ran_fast(backward: Backward, x: Array, dy: Array, winners: Array | None, dx: Array, tuning: Tuning) -> bool:
-    from poolviz.engines.fast import backward as fast
+    from poolviz.engines.simd import backward as fast
 
     plan = backward.plan
     if isinstance(plan, RegionPlan):
@@ -137,7 +137,7 @@ def _saved_winners(plan: AnyPlan, indices: Array) -> Array:
 
 
 def _through_bins(plan: RegionPlan, dy: Array, winners: Array | None, dx: Array) -> None:
-    from poolviz.engines import regions
+    from poolviz.engines.general import regions
 
     if winners is not None:
         regions.scatter_bins(plan, dy, winners, dx)
@@ -146,7 +146,7 @@ def _through_bins(plan: RegionPlan, dy: Array, winners: Array | None, dx: Array)
 
 
 def _through_windows(backward: Backward, plan: Plan, x: Array, dy: Array, winners: Array | None, dx: Array) -> None:
-    from poolviz.engines import cpu
+    from poolviz.engines.general import cpu
 
     is_direct = plan.fill is None and not any(backward.shift)
     seen = dx if is_direct else np.zeros((*dx.shape[:2], *(axis.size for axis in plan.axes)), dx.dtype)
@@ -185,7 +185,7 @@ def _to_own_cells(plan: Plan, shift: tuple[int, ...], seen: Array) -> Array:
 
 def unpool(numbering: Plan, y: Array, indices: Array) -> Array:
     """`numbering` is a plan for the shape that was pooled. Of values with one index, the last stays."""
-    from poolviz.engines import cpu
+    from poolviz.engines.general import cpu
 
     check_unpooling(numbering, y, indices)
     planes, dtype = numbering.layout.planes, y.dtype.newbyteorder("=")

@@ -5,10 +5,10 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from poolviz.engines import backward, forward
+from poolviz.engines.cuda import backward as gpu_backward
+from poolviz.engines.cuda import device
+from poolviz.engines.cuda import forward as gpu_forward
 from poolviz.engines.forward import Result
-from poolviz.engines.gpu import backward as gpu_backward
-from poolviz.engines.gpu import device
-from poolviz.engines.gpu import forward as gpu_forward
 from poolviz.engines.tuning import Tuning
 from poolviz.errors import PoolingError
 from poolviz.plan.backward import Backward

@@ -82,11 +82,11 @@ Compute = Callable[[Array, Array, Array | None], None]  # fills the output and t
 
 def _windows(plan: Plan, dtype: DType, result_dtype: DType, wants_winners: bool, tuning: Tuning) -> Compute:
     """`dtype` is that of what the pool sees."""
-    from poolviz.engines import cpu  # Numba takes half a second to import, and shapes do not need it
+    from poolviz.engines.general import cpu  # Numba takes half a second to import, and shapes do not need it
 
     fast = None
     if plan.reads >= tuning.least_reads:
-        from poolviz.engines.fast.forward import for_windows
+        from poolviz.engines.simd.forward import for_windows
 
         fast = for_windows(plan, dtype, result_dtype, wants_winners, tuning)
     general = cache(lambda: cpu.general_pass(plan, dtype, result_dtype))
@@ -105,11 +105,11 @@ def _windows(plan: Plan, dtype: DType, result_dtype: DType, wants_winners: bool,
 
 
 def _bins(plan: RegionPlan, dtype: DType, wants_winners: bool, tuning: Tuning) -> Compute:
-    from poolviz.engines import regions
+    from poolviz.engines.general import regions
 
     fast = None
     if plan.reads >= tuning.least_reads:
-        from poolviz.engines.fast.forward import for_bins
+        from poolviz.engines.simd.forward import for_bins
 
         fast = for_bins(plan, dtype, wants_winners, tuning)
 

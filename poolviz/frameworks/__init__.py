@@ -17,10 +17,10 @@ from poolviz.plan.steps import listed
 KEPT_PLANS = 8  # few, since a plan of boxes holds tables
 # The most widely used come first: lists of frameworks keep this order.
 _MODULES = [
-    *("textbook", "pytorch", "tensorflow", "onnx", "onnxruntime", "opencv", "opencv5", "tensorrt", "openvino"),
-    *("coreml", "caffe", "mnn", "cudnn", "webnn"),
-    *(f"lowerings.opencv_{name}" for name in ("cuda", "opencl", "halide", "vulkan", "openvino", "webnn")),
-    *(f"lowerings.mnn_{name}" for name in ("tensorrt", "coreml")),
+    *("textbook", "pytorch.rules", "tensorflow.rules", "onnx.rules", "onnxruntime.rules", "opencv.rules"),
+    *("opencv5.rules", "tensorrt", "openvino.rules", "coreml", "caffe.rules", "mnn.rules", "cudnn", "webnn"),
+    *(f"opencv.on_{name}" for name in ("cuda", "opencl", "halide", "vulkan", "openvino", "webnn")),
+    *(f"mnn.on_{name}" for name in ("tensorrt", "coreml")),
 ]
 FRAMEWORKS: dict[str, Framework] = {
     each.name: each for each in (import_module(f"{__name__}.{module}").FRAMEWORK for module in _MODULES)

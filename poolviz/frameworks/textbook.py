@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
-from poolviz.frameworks import pytorch
 from poolviz.frameworks.framework import Framework
+from poolviz.frameworks.pytorch import rules as pytorch
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward

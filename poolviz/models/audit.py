@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 import onnx
 
-from poolviz.analysis.explanation import op_title
-from poolviz.comparing.difference import find_difference
-from poolviz.diagnosing.spelling import in_words
+from poolviz.analysis.compare.difference import find_difference
+from poolviz.analysis.diagnose.spelling import in_words
+from poolviz.analysis.explain.explanation import op_title
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.frameworks import any_plan, framework_named
 from poolviz.models import importers, onnx_nodes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.frameworks import any_plan, make_plan
-from poolviz.frameworks.onnxruntime import suits_blocked_code
+from poolviz.frameworks.onnxruntime.rules import suits_blocked_code
 from poolviz.plan import rules
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan

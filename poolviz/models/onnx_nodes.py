@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from poolviz.analysis.number_text import exact
-from poolviz.diagnosing.spelling import in_short
+from poolviz.analysis.diagnose.spelling import in_short
+from poolviz.analysis.explain.number_text import exact
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.models.onnx_file import OWN_DOMAINS, Graph, text_of
 from poolviz.plan.options import Options, PadFill, is_sequence, one_of, quoted, read_options

@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from poolviz.errors import PoolingError
+from poolviz.frameworks.calls import Call, calls_in, check_length
+from poolviz.frameworks.pasted import pasted_layer
+from poolviz.frameworks.pytorch import printout
+from poolviz.models.pasting import read_call
 from poolviz.models.stack import MOST_LAYERS, Row
-from poolviz.pasting import printout, read_call
-from poolviz.pasting.calls import Call, calls_in, check_length
-from poolviz.pasting.pasted import pasted_layer
 from poolviz.plan.option_text import OPTION_READERS, read_sizes
 from poolviz.plan.options import is_sequence, one_of, quoted, whole
 

@@ -1,0 +1,65 @@
+"""Where two plans for the same boxes part, and why."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from poolviz.analysis.compare.effort import refuse_unwieldy
+from poolviz.analysis.explain.box_steps import box_steps
+from poolviz.analysis.explain.pooled import Index
+from poolviz.plan.bins import Cuts
+from poolviz.plan.layout import Array, Layout
+from poolviz.plan.regions import RegionPlan
+
+
+def parting_bins(a: RegionPlan, b: RegionPlan) -> Array:
+    """(boxes, rows, columns): whether a bin's value differs for some input."""
+    refuse_unwieldy(a)
+    rows, columns = map(_parting, a.cuts, b.cuts)
+    is_empty = [(plan.cuts[0].taps == 0)[:, :, None] | (plan.cuts[1].taps == 0)[:, None] for plan in (a, b)]
+    return np.asarray((rows[:, :, None] | columns[:, None]) & ~(is_empty[0] & is_empty[1]))
+
+
+def _parting(a: Cuts, b: Cuts) -> Array:
+    if a.weights is None or b.weights is None:
+        return np.asarray((a.first != b.first) | (a.taps != b.taps))
+    # Each side's weights, laid over the same cells.
+    origin = np.minimum(np.where(a.taps, a.first, b.first), np.where(b.taps, b.first, a.first))
+    shifts = [np.where(cuts.taps, cuts.first - origin, 0) for cuts in (a, b)]
+    laid = np.zeros((2, *origin.shape, np.max(shifts, initial=0) + max(a.weights.shape[2], b.weights.shape[2])))
+    for target, shift, weights, cuts in zip(laid, shifts, (a.weights, b.weights), (a, b), strict=True):
+        np.put_along_axis(target, shift[..., None] + np.arange(weights.shape[2]), weights / cuts.divisor[..., None], 2)
+    return np.asarray((np.abs(laid[0] - laid[1]) > 1e-5).any(axis=2))
+
+
+def bin_cause(a: RegionPlan, b: RegionPlan, box: int, at: Index) -> tuple[Literal["default", "bins"], str]:
+    if a.sides[0].aligned != b.sides[0].aligned and a.op == "roi_align":
+        first, second = (plan.sides[0].aligned for plan in (a, b))
+        text = f"aligned is left out, and by default it is {first} in {a.whom} and {second} in {b.whom}"
+        return "default", f"A different default: {text}, which moves every point by half a cell."
+    axis = 0 if _parting(a.cuts[0], b.cuts[0])[box, at[0]] else 1
+    ours, theirs = (dict(box_steps(plan, box, axis)) for plan in (a, b))
+    cell = a.cell_names[axis]
+    if ours.keys() != theirs.keys() or ours["Length"] != theirs["Length"]:
+        first_text, second_text = (
+            f"{'scales, then rounds' if plan.cuts[axis].stages[0][0] == 'Scaled' else 'rounds, then scales'}, "
+            f"for a length of {steps['Length'].partition(', so')[0]}"
+            for plan, steps in ((a, ours), (b, theirs))
+        )
+        return "bins", f"Rounding: for the {cell}s of box {box}, {a.whom} {first_text}; {b.whom} {second_text}."
+    spans = [
+        f"{cell}s {c.first[box, at[axis]]} up to {(c.first + c.taps)[box, at[axis]]}"
+        for c in (a.cuts[axis], b.cuts[axis])
+    ]
+    return "bins", f"Bin edges: in box {box}, bin {at[axis]} has {spans[0]} in {a.whom} and {spans[1]} in {b.whom}."
+
+
+def likely_maps(layout: Layout) -> Iterator[Array]:
+    """A rising map shows where a bin ends, a falling one where it starts, and noise shows any other weight."""
+    ramp = np.arange(1, math.prod(layout.spatial) + 1, dtype=np.float32).reshape(layout.spatial)
+    for plane in (ramp, -ramp, np.random.default_rng(0).random(ramp.shape)):
+        x = np.empty(layout.shape, np.float32)
+        layout.planes(x)[...] = plane
+        yield x

@@ -1,0 +1,111 @@
+"""Where two plans part, found on a few windows that stand for all."""
+
+import itertools
+from collections.abc import Hashable, Iterator, Sequence
+from fractions import Fraction
+
+from poolviz.analysis.compare.boxes import parting_bins
+from poolviz.analysis.compare.effort import evenly_spaced, refuse_unwieldy
+from poolviz.analysis.compare.formulas import Share, formula, shares
+from poolviz.analysis.explain.pooled import Index
+from poolviz.plan.axis import Axis
+from poolviz.plan.maximum import NoWinner, Numbering
+from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan, RegionPlan
+
+
+def are_same(a: AnyPlan, b: AnyPlan) -> bool:
+    if isinstance(a, Plan) and isinstance(b, Plan):
+        return a.output_shape == b.output_shape and first_parting(a, b) is None
+    assert isinstance(a, RegionPlan) and isinstance(b, RegionPlan)
+    return a.output_shape == b.output_shape and not parting_bins(a, b).any()
+
+
+def first_parting(a: Plan, b: Plan) -> Index | None:
+    """A window of both plans whose value differs for some finite input, or else one whose index does."""
+    refuse_unwieldy(a)
+    refuse_unwieldy(b)
+    rows = []
+    for axis_a, axis_b in zip(a.axes, b.axes, strict=True):
+        windows = telling_windows(axis_a, axis_b)
+        rows.append(list(zip(windows, shares(a, axis_a, windows), shares(b, axis_b, windows), strict=True)))
+    kinds = [list({_kind(a, b, *entry[1:]): entry for entry in reversed(row)}.values()) for row in rows]
+    for window, of_a, of_b in _windows([sorted(row, key=lambda entry: entry[0]) for row in kinds]):
+        if formula(a, of_a) != formula(b, of_b):
+            return window
+    if a.return_indices and b.return_indices and not _are_numbered_alike(a, b, rows):
+        for window, of_a, of_b in _windows(rows):
+            if indices(a, of_a) != indices(b, of_b):
+                return window
+    return None
+
+
+Row = list[tuple[int, Share, Share]]
+
+
+def _windows(rows: list[Row]) -> Iterator[tuple[Index, Sequence[Share], Sequence[Share]]]:
+    for entries in itertools.product(*rows):
+        window, of_a, of_b = zip(*entries, strict=True)
+        yield window, of_a, of_b
+
+
+def telling_windows(a: Axis, b: Axis) -> list[int]:
+    """Windows inside the input are evenly spaced, so two of them settle the rest."""
+    count = min(a.count, b.count)
+    inner_a, inner_b = evenly_spaced(a), evenly_spaced(b)
+    inner = range(count)[max(inner_a.start, inner_b.start) : min(inner_a.stop, inner_b.stop)]
+    if not inner:
+        return list(range(count))
+    return [*range(inner.start), *inner[:2], *inner[2:][-1:], *range(inner.stop, count)]
+
+
+def _kind(a: Plan, b: Plan, of_a: Share, of_b: Share) -> Hashable:
+    """All that decides whether formulas are equal. A wide padding has many windows, but few kinds."""
+
+    def outline(plan: Plan, share: Share) -> Hashable:
+        own = len(share.cells) * share.weight
+        if plan.op != "max" and isinstance(plan.fill, float) and (plan.fill or plan.power < 0):
+            return own, len(share.reads), share.divisor
+        return bool(own), own < len(share.reads), bool(share.divisor)
+
+    bottom = of_b.weight * of_a.divisor
+    ratio = bottom and Fraction(of_a.weight * of_b.divisor, bottom)
+    return of_a.cells == of_b.cells, ratio, outline(a, of_a), outline(b, of_b)
+
+
+def _are_numbered_alike(a: Plan, b: Plan, rows: list[Row]) -> bool:
+    def numbering(plan: Plan) -> object:
+        batch, channel, cell = plan.index_steps
+        offsets = batch * (plan.layout.batch > 1), channel * (plan.layout.channels > 1)
+        return *offsets, cell, plan.maximum.numbering is Numbering.WINDOW, [axis.fill for axis in plan.axes]
+
+    return numbering(a) == numbering(b) and all(x.reads and x.reads == y.reads for row in rows for _, x, y in row)
+
+
+def indices(plan: Plan, window: Sequence[Share]) -> list[int]:
+    """The index of each corner of a window, in the first and last plane. Indices are linear, so those settle all."""
+    rule, steps = plan.maximum, plan.cell_steps
+
+    def flat(position: Sequence[int]) -> int:
+        return sum((at + axis.fill[0]) * step for at, axis, step in zip(position, plan.axes, steps, strict=True))
+
+    first = flat([share.reads.start for share in window])
+    if all(share.reads for share in window):
+        corners = [flat(corner) for corner in itertools.product(*((s.reads[0], s.reads[-1]) for s in window))]
+    elif rule.no_winner is NoWinner.MINUS_ONE:
+        return [-1] * (3 << len(window))
+    else:
+        stand_ins = {NoWinner.FIRST_TAP: first, NoWinner.MINUS_ONE_EACH_AXIS: -sum(steps)}
+        corners = [stand_ins.get(rule.no_winner, 0)] * 2 ** len(window)
+    batch, channel, cell = plan.index_steps
+    origin = first if rule.numbering is Numbering.WINDOW else 0
+    offsets = 0, (plan.layout.batch - 1) * batch, (plan.layout.channels - 1) * channel
+    return [(corner - origin) * cell + offset for offset in offsets for corner in corners]
+
+
+def window_shares(plan: Plan, window: Index) -> list[Share]:
+    return [shares(plan, axis, [at])[0] for axis, at in zip(plan.axes, window, strict=True)]
+
+
+def differ_at(a: Plan, b: Plan, window: Index) -> bool:
+    return formula(a, window_shares(a, window)) != formula(b, window_shares(b, window))

@@ -1,0 +1,126 @@
+"""The derivation of a plan's output shape, in sentences."""
+
+from dataclasses import dataclass
+
+from poolviz.analysis.explain.box_steps import box_steps
+from poolviz.plan.axis import AdaptiveAxis, Axis
+from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.regions import AnyPlan, RegionPlan
+from poolviz.plan.steps import Step, counted, step, times
+
+OP_TITLES = {"max": "Max", "avg": "Average", "sum": "Sum", "lp": "Lp", "stochastic": "Stochastic"}
+OP_TITLES |= {"roi": "ROI max", "psroi": "PSROI", "roi_align": "RoIAlign"}
+MOST_BOXES = 5
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Why a layer's output has its shape. `str()` gives the derivation."""
+
+    plan: AnyPlan
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return self.plan.layout.shape
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return self.plan.output_shape
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.plan.evidence
+
+    def __str__(self) -> str:
+        plan = self.plan
+        lines = [headline(plan), *note_sentences(plan)]
+        lines += _box_lines(plan) if isinstance(plan, RegionPlan) else _window_lines(plan)
+        lines += ["", f"Output shape: {self.output_shape}", evidence_sentence(plan)]
+        if plan.unknown:
+            lines.append(f"The values are not modelled. {plan.unknown}")
+        return "\n".join(lines).replace("**", "")
+
+    __repr__ = __str__
+
+
+def _window_lines(plan: Plan) -> list[str]:
+    lines = []
+    if plan.divides and not is_adaptive(plan) and any(len(axis.inner_windows()) < axis.count for axis in plan.axes):
+        lines.append(f"{plan.who} {plan.axes[0].divisor.value}.")
+    for stage in plan.stages:
+        lines += ["", stage.title, f"  {stage.step.sentence()}"]
+        for cell, bar in zip(plan.cell_names, stage.bars, strict=False):
+            lines.append(f"  {cell.title()}s: " + " + ".join(f"{p.length} {p.label}" for p in bar if p.length))
+    for axis, cell in zip(plan.axes, plan.cell_names, strict=True):
+        lines += ["", axis_heading(axis, cell), *(f"  {line}" for line in axis_sentences(axis, cell))]
+    return lines
+
+
+def _box_lines(plan: RegionPlan) -> list[str]:
+    lines = []
+    for box in range(min(len(plan.boxes), MOST_BOXES)):
+        for number, cell in enumerate(plan.cell_names):
+            lines += ["", f"Box {box}, {cell}s", *(f"  {name}: {text}" for name, text in box_steps(plan, box, number))]
+    rest = len(plan.boxes) - MOST_BOXES
+    return lines + ["", f"… and {rest:,} more."] * (rest > 0)
+
+
+def is_adaptive(plan: Plan) -> bool:
+    return isinstance(plan.axes[0], AdaptiveAxis)
+
+
+def op_title(op: str) -> str:
+    return OP_TITLES[op] + " pool" * (op != "roi_align")
+
+
+def headline(plan: AnyPlan) -> str:
+    layout, title = plan.layout, OP_TITLES[plan.op]
+    if isinstance(plan, RegionPlan):
+        boxes = "1 box" if len(plan.boxes) == 1 else f"{len(plan.boxes):,} boxes"
+        return f"{op_title(plan.op)}: {boxes} on {times(layout.spatial)} → {times(plan.counts)}"
+    title = f"Adaptive {title.lower()}" if is_adaptive(plan) else f"L{plan.power:g}" if plan.op == "lp" else title
+    is_plane = layout.batch == layout.channels == 1
+    shapes = (layout.spatial, plan.counts) if is_plane else (layout.shape, plan.output_shape)
+    return f"{title} pool: {' → '.join(map(times, shapes))}"
+
+
+def evidence_sentence(plan: AnyPlan) -> str:
+    return f"Evidence: {plan.evidence}."
+
+
+def note_sentences(plan: AnyPlan) -> list[str]:
+    sentences = [note.sentence() for note in plan.notes]
+    if isinstance(plan, RegionPlan):
+        return sentences
+    if plan.return_indices:
+        padded = ", after the padding layer" if plan.fill is not None else ""
+        sentences.append(f"Indices {plan.maximum.numbering.value}{padded}.")
+    if plan.op == "stochastic":
+        seeded = "A seed means the training form. The rule is Caffe's, but the random numbers are poolviz's own."
+        sentences.append(seeded if plan.has_winners else "With no seed, this is the test-time form.")
+    return sentences
+
+
+def axis_heading(axis: Axis, cell: str) -> str:
+    return f"Why {counted(axis.count, cell)}"
+
+
+def axis_sentences(axis: Axis, cell: str) -> list[str]:
+    """Sentences in which `**` marks the final count."""
+    steps = [*axis.steps, *_consequences(axis)]
+    sentences = [each.sentence(cell) for each in steps]
+    last = max((i for i, sentence in enumerate(sentences) if "**" in sentence), default=-1)
+    return [sentence if i == last else sentence.replace("**", "") for i, sentence in enumerate(sentences)]
+
+
+def _consequences(axis: Axis) -> list[Step]:
+    steps = []
+    last = axis.positions(axis.count - 1)
+    first_unread, size = last[-1] + 1 - axis.fill[0], axis.input_size
+    if 0 <= first_unread < size:
+        which = "{cell} {first}" if first_unread == size - 1 else "{cells} {first} to {last}"
+        steps.append(step("unread", f"No window reaches {which}.", first=first_unread, last=size - 1))
+    if last[0] >= axis.size and not any(each.rule == "keep" for each in axis.steps):
+        text = "The last window starts at {cell} {start}, past the input, and is not dropped."
+        steps.append(step("empty", text, start=last[0] - axis.fill[0]))
+    return steps

@@ -1,0 +1,1 @@
+"""The general Numba kernels, which run any plan."""

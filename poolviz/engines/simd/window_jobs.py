@@ -1,0 +1,193 @@
+"""Which fast kernel suits a layer's windows, and how its work and scratch are laid out."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from poolviz.engines.compiling import THREADS
+from poolviz.engines.simd import building, flat, lines, short, windows
+from poolviz.engines.simd.jobs import Formula, Launch, keep, rounded
+from poolviz.engines.simd.passes import Line
+from poolviz.engines.simd.vectors import LANES
+from poolviz.plan.axis import UNIT_AXIS, AdaptiveAxis, Axis, Table
+from poolviz.plan.layout import Array
+from poolviz.plan.rules import ceil_div
+
+BUFFER_BYTES = 20 * 1024  # leaves room for the input in the first-level cache
+CACHED_BYTES = 8 << 20
+LONGEST_SPAN = 1 << 16
+LONGEST_SHORT_WINDOW = 9
+MOST_UNROLLED = 8
+LONGEST_TILE = 4096
+LARGEST_FLAT_PLANE = 64 * 64
+
+
+class Work(NamedTuple):
+    """A layer on three axes, as the kernels see it."""
+
+    axes: tuple[Axis, ...]
+    planes: int
+    channels: int  # interleaved
+    formula: Formula
+    divides: bool  # by the axes' divisors
+    divisor: int  # and by this
+    kept: list[Array]
+
+    @property
+    def cells(self) -> int:
+        return math.prod(axis.size for axis in self.axes) * self.channels
+
+    @property
+    def identity(self) -> int:
+        return keep(self.kept, self.formula.identity, self.formula.total)
+
+    def divisors(self, axis: Axis, windows: Array) -> Array:
+        return axis.rows(windows.astype(np.int64)).divisor if self.divides else np.ones(len(windows), np.int64)
+
+    def launch(
+        self, module: str, constants: Sequence[object], job: tuple[Any, ...], tasks: int, room: int = 0
+    ) -> Launch:
+        work = self.planes * (self.cells + math.prod(axis.count for axis in self.axes) * self.channels)
+        name = building.kernel_name(module, *constants, *self.formula.description)
+        return Launch(name, job, tasks, work, room * self.formula.total.itemsize, self.kept)
+
+
+def for_windows(
+    axes: Sequence[Axis], planes: int, channels: int, formula: Formula, divides: bool, divisor: int
+) -> Launch | None:
+    """None if only the general kernel will do."""
+    work = Work((UNIT_AXIS,) * (3 - len(axes)) + tuple(axes), planes, channels, formula, divides, divisor, [])
+    is_odd = any(
+        axis.stops_at_padding or (axis.clamps and replace(axis, clamps=False).has_empty_window()) for axis in axes
+    )
+    if is_odd or (formula.name.startswith("winner") and work.cells >= 2**31 - LANES):
+        return None
+    return (_as_lines(work) or _as_flat(work) or _as_short(work) if channels == 1 else None) or _in_two_passes(work)
+
+
+def _line(work: Work, axis: Axis, factor: int = 1) -> Line:
+    inner, (first, taps, divisors) = axis.compact_table()
+    table = keep(
+        work.kept, np.stack([first, taps, (divisors if work.divides else np.ones_like(taps)) * factor], axis=1)
+    )
+    scans = axis.dilation == 1 and axis.count > 4 and axis.kernel * axis.count > 6 * axis.size
+    formula = axis.start(0), axis.stride, axis.kernel, (axis.kernel if work.divides else 1) * factor
+    return Line(axis.size, axis.count, axis.dilation, inner.start, inner.stop, *formula, table, scans)
+
+
+def _as_lines(work: Work) -> Launch | None:
+    if not all(axis.count == 1 and axis.table().taps[0] == axis.size for axis in work.axes):
+        return None
+    divisor = work.divisor * math.prod(int(work.divisors(axis, np.arange(1))[0]) for axis in work.axes)
+    job, vectors = lines.Job(work.planes, work.cells, divisor, work.identity), ceil_div(work.cells, LANES)
+    return work.launch("lines", [vectors * (vectors <= 4)], job, ceil_div(work.planes, LANES), lines.SCRATCH)
+
+
+def _as_flat(work: Work) -> Launch | None:
+    depth, rows, columns = work.axes
+    reaches = [reach for axis in (rows, columns) for reach in (axis.begin, axis.kernel - 1 - axis.begin)]
+    keeps_size = all(type(a) is Axis and a.stride == a.dilation == 1 and a.count == a.size for a in (rows, columns))
+    is_small = (
+        depth == UNIT_AXIS and LANES <= work.cells <= LARGEST_FLAT_PLANE and 0 <= min(reaches) <= max(reaches) <= 7
+    )
+    if not keeps_size or not is_small or work.formula.name.startswith("winner"):
+        return None
+    row, column = np.divmod(np.arange(work.cells + LANES) % work.cells, columns.size)
+    divisors = work.divisors(rows, row) * work.divisors(columns, column) * work.divisor
+    tables = (
+        keep(work.kept, row, np.int32),
+        keep(work.kept, column, np.int32),
+        keep(work.kept, divisors, work.formula.total),
+    )
+    job = flat.Job(work.planes * work.cells, rows.size, columns.size, work.identity, *tables)
+    return work.launch("flat", reaches, job, ceil_div(job.cells, LANES))
+
+
+def _as_short(work: Work) -> Launch | None:
+    depth, rows, columns = work.axes
+    is_near = 0 <= columns.begin <= LANES and columns.span - columns.begin <= LANES
+    is_short = max(depth.kernel * rows.kernel, columns.kernel) <= LONGEST_SHORT_WINDOW and columns.stride <= 4
+    if type(columns) is not Axis or not is_near or not is_short:
+        return None
+    full = columns.full_windows()
+    low = rounded(full.start)
+    high = max(full.stop // LANES * LANES, low)
+    own = work.divisors(columns, np.r_[0 : min(low, columns.count), high : columns.count])
+    even = (columns.kernel if work.divides else 1) * work.divisor
+    if (own * work.divisor == even).all():
+        low, high = 0, columns.count
+    divisors = keep(work.kept, np.r_[own * work.divisor, [1] * LANES], work.formula.total)
+    tile = min(LONGEST_TILE, columns.count)
+    sizes = columns.size, columns.count, work.planes, tile, ceil_div(columns.count, tile)
+    is_large = work.planes * work.cells * work.formula.source.itemsize > CACHED_BYTES
+    job = short.Job(_line(work, depth), _line(work, rows), *sizes, work.identity, even, low, high, divisors)
+    lengths = ceil_div(columns.size, LANES), ceil_div(columns.count, LANES)
+    lengths = lengths if max(lengths) <= MOST_UNROLLED else (0, 0)
+    window = short.Window(
+        depth.kernel, rows.kernel, columns.kernel, columns.stride, columns.dilation, columns.begin, *lengths, is_large
+    )
+    return work.launch("short", [window], job, work.planes * depth.count * rows.count * job.tiles)
+
+
+def _in_two_passes(work: Work) -> Launch | None:
+    depth, rows, axis = work.axes
+    if max(axis.span, rows.span * (rows.count > 4)) > LONGEST_SPAN:
+        return None
+    axes = _line(work, depth), _line(work, rows), _line(work, axis, work.divisor)
+    budget, all_rows = BUFFER_BYTES // work.formula.total.itemsize, work.planes * depth.count * rows.count
+    is_turned = work.channels == 1
+    # A tile reads its neighbours' edge again, so it is several kernels wide.
+    width = max(budget // max(work.channels * 2, LANES if is_turned or axes[1].scans else 4), 4 * axis.span)
+    tile = ceil_div(axis.count, ceil_div(axis.size, width))
+    tile = min(rounded(tile) if is_turned and tile > LANES else tile, axis.count)
+    lows: Any = np.arange(0, axis.count, tile)
+    spans = np.stack([axis.start(lows), axis.stop(np.minimum(lows + tile, axis.count) - 1)], axis=1).clip(0, axis.size)
+    pitch = rounded(int(np.ptp(spans, axis=1).max()) * work.channels) + LANES
+    block = max(budget // pitch, 4 * rows.kernel * axes[1].scans)
+    block = max(min(block, ceil_div(all_rows, 2 * THREADS), (1 << 20) // pitch), 1)
+    block = rounded(block) if is_turned else block
+    sizes = [block * pitch, block, tile + LANES, pitch * LANES * is_turned, (LANES + rounded(tile)) * LANES * is_turned]
+    *places, room = itertools.accumulate(map(rounded, [*sizes, LANES * max(a.taps * a.scans for a in axes[1:])]))
+    places[0] *= work.formula.name == "mean"  # no other has row divisors
+    layout = work.planes, work.channels, block, tile, len(lows), keep(work.kept, spans), work.identity, pitch
+    constants = "turned" if is_turned else "interleaved", depth != UNIT_AXIS
+    return work.launch(
+        "windows", constants, windows.Job(*axes, *layout, *places), ceil_div(all_rows, block) * len(lows), room
+    )
+
+
+@dataclass(frozen=True)
+class ReversedAxis(AdaptiveAxis):
+    """A sum's gradient is a sum too: for each input cell, over the run of windows that read it."""
+
+    readers: Table = field(default=Table(*np.zeros((3, 0), np.int64)), compare=False)
+
+    def rows(self, windows: Array) -> Table:
+        return Table(*(column[windows] for column in self.readers))
+
+    def start(self, window: Any) -> Any:
+        return self.readers.first[window]
+
+    def stop(self, window: Any) -> Any:
+        return self.readers.first[window] + self.readers.taps[window]
+
+
+def reversed_axis(axis: Axis) -> Axis | None:
+    if axis.clamps or axis.stops_at_padding:
+        return None
+    if type(axis) is Axis and axis.stride == 1:
+        return Axis(axis.count, axis.kernel, 1, axis.dilation, axis.span - 1 - axis.begin, count=axis.size)
+    if axis.dilation > 1 or axis.size > LONGEST_SPAN * 16:
+        return None
+    windows: Any = np.arange(axis.count)
+    cells = np.arange(axis.size)
+    first, stop = (
+        np.searchsorted(axis.stop(windows), cells, "right"),
+        np.searchsorted(axis.start(windows), cells, "right"),
+    )
+    taps = np.maximum(stop - first, 0)
+    return ReversedAxis(axis.count, max(int(taps.max()), 1), count=axis.size, readers=Table(first, taps, taps))

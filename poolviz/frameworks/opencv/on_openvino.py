@@ -1,0 +1,33 @@
+"""OpenCV on OpenVINO: the options pass through as they are, and a sum becomes ReduceSum."""
+
+from dataclasses import replace
+
+from poolviz.frameworks.lowering import decline_any, lowering, staged
+from poolviz.frameworks.opencv import rules as opencv
+from poolviz.frameworks.openvino import rules as openvino
+from poolviz.plan import rules
+from poolviz.plan.axis import Axis
+from poolviz.plan.layer import Feature, Layer
+from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.stages import Stage
+from poolviz.plan.steps import step
+
+
+def lower(layer: Layer, host: Plan) -> Plan:
+    decline_any(layer, Feature.INDICES, Feature.ONE_AXIS)
+    if layer.op == "sum":
+        text = "Only axes whose kernel is the whole input are summed. The others pass through unchanged."
+        return staged(layer.plan(map(_reduced, layer.axes)), Stage("Use ReduceSum", step("reduce", text)))
+    text = "OpenVINO gets the padding mode and rounding type {rounding}, which it applies after VALID and SAME too."
+    stage = Stage("Pass the options on", step("pass", text, rounding="CEIL" if layer.ceil_mode else "FLOOR"))
+    return staged(openvino.plan(layer), stage)
+
+
+def _reduced(axis: Axis) -> Axis:
+    kernel = axis.size if axis.kernel == axis.size else 1
+    return rules.count_windows(replace(axis, kernel=kernel, stride=1, begin=0, end=0), ceil=False)
+
+
+FRAMEWORK = lowering(
+    opencv.FRAMEWORK, "openvino", "OpenVINO", Evidence("read", "OpenCV 4.7.0's pooling_layer.cpp"), lower
+)

@@ -1,0 +1,32 @@
+"""A raw dump: bytes with no header, whose shape and type the user gives."""
+
+import math
+
+import numpy as np
+
+from poolviz.errors import PoolingError
+from poolviz.plan.layout import Array
+from poolviz.plan.option_text import read_sizes
+from poolviz.plan.options import one_of, read_shape
+from poolviz.plan.steps import times
+from poolviz.ui.limits import MOST_VALUES, check_size
+
+SUFFIXES = ("bin", "raw", "dat")
+DTYPES = [f"float{bits}" for bits in (32, 16, 64)]
+DTYPES += [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
+
+
+def is_raw(file_name: str) -> bool:
+    return file_name.lower().rpartition(".")[2] in SUFFIXES
+
+
+def read_raw(content: bytes, shape_text: str, dtype_name: str, most: int | None = MOST_VALUES) -> Array:
+    """Little-endian, with the last axis fastest."""
+    dtype = np.dtype(one_of("dtype", dtype_name, DTYPES))
+    if not shape_text.strip():
+        raise PoolingError(f"A raw dump needs its shape. It has {len(content) / dtype.itemsize:,.10g} {dtype} values.")
+    shape = read_shape(read_sizes("shape", shape_text))
+    check_size("The array", shape, most)
+    if (needed := math.prod(shape) * dtype.itemsize) != len(content) or not needed or len(shape) > 5:
+        raise PoolingError(f"{times(shape)} {dtype} values take {needed:,} bytes, but the file has {len(content):,}.")
+    return np.frombuffer(content, dtype.newbyteorder("<")).reshape(shape).astype(dtype, copy=False)

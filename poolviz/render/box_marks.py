@@ -1,0 +1,134 @@
+"""Boxes, bins and sample points, laid over a feature map. Cell i spans i to i + 1."""
+
+import itertools
+
+import numpy as np
+
+from poolviz.analysis.explain.box_steps import bin_cells
+from poolviz.analysis.explain.pooled import Index
+from poolviz.plan.regions import RegionPlan
+from poolviz.render import svg
+from poolviz.render.grid import Grid
+from poolviz.render.palette import Palette
+from poolviz.render.svg import Box
+
+MOST_BOXES = 30
+MOST_LINES = 64
+SPILL = 11  # how far outside the map anything is drawn
+
+
+class BoxMarks:
+    def __init__(self, plan: RegionPlan, box: int, grid: Grid, palette: Palette) -> None:
+        self.plan, self.box, self.grid, self.palette = plan, box, grid, palette
+        rows = plan.boxes.array
+        same_item = np.flatnonzero(rows[:, 0] == rows[box, 0])[:MOST_BOXES].tolist()
+        self.corners = {n: [float(str(at)) for at in rows[n, 1:]] for n in [*(n for n in same_item if n != box), box]}
+
+    def _pixel(self, axis: int, at: float) -> float:
+        whole = self.grid.box
+        low, high = (whole.x, whole.right) if axis else (whole.y, whole.bottom)
+        return min(max(low + float(at) * self.grid.cell, low - SPILL), high + SPILL)
+
+    def _area(self, rows: tuple[float, float], columns: tuple[float, float]) -> Box:
+        (top, bottom), (left, right) = (
+            sorted(self._pixel(i, at) for at in pair) for i, pair in enumerate((rows, columns))
+        )
+        return Box(left, top, right - left, bottom - top)
+
+    def _span(self, axis: int, first: int, last: int) -> tuple[float, float]:
+        """From the start of one bin to the end of another, before clipping."""
+        cuts = self.plan.cuts[axis]
+        if cuts.samples is None:
+            return cuts.low[self.box, first], cuts.high[self.box, last]
+        start, length = cuts.start[self.box], cuts.length[self.box] / self.plan.counts[axis]
+        return start + first * length, start + (last + 1) * length
+
+    def _drawn_box(self, number: int) -> Box:
+        x1, y1, x2, y2 = (at * float(self.plan.sides[0].scale) for at in self.corners[number])
+        return self._area((y1, y2), (x1, x2))
+
+    def boxes(self, legend: dict[str, str]) -> str:
+        shapes, palette = "", self.palette
+        for number, (x1, y1, x2, y2) in self.corners.items():
+            area, is_current = self._drawn_box(number), number == self.box
+            colour = palette.ink if is_current else palette.muted
+            label = Box(area.x + 7, area.y - 7, 9 + 6.5 * len(str(number)), 14)
+            content = svg.outline(area, colour, 2 if is_current else 1.4, 1, None if is_current else "5 3")
+            content += svg.rect(label, f' fill="{colour}"', 3) + svg.text(
+                *label.centre, str(number), 11, palette.background
+            )
+            if not is_current:
+                shapes += svg.group(content, data_box=number)
+                continue
+            ys, xs = (area.y, area.bottom)[:: 1 if y1 <= y2 else -1], (area.x, area.right)[:: 1 if x1 <= x2 else -1]
+            for grip, (y, x) in enumerate(itertools.product(ys, xs)):
+                paint = svg.attributes(fill=palette.background, stroke=colour, stroke_width=1.6, data_grip=grip)
+                content += svg.rect(Box(x - 4.5, y - 4.5, 9, 9), paint, 2)
+            words = f"Box {number}. Arrow keys move it, and with Shift resize it."
+            shapes += svg.group(
+                content, class_="pv-box", data_box=number, tabindex=0, role="application", aria_label=words
+            )
+        legend["box"] = svg.attributes(fill="none", stroke=palette.ink, stroke_width=2)
+        return shapes
+
+    def bins(self, legend: dict[str, str], is_detailed: bool) -> str:
+        palette, (rows, columns) = self.palette, self.plan.counts
+        whole = self._area(self._span(0, 0, rows - 1), self._span(1, 0, columns - 1))
+        legend["bins"] = line = svg.attributes(fill="none", stroke=palette.winner, stroke_width=1.3)
+        spans = [[self._span(axis, i, i) for i in range(min(n, MOST_LINES))] for axis, n in enumerate((rows, columns))]
+        ys, xs = ({self._pixel(axis, at) for span in each for at in span} for axis, each in enumerate(spans))
+        path = "".join(f"M{whole.x:.5g} {y:.5g}H{whole.right:.5g}" for y in sorted(ys))
+        path += "".join(f"M{x:.5g} {whole.y:.5g}V{whole.bottom:.5g}" for x in sorted(xs))
+        shapes = f'<path d="{path}"{line}/>'
+        if self.plan.op == "roi_align":
+            shapes += self._points(range(rows), range(columns), palette.winner, 2.2) * is_detailed
+        else:
+            shapes = self._rounding(whole, legend) + self._overlaps(spans, whole, legend) + shapes
+        return svg.group(shapes, pointer_events="none")
+
+    def _rounding(self, whole: Box, legend: dict[str, str]) -> str:
+        """What lies in the box or in the bins, but not in both."""
+        legend["rounding error"] = paint = svg.pattern_paint("error", self.palette)
+        path = "".join(
+            f"M{b.x:.5g} {b.y:.5g}H{b.right:.5g}V{b.bottom:.5g}H{b.x:.5g}z" for b in (whole, self._drawn_box(self.box))
+        )
+        return f'<path d="{path}" fill-rule="evenodd"{paint}/>'
+
+    def _overlaps(self, spans: list[list[tuple[float, float]]], whole: Box, legend: dict[str, str]) -> str:
+        path = ""
+        for axis, each in enumerate(spans):
+            for low, high in sorted({(later[0], earlier[1]) for earlier, later in itertools.pairwise(each)}):
+                if low < high:
+                    a, b = self._pixel(axis, low), self._pixel(axis, high)
+                    left, top, right, bottom = (a, whole.y, b, whole.bottom) if axis else (whole.x, a, whole.right, b)
+                    path += f"M{left:.5g} {top:.5g}H{right:.5g}V{bottom:.5g}H{left:.5g}z"
+        if path:
+            legend["bins overlap"] = svg.pattern_paint("overlap", self.palette)
+        return path and f'<path d="{path}"{legend["bins overlap"]}/>'
+
+    def _points(self, rows: range, columns: range, colour: str, radius: float) -> str:
+        places = []
+        for axis, (cuts, bins) in enumerate(zip(self.plan.cuts, (rows, columns), strict=True)):
+            assert cuts.samples
+            part = self.box, slice(bins.start, bins.stop)
+            at, exists = cuts.samples.at[part], cuts.samples.exists[part]
+            places.append([self._pixel(axis, point + 0.5) for point in at[exists][:MOST_LINES]])
+        path = "".join(f"M{x:.5g} {y:.5g}h0" for y, x in itertools.product(*places))
+        return f'<path d="{path}" stroke="{colour}" stroke-width="{2 * radius}" stroke-linecap="round"/>'
+
+    def lit(self, window: Index, target: Box, tags: str) -> str:
+        """One bin, and a beam from it to its output."""
+        accent, (row, column) = self.palette.accent, window
+        cells = bin_cells(self.plan, self.box, window)
+        is_clipped = all(cells) and self.plan.op != "roi_align"
+        spans = [(r.start, r.stop) if is_clipped else self._span(i, window[i], window[i]) for i, r in enumerate(cells)]
+        area = self._area(*spans)
+        edge = max(area.right, self.grid.box.right)  # the beam starts beside the map, so as not to tint it
+        corners = (edge, area.y), (target.x, target.y), (target.x, target.bottom), (edge, area.bottom)
+        points = " ".join(f"{x:.5g},{y:.5g}" for x, y in corners)
+        shapes = f'<polygon points="{points}" fill="{accent}" opacity=".13"/>'
+        shapes += svg.outline(area, accent, 3 if self.grid.cell > 20 else 2, 3, None if all(cells) else "4 3") + tags
+        if self.plan.op == "roi_align":
+            shapes += self._points(range(row, row + 1), range(column, column + 1), self.palette.background, 4.6)
+            shapes += self._points(range(row, row + 1), range(column, column + 1), accent, min(3.4, self.grid.cell / 5))
+        return shapes

@@ -1,0 +1,91 @@
+"""The cards below a picture: a lowering's stages, and why each axis has its length."""
+
+import re
+from html import escape
+
+from poolviz.analysis.explain.box_steps import box_steps
+from poolviz.analysis.explain.explanation import axis_heading, axis_sentences, evidence_sentence, note_sentences
+from poolviz.plan.axis import Kind
+from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan, RegionPlan
+from poolviz.plan.stages import Piece, Stage
+from poolviz.render import svg
+from poolviz.render.palette import Palette
+from poolviz.render.scene import Scene
+from poolviz.render.strips import draw_strip
+
+NARROWEST_CARD = 270
+PIECE_HEIGHT = 34
+_KINDS = {"fill": Kind.FILL, "padding": Kind.PADDING, "overhang": Kind.OVERHANG}
+
+
+def derivation_cards(plan: Plan, scene: Scene, palette: Palette, width: float) -> str:
+    def inner_width(cards: int) -> float:
+        return width / min(cards, width // NARROWEST_CARD) - 44
+
+    stages = [
+        card(
+            f"{number}. {stage.title}",
+            _bars(stage, plan, inner_width(len(plan.stages)), palette),
+            [stage.step.sentence()],
+        )
+        for number, stage in enumerate(plan.stages, 1)
+    ]
+    axes = [
+        card(
+            axis_heading(axis, cell),
+            draw_strip(axis, band.windows, inner_width(len(plan.axes)), palette),
+            axis_sentences(axis, cell),
+            f' data-axis="{number}"',
+        )
+        for number, (axis, band, cell) in enumerate(zip(plan.axes, scene.bands, plan.cell_names, strict=True))
+    ]
+    rows = "".join(f'<div class="pv-cards">{"".join(cards)}</div>' for cards in (stages, axes) if cards)
+    return rows
+
+
+def box_cards(plan: RegionPlan, box: int) -> str:
+    def steps(axis: int) -> str:
+        rows = (f"<dt>{escape(name)}</dt><dd>{escape(text)}</dd>" for name, text in box_steps(plan, box, axis))
+        return f'<dl class="pv-steps">{"".join(rows)}</dl>'
+
+    cards = (card(f"Box {box}: {title}", steps(axis), []) for axis, title in enumerate(("rows, y", "columns, x")))
+    return f'<div class="pv-cards">{"".join(cards)}</div>'
+
+
+def plan_notes(plan: AnyPlan) -> str:
+    return " ".join([*note_sentences(plan), evidence_sentence(plan)])
+
+
+def note(text: str) -> str:
+    return text and f'<p class="pv-notes">{escape(text)}</p>'
+
+
+def card(title: str, drawing: str, sentences: list[str], attributes: str = "") -> str:
+    lines = "".join("<p>" + re.sub(r"\*\*(.*?)\*\*", r"<b>\1</b>", escape(line)) + "</p>" for line in sentences)
+    return f'<section class="pv-card"{attributes}><h3>{escape(title)}</h3>{drawing}{lines}</section>'
+
+
+def _bars(stage: Stage, plan: Plan, width: float, palette: Palette) -> str:
+    content = ""
+    for row, (cell, bar) in enumerate(zip(plan.cell_names, stage.bars, strict=False)):
+        top, left, pieces = row * PIECE_HEIGHT + 1.0, 54.0, [piece for piece in bar if piece.length]
+        content += svg.caption(0, top + 9, f"{cell}s", palette)
+        # Each has room for its label, and the rest goes by length.
+        least = [5.3 * len(piece.label) + 6 for piece in pieces]
+        unit = min(max(width - left - sum(least), 0) / sum(piece.length for piece in pieces), 22)
+        for piece, room in zip(pieces, least, strict=True):
+            box = svg.Box(left, top, room + unit * piece.length - 2, 18)
+            content += svg.rect(box, _paint(piece, palette), 3) + svg.text(
+                *box.centre, str(piece.length), 12, palette.ink
+            )
+            content += svg.text(box.centre[0], box.bottom + 7, piece.label, 11, palette.muted)
+            left = box.right + 2
+        width = max(width, left)
+    return content and svg.document(width, PIECE_HEIGHT * len(stage.bars) + 2, svg.patterns(palette) + content)
+
+
+def _paint(piece: Piece, palette: Palette) -> str:
+    if piece.look == "stray":
+        return svg.attributes(fill="none", stroke=palette.warning, stroke_width=1.3, stroke_dasharray="3 2")
+    return svg.kind_paint(_KINDS.get(piece.look, Kind.INPUT), palette)

@@ -1,0 +1,92 @@
+"""What every drawing gives to the live picture and to exports."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+from poolviz.analysis.explain.equation import Arithmetic
+from poolviz.analysis.explain.explanation import headline
+from poolviz.analysis.explain.pooled import Index
+from poolviz.plan.regions import AnyPlan
+from poolviz.render import svg
+from poolviz.render.cards import plan_notes
+from poolviz.render.palette import Palette
+
+
+class Drawing(ABC):
+    plan: AnyPlan
+    palette: Palette
+    width: float
+    height: float
+    current: Index
+    legend: dict[str, str]  # the paint of each kind of cell; complete once drawn
+    summary = ""
+    noun = "window"
+
+    @property
+    def counts(self) -> Index:
+        """The output's sizes, drawn or not."""
+        return self.plan.counts
+
+    @property
+    def title(self) -> str:
+        return headline(self.plan)
+
+    @abstractmethod
+    def draw(self, current: Index | None = None) -> str:
+        """SVG, with the window `current` lit."""
+
+    @abstractmethod
+    def windows(self) -> list[Index]: ...
+
+    @abstractmethod
+    def describe(self, window: Index) -> Arithmetic: ...
+
+    @abstractmethod
+    def overlay(self, window: Index) -> str:
+        """Shapes that show only while the window is lit."""
+
+    @abstractmethod
+    def cards(self) -> str: ...
+
+    @abstractmethod
+    def tables(self) -> dict[str, Any]:
+        """What else the script looks up."""
+
+    def notes(self) -> str:
+        return plan_notes(self.plan)
+
+    def entry(self, window: Index) -> dict[str, Any]:
+        number = sum(at * math.prod(self.counts[i + 1 :]) for i, at in enumerate(window)) + 1
+        overlay = self.overlay(window)
+        return {
+            "at": window,
+            "number": number,
+            **words(self.describe(window)),
+            **({"overlay": overlay} if overlay else {}),
+        }
+
+
+class Panel(NamedTuple):
+    """A drawing as a picture shows it: alone, or as one of a pair."""
+
+    drawing: Drawing
+    title: str = ""
+    leads: bool = True  # of a pair, the one whose window the other follows at first
+    has_cards: bool = True
+    has_notes: bool = True  # on defaults and evidence
+
+
+def words(arithmetic: Arithmetic) -> dict[str, Any]:
+    # A formula holds only numbers and signs, so there is nothing to escape.
+    parts = [text if role == "plain" else f'<b class="pv-{role}">{text}</b>' for text, role in arithmetic.formula]
+    return {"formula": "".join(parts), "sentence": arithmetic.sentence}
+
+
+def key(index: Index) -> str:
+    return ",".join(map(str, index))
+
+
+def focusable(name: str, cells: str) -> str:
+    label = f"{name.title()} grid. Arrow keys move between cells."
+    return svg.group(cells, class_=f"pv-{name}", tabindex=0, role="application", aria_label=label)

@@ -1,0 +1,83 @@
+"""A picture that can be displayed or saved."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from poolviz.engines import forward
+from poolviz.errors import PoolingError
+from poolviz.frameworks import any_plan, backward_plan
+from poolviz.plan.layout import Array
+from poolviz.plan.options import Options, one_of, whole
+from poolviz.plan.steps import listed, times
+from poolviz.render.drawing import Panel
+from poolviz.render.exports import images, latex, pages
+from poolviz.render.palette import DARK, LIGHT
+from poolviz.ui.state.drawings import drawing_of, gradient_drawing
+from poolviz.ui.state.runs import Run, run_gradient
+from poolviz.ui.state.source import Source
+from poolviz.ui.state.view import View
+
+_MAKERS: dict[str, Callable[[Sequence[Panel]], str | bytes]] = {
+    "svg": images.still,
+    "png": images.png,
+    "gif": images.gif,
+    "html": pages.whole,
+    "tex": latex.derivation,
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Figure:
+    panels: Sequence[Panel]
+
+    def __repr__(self) -> str:
+        return f"<Figure: {self.panels[-1].drawing.title}>"
+
+    def _repr_html_(self) -> str:
+        return pages.fragment(self.panels)
+
+    def export(self, kind: str) -> bytes:
+        """`kind` is svg, png, gif, html, or tex for the derivation."""
+        content = _MAKERS[one_of("The format", kind, list(_MAKERS))](self.panels)
+        return content.encode() if isinstance(content, str) else content
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """In the format that the file's name ends in."""
+        Path(path).write_bytes(self.export(kind_of(Path(path))))
+
+
+def kind_of(path: Path) -> str:
+    if (kind := path.suffix[1:].lower()) not in _MAKERS:
+        raise PoolingError(f"{path} must end in {listed((f'.{each}' for each in _MAKERS), 'or')}.")
+    return kind
+
+
+def figure_of(
+    x: Array,
+    options: Options,
+    show: str,
+    window: tuple[int, ...],
+    place: dict[str, int],
+    theme: str,
+    upstream: Array | None,
+) -> Figure:
+    palette = {"light": LIGHT, "dark": DARK}[one_of("theme", theme, ("light", "dark"))]
+    shown = one_of("show", show, ("values", "mask", "coverage"))
+    plan = any_plan(x.shape, options, shown == "mask" and upstream is None)
+    if not x.size or 0 in plan.output_shape:
+        raise PoolingError("There is nothing to draw: the input or the output is empty.")
+    if window and (len(window) != len(plan.counts) or any(map(int.__ge__, window, plan.counts))):
+        raise PoolingError(f"window is {window}, but the output is {times(plan.counts)}.")
+    layout = plan.output_layout
+    sizes = {"box" if options.is_regions else "batch": layout.batch, "channel": layout.channels}
+    batch, channel, box = (whole(name, at, 0, sizes.get(name, 1) - 1) for name, at in place.items())
+    view = View(options, Source().with_own(x, "x"), shown, batch, channel, window, box=box)
+    run = Run(plan, x, forward.run(plan, x, keep_winners=True))
+    if upstream is None:
+        return Figure([Panel(drawing_of(view, run, palette))])
+    gradient = run_gradient(
+        backward_plan(x.shape, options), run, upstream.astype(float if upstream.dtype.kind != "f" else upstream.dtype)
+    )
+    return Figure([Panel(gradient_drawing(replace(view, show="values"), gradient, palette))])

@@ -1,0 +1,111 @@
+"""The drawing with its title, legend and arithmetic, as one SVG, and that as PNG and GIF."""
+
+import io
+import textwrap
+from collections.abc import Sequence
+from html import escape
+from itertools import groupby
+
+import font_source_sans_pro
+import resvg_py
+from PIL import Image
+
+from poolviz.analysis.explain.equation import Arithmetic
+from poolviz.analysis.explain.pooled import Index
+from poolviz.render import svg
+from poolviz.render.drawing import Drawing, Panel
+from poolviz.render.palette import Palette
+from poolviz.render.picture import legend_names
+
+MARGIN = 16
+LEAST_WIDTH = 460
+MOST_FRAMES = 100
+FRAME_MS = 900
+LETTER_WIDTH = 0.47  # of the font size
+_FONTS = [font_source_sans_pro.font_files_ttf[f"SourceSansPro{weight}"] for weight in ("", "Semibold", "Bold")]
+_START = ' text-anchor="start"'
+
+
+def still(panels: Sequence[Panel], window: Index | None = None, lines: int = 0) -> str:
+    """`lines` leaves room for that much text, so that the frames of an animation are of one size."""
+    leader, palette = _leader(panels), panels[0].drawing.palette
+    left, bottom = float(MARGIN), 0.0
+    content, window = "", window or leader.current
+    tallest = max(panel.drawing.height for panel in panels)
+    for drawing, title, *_ in panels:
+        is_drawn, width = window in drawing.windows(), _width(drawing)
+        shapes = svg.text(0, 10, title or drawing.title, 18, palette.ink, f'{_START} font-weight="700"')
+        shapes += svg.group(drawing.draw(window if is_drawn else None), transform="translate(0 30)")
+        legend, top = _legend(drawing, 30 + tallest + 6, width)
+        texts = _lines(drawing.describe(window), width, palette) if is_drawn else []
+        height = 14 + 21 * max(len(texts), lines, 1)
+        shapes += legend + svg.rect(svg.Box(0, top, width, height), f' fill="{palette.panel}"', 8)
+        shapes += "".join(
+            f'<text x="14" y="{top + 23 + 21 * i:.5g}"{_START} {line}</text>' for i, line in enumerate(texts)
+        )
+        content += svg.group(shapes, transform=f"translate({left:.5g} {MARGIN})")
+        left, bottom = left + width + MARGIN, max(bottom, top + height + 2 * MARGIN)
+    ground = f'<title>{escape(leader.title)}</title><rect width="100%" height="100%" fill="{palette.background}"/>'
+    return svg.document(left, bottom, ground + content)
+
+
+def _leader(panels: Sequence[Panel]) -> Drawing:
+    return next(panel.drawing for panel in panels if panel.leads)
+
+
+def _width(drawing: Drawing) -> float:
+    return max(drawing.width, LEAST_WIDTH)
+
+
+def _legend(drawing: Drawing, top: float, width: float) -> tuple[str, float]:
+    """Its shapes, and where it ends."""
+    shapes, left = "", 2.0
+    for name in legend_names(drawing.legend):
+        length = 36 + 13.5 * LETTER_WIDTH * len(name)
+        if left + length > width:
+            left, top = 2, top + 20
+        shapes += svg.rect(svg.Box(left, top, 14, 14), drawing.legend[name], 3)
+        shapes += svg.caption(left + 19, top + 7, name, drawing.palette)
+        left += length
+    return shapes, top + 24
+
+
+def _lines(arithmetic: Arithmetic, width: float, palette: Palette) -> list[str]:
+    """Each is the rest of a text element's opening tag, and its content."""
+    looks = {"plain": "", "key": f' font-weight="700" fill="{palette.accent_text}"', "result": ' font-weight="700"'}
+    letters = [(letter, role) for text, role in arithmetic.formula for letter in text]
+    lines = []
+    for line in textwrap.wrap(str(arithmetic), int((width - 28) / (17 * LETTER_WIDTH)), drop_whitespace=False):
+        own, letters = letters[: len(line)], letters[len(line) :]
+        runs = ((looks[role], "".join(letter for letter, _ in run)) for role, run in groupby(own, lambda pair: pair[1]))
+        spans = "".join(f"<tspan{look}>{escape(text)}</tspan>" for look, text in runs)
+        lines.append(f'font-size="17" fill="{palette.ink}" xml:space="preserve">{spans}')
+    sentence = textwrap.wrap(arithmetic.sentence, int((width - 28) / (14 * LETTER_WIDTH)))
+    return lines + [f'font-size="14" fill="{palette.muted}">{escape(line)}' for line in sentence]
+
+
+def _rendered(drawing: str, zoom: float) -> bytes:
+    return bytes(resvg_py.svg_to_bytes(drawing, zoom=zoom, font_files=_FONTS, skip_system_fonts=True))
+
+
+def png(panels: Sequence[Panel]) -> bytes:
+    return _rendered(still(panels), zoom=2)
+
+
+def gif(panels: Sequence[Panel]) -> bytes:
+    """One frame for each drawn window, up to `MOST_FRAMES`."""
+    windows = _leader(panels).windows()[:MOST_FRAMES]
+    drawings = [panel.drawing for panel in panels]
+    lines = max(
+        len(_lines(d.describe(at), _width(d), d.palette)) for d in drawings for at in windows if at in d.windows()
+    )
+    frames = [Image.open(io.BytesIO(_rendered(still(panels, at, lines), 1.25))).convert("RGB") for at in windows]
+    # One palette for all, so that nothing flickers and only what changes is stored.
+    samples = frames[:: max(len(frames) // 3, 1)]
+    sheet = Image.new("RGB", (frames[0].width, frames[0].height * len(samples)))
+    for i, frame in enumerate(samples):
+        sheet.paste(frame, (0, i * frame.height))
+    colours = sheet.quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (frame.quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames)
+    first.save(file := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=FRAME_MS, loop=0)
+    return file.getvalue()

@@ -1,0 +1,231 @@
+"""The input and output grids of a scene."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from poolviz.analysis.explain.arithmetic import Calculator
+from poolviz.analysis.explain.coverage import coverage_sentence, times_read
+from poolviz.analysis.explain.equation import Arithmetic
+from poolviz.analysis.explain.number_text import exact
+from poolviz.analysis.explain.pooled import Index, PooledPlane
+from poolviz.plan.axis import Kind
+from poolviz.plan.layout import Array
+from poolviz.plan.steps import times
+from poolviz.render import svg
+from poolviz.render.arrangement import PAGE, Room, arrange
+from poolviz.render.cards import derivation_cards
+from poolviz.render.drawing import Drawing, focusable, key
+from poolviz.render.grid import Grid, Shades, cell_text, smallest_cell
+from poolviz.render.overview import draw_overview
+from poolviz.render.palette import Palette
+from poolviz.render.scene import Scene, Show
+from poolviz.render.spotlight import Spotlight
+
+KIND_NAMES = {Kind.INPUT: "input", Kind.FILL: "padding layer", Kind.PADDING: "padding", Kind.OVERHANG: "overhang"}
+
+
+class Grids(Drawing):
+    def __init__(
+        self,
+        plane: PooledPlane,
+        scene: Scene,
+        palette: Palette,
+        show: Show = "values",
+        room: Room = PAGE,
+        differs: Array | None = None,
+    ) -> None:
+        """`differs` marks the outputs that another layer does not share."""
+        self.plan, self.differs, self.room, self.current = plane.plan, differs, room, scene.current
+        self.plane, self.scene, self.palette, self.show = plane, scene, palette, show
+        self.axes, self.calculator = plane.plan.axes, Calculator(plane)
+        self.legend: dict[str, str] = {}  # the paint of each kind of cell that was drawn
+        pairs = list(zip(self.axes, scene.bands, strict=True))
+        self._kinds = [{at: axis.kind(at) for at in band.cells} for axis, band in pairs]
+        self.times_read = [
+            {at: int(times_read(axis, range(at, at + 1))[0]) for at in band.cells}
+            if band.cells.step > 1
+            else dict(zip(band.cells, times_read(axis, band.cells).tolist(), strict=True))
+            for axis, band in pairs
+        ]
+        inputs = _part(plane.cells, [[at for at in band.cells if 0 <= at < axis.size] for axis, band in pairs])
+        outputs = _part(plane.output, [list(band.windows) for band in scene.bands])
+        self._input_shade = Shades(palette.values, inputs)
+        self._output_shade = Shades(palette.values, outputs) if plane.plan.op in ("sum", "lp") else self._input_shade
+        most = math.prod(max(counts.values()) for counts in self.times_read)
+        self._read_shade = Shades(palette.reads, np.array([1, max(most, 2)]))
+        self._winners, self._tied = self._mask() if show == "mask" else ({}, set())
+        self.arrangement = arrange(scene, smallest_cell(inputs), smallest_cell(outputs), room)
+        self.spotlight = Spotlight(self.axes, scene, self.arrangement, palette)
+        self.width, self.height = self.arrangement.width, self.arrangement.height
+        self.summary = coverage_sentence(plane.plan) if show == "coverage" else ""
+        self._looks: dict[tuple[object, ...], tuple[str, str]] = {}
+
+    def draw(self, current: Index | None = None) -> str:
+        palette, layout = self.palette, self.arrangement
+        beam, frames = ("", "") if current is None else self.spotlight.on(current)
+        content = svg.patterns(palette) + svg.group(beam, class_="pv-beam")
+        if layout.overview:
+            content += draw_overview(self.plane, self.scene, layout.overview, palette)
+        origin = tuple(axis.fill[0] for axis in self.axes)
+        content += "".join(grid.heading(self._input_title(grid), origin, palette) for grid in layout.inputs)
+        content += layout.output.heading(self._output_title(), (0, 0), palette)
+        inputs = "".join([self._input_cell(grid, *cell) for grid in layout.inputs for cell in grid.cells()])
+        outputs = "".join([self._output_cell(*cell) for cell in layout.output.cells()])
+        content += focusable("input", inputs) + focusable("output", outputs)
+        content += self._extras()
+        frames += "" if current is None else self.overlay(current)
+        content += svg.group(frames, class_="pv-spot", pointer_events="none")
+        return svg.document(self.width, self.height, content, class_="pv-grids", role="group")
+
+    def windows(self) -> list[Index]:
+        return list(self.scene.windows())
+
+    def describe(self, window: Index) -> Arithmetic:
+        return self.calculator.describe(window)
+
+    def overlay(self, window: Index) -> str:
+        if self.plane.plan.op != "stochastic":
+            return ""
+        return self._tags(self.calculator.chances(window))
+
+    def cards(self) -> str:
+        return derivation_cards(self.plane.plan, self.scene, self.palette, self.room.width)
+
+    def entry(self, window: Index) -> dict[str, Any]:
+        return super().entry(window) | self.spotlight.taps(window)
+
+    def tables(self) -> dict[str, Any]:
+        def edges(number: int, window: int) -> dict[str, Any]:
+            """A window's share of the spotlight, and the positions that it reads."""
+            reads = self.calculator.reach(number, window).reads
+            return {**self.spotlight.edges(number, window), "reads": (reads.start, reads.stop, reads.step)}
+
+        bands = self.scene.bands
+        return {
+            "spotlight": self.spotlight.templates,
+            "edges": [{at: edges(number, at) for at in band.windows} for number, band in enumerate(bands)],
+            "timesRead": self.times_read,
+            "own": [axis.bounds[Kind.INPUT] for axis in self.axes],
+            "movable": self.scene.is_detail or self.axes[0].kernel > len(bands[0].cells),
+            "corner": self.plane.own_coordinates(tuple(band.cells[0] for band in bands)),
+            "planes": {"input": self.plane.place},
+        }
+
+    def _extras(self) -> str:
+        return ""
+
+    def _tags(self, texts: dict[Index, str]) -> str:
+        return "".join(
+            grid.tag(at, text, self.palette) for at, text in texts.items() for grid in self.arrangement.inputs
+        )
+
+    def _input_title(self, grid: Grid) -> str:
+        if grid.slice:
+            kind, at = self.axes[0].kind(grid.slice[0]), exact(grid.slice[0] - self.axes[0].fill[0])
+            return f"{'Padding' if kind is Kind.FILL else KIND_NAMES[kind].title()} slice {at}"
+        what = "Times read" if self.show == "coverage" else "Input"
+        if self.show == "coverage" and not self.scene.is_detail:
+            return "Times that each cell is read"
+        return f"{what}, detail" if self.scene.is_detail else f"{what} {times(self.plane.plan.layout.spatial)}"
+
+    def _output_title(self) -> str:
+        if at := self.arrangement.output.slice:
+            return f"Output slice {at[0]}"
+        return "Output, detail" if self.scene.is_detail else f"Output {times(self.plane.plan.counts)}"
+
+    def _mask(self) -> tuple[dict[Index, set[int]], set[Index]]:
+        """Each winning cell with its indices, and the cells that tie with a winner."""
+        winners: dict[Index, set[int]] = {}
+        tied: set[Index] = set()
+        assert self.plane.indices is not None
+        for window in self.scene.windows():
+            if (winner := self.plane.winner(window)) is not None:
+                winners.setdefault(winner, set()).add(int(self.plane.indices[window]))
+                reads = (reach.reads for reach in self.calculator.reaches(window))
+                drawn = [[at for at in band.cells if at in r] for r, band in zip(reads, self.scene.bands, strict=True)]
+                equal = np.argwhere(_part(self.plane.cells, drawn) == self.plane.output[window])
+                tied.update(tuple(axis[i] for axis, i in zip(drawn, at, strict=True)) for at in equal.tolist())
+        return winners, tied - winners.keys()
+
+    def _input_cell(self, grid: Grid, at: Index, place: str) -> str:
+        kind = max(map(dict.__getitem__, self._kinds, at))
+        if kind >= Kind.PADDING:
+            return f"<g{place}>{self._look(Grids._outside, kind, self._stand_in(at, kind))[1]}</g>"
+        reads = math.prod(map(dict.__getitem__, self.times_read, at))
+        winner = self._winners.get(at)
+        mark = "winner" if winner else "tie" if at in self._tied else ""
+        index = min(winner) if winner and len(winner) == 1 else None
+        shown_reads = reads if self.show == "coverage" else bool(reads)
+        data, shapes = self._look(Grids._inside, self.plane.cells[at], kind, shown_reads, mark, index)
+        return f'<g data-at="{key(at)}"{data}{place}>{shapes}</g>'
+
+    def _output_cell(self, window: Index, place: str) -> str:
+        indices = self.plane.indices if self.show == "mask" else None
+        index = None if indices is None else int(indices[window])
+        _, shapes = self._look(type(self)._result, self.plane.output[window], index)
+        if self.differs is not None and self.differs[window]:
+            shapes += self._look(Grids._difference)[1]
+        return f'<g data-window="{key(window)}"{place}>{shapes}</g>'
+
+    def _look(self, draw: Callable[..., tuple[str, str]], *state: object) -> tuple[str, str]:
+        """A cell's attributes and shapes. Most cells look like an earlier one."""
+        if (draw, *state) not in self._looks:
+            self._looks[draw, *state] = draw(self, *state)
+        return self._looks[draw, *state]
+
+    def _outside(self, kind: Kind, stand_in: str) -> tuple[str, str]:
+        grid, paint = self.arrangement.inputs[0], svg.kind_paint(kind, self.palette)
+        self.legend[KIND_NAMES[kind]] = paint
+        return "", grid.tile(paint) + (stand_in and grid.label(stand_in, self.palette.muted))
+
+    def _inside(self, value: Any, kind: Kind, reads: int, mark: str, index: int | None) -> tuple[str, str]:
+        grid, palette, is_coverage = self.arrangement.inputs[0], self.palette, self.show == "coverage"
+        name, paint, colour = KIND_NAMES[kind], svg.kind_paint(kind, palette), palette.ink
+        if kind is Kind.INPUT and not reads:
+            name, paint, colour = "never read", svg.unread_paint(palette), palette.muted
+        self.legend[name] = f' fill="{self._read_shade(2)}"' if name == "input" and is_coverage else paint
+        if name == "input":
+            paint = f' fill="{self._read_shade(reads) if is_coverage else self._input_shade(value)}"'
+        if self.show == "mask" and not mark:
+            paint, colour = paint + ' fill-opacity=".4"', palette.muted
+        label = str(reads) if is_coverage else cell_text(value)
+        footer, lift = self._index(grid, index)
+        shapes = grid.tile(paint) + (mark and self._mark(grid, mark)) + footer
+        shapes += grid.label(label, colour, ' font-weight="700"' * (mark == "winner"), lift)
+        return "" if label == exact(value) else svg.attributes(data_value=exact(value)), shapes
+
+    def _result(self, value: Any, index: int | None) -> tuple[str, str]:
+        grid = self.arrangement.output
+        footer, lift = self._index(grid, index)
+        tile = grid.tile(f' fill="{self._output_shade(value)}"')
+        return "", tile + grid.label(cell_text(value), self.palette.ink, lift=lift) + footer
+
+    def _difference(self) -> tuple[str, str]:
+        self.legend["differs"], shapes = self.arrangement.output.flag(self.palette)
+        return "", shapes
+
+    def _stand_in(self, at: Index, kind: Kind) -> str:
+        """What a cell outside the data amounts to in the arithmetic."""
+        op = self.plane.plan.op
+        if self.show == "coverage" or any(axis.clamps for axis in self.axes):
+            return ""
+        if self.plane.plan.divides:
+            counted = all(p in range(*axis.counted_bounds) for axis, p in zip(self.axes, at, strict=True))
+            return "0" * counted
+        return {"max": "−∞", "stochastic": ""}.get(op, "0") * (kind is Kind.PADDING)
+
+    def _mark(self, grid: Grid, name: str) -> str:
+        width, dashes = (1.3, "3 3") if name == "tie" else (2.2, None)
+        paint = svg.attributes(fill="none", stroke=self.palette.winner, stroke_width=width, stroke_dasharray=dashes)
+        self.legend[name] = paint
+        return svg.rect(grid.face.inset(1.5), f'{paint} class="pv-{name}"', grid.radius)
+
+    def _index(self, grid: Grid, index: int | None) -> tuple[str, float]:
+        return ("", 0) if index is None else grid.footer(f"#{exact(index)}", self.palette.winner)
+
+
+def _part(array: Array, positions: list[list[int]]) -> Array:
+    return array[np.ix_(*(np.array(p, np.intp) for p in positions))]

@@ -1,0 +1,84 @@
+"""The whole live picture: markup, and a table of windows that `picture.js` only has to look up."""
+
+import math
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+from poolviz.plan.plan import Plan
+from poolviz.render import svg
+from poolviz.render.arrangement import PAGE
+from poolviz.render.cards import derivation_cards, note, plan_notes
+from poolviz.render.drawing import Drawing, key
+from poolviz.render.grids import KIND_NAMES
+from poolviz.render.palette import Palette
+from poolviz.render.scene import make_scene
+
+LEGEND_ORDER = [*KIND_NAMES.values(), "never read", "winner", "tie", "differs"]
+TALL = 440
+_ICONS = {"previous": "M10 3.5 5.5 8l4.5 4.5", "next": "M6 3.5 10.5 8 6 12.5"}
+
+
+def asset(name: str) -> str:
+    return (files("poolviz.render") / name).read_text(encoding="utf-8")
+
+
+def script() -> str:
+    return asset("boxes.js") + asset("picture.js")
+
+
+def live_picture(
+    drawing: Drawing, title: str = "", leads: bool = True, has_cards: bool = True, has_notes: bool = True
+) -> dict[str, Any]:
+    """Takes the fields of a `Panel`."""
+    grids, windows = drawing.draw(), [drawing.entry(window) for window in drawing.windows()]
+    summary = f'<p class="pv-summary">{escape(drawing.summary)}</p>' if drawing.summary else ""
+    heading = f'<h3 class="pv-title">{escape(title)}</h3>' if title else ""
+    style = f"{colour_variables(drawing.palette)};--pv-width:{drawing.width:.0f}px"
+    below = drawing.cards() * has_cards + note(drawing.notes()) * has_notes
+    html = f"""<div class="pv{" pv-tall" * (drawing.height > TALL)}" style="{style}">
+<div class="pv-stage">{heading}{grids}{summary}</div>
+<div class="pv-desk"><div class="pv-bar">{_player(len(windows))}{_legend(drawing.legend)}</div>
+<div class="pv-arithmetic" role="status"><div class="pv-formula"></div><div class="pv-sentence"></div></div></div>
+<div>{below}</div></div>"""
+    sizes = {"counts": drawing.counts, "total": math.prod(drawing.counts), "noun": drawing.noun, "leads": leads}
+    return {"html": html, "windows": windows, "current": key(drawing.current), **sizes, **drawing.tables()}
+
+
+def _player(count: int) -> str:
+    def button(action: str, label: str, icon: str) -> str:
+        icon = f'<svg viewBox="0 0 16 16" aria-hidden="true">{icon}</svg>'
+        return f'<button type="button" class="pv-{action}" aria-label="{label}" title="{label}">{icon}</button>'
+
+    previous, following = (f'<path class="pv-chevron" d="{path}"/>' for path in _ICONS.values())
+    play = '<path class="pv-go" d="M4 2l10 6-10 6z"/><path class="pv-stop" d="M3 2h4v12H3zM9 2h4v12H9z"/>'
+    return (
+        f'<div class="pv-player">{button("previous", "Previous window", previous)}'
+        f"{button('play', 'Play', play)}{button('next', 'Next window', following)}"
+        f'<input class="pv-slider" type="range" min="0" max="{count - 1}" aria-label="Window">'
+        '<span class="pv-position"></span></div>'
+    )
+
+
+def legend_names(paints: dict[str, str]) -> list[str]:
+    return sorted(paints, key=[*LEGEND_ORDER, *paints].index)
+
+
+def _legend(paints: dict[str, str]) -> str:
+    def entry(name: str) -> str:
+        swatch = svg.document(16, 16, svg.rect(svg.Box(1, 1, 14, 14), paints[name], 3), aria_hidden="true")
+        return f"<span>{swatch}{name}</span>"
+
+    return f'<div class="pv-legend">{"".join(entry(name) for name in legend_names(paints))}</div>'
+
+
+def colour_variables(palette: Palette) -> str:
+    colours = ("background", "panel", "ink", "muted", "line", "accent", "accent_text")
+    variables = (f"--pv-{name.replace('_', '-')}:{getattr(palette, name)}" for name in colours)
+    return ";".join([f"color-scheme:{palette.name}", *variables])
+
+
+def derivation_only(plan: Plan, palette: Palette) -> dict[str, Any]:
+    """A picture with no grids, for a layer whose values are unknown."""
+    cards = derivation_cards(plan, make_scene(plan), palette, PAGE.width) + note(plan_notes(plan))
+    return {"html": f'<div class="pv" style="{colour_variables(palette)}">{cards}</div>'}

@@ -1,0 +1,81 @@
+"""Time against size, and where the time goes, as Plotly figures."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from poolviz.render.palette import Palette
+
+HEIGHT = 370
+_SECONDS = {1e-6: "1 µs", 1e-5: "10 µs", 1e-4: "100 µs", 1e-3: "1 ms", 1e-2: "10 ms", 0.1: "100 ms", 1: "1 s"}
+_TIME_AXIS = {"type": "log", "tickvals": list(_SECONDS), "ticktext": list(_SECONDS.values()), "fixedrange": True}
+
+
+def duration(seconds: float) -> str:
+    unit, name = (1, "s") if seconds >= 0.9995 else (1e-3, "ms") if seconds >= 0.9995e-3 else (1e-6, "µs")
+    return f"{seconds / unit:.3g} {name}"
+
+
+def count(values: int) -> str:
+    return f"{values / 2**20:.3g} M" if values >= 2**20 * 0.97 else f"{values / 2**10:.3g} K"
+
+
+def _layout(title: str, **more: Any) -> dict[str, Any]:
+    return {
+        "height": HEIGHT,
+        "title": {"text": title, "font": {"size": 15}},
+        "margin": {"l": 0, "r": 8, "t": 36, "b": 0},
+        "legend": {"orientation": "h", "y": -0.2},
+        **more,
+    }
+
+
+def time_against_size(lines: Mapping[str, Mapping[int, float]], palette: Palette) -> dict[str, Any]:
+    """In the order: the floor, NumPy, the CPU, the GPU, the transfer. Lines differ by marker too."""
+    looks = [
+        (palette.muted, "dot", "line-ew"),
+        (palette.warning, "solid", "square"),
+        (palette.values[1], "solid", "circle"),
+        (palette.reads[1], "solid", "diamond"),
+        (palette.winner, "dash", "x"),
+    ]
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "name": name,
+            "x": list(points),
+            "y": list(points.values()),
+            "text": [f"{count(values)} values: {duration(seconds)}" for values, seconds in points.items()],
+            "hovertemplate": "%{text}",
+            "line": {"color": colour, "dash": dash, "width": 2.5},
+            "marker": {"symbol": symbol, "size": 7},
+        }
+        for (name, points), (colour, dash, symbol) in zip(lines.items(), looks, strict=True)
+        if points
+    ]
+    sizes = sorted({values for points in lines.values() for values in points})
+    ticks = {"tickvals": sizes, "ticktext": list(map(count, sizes)), "title": {"text": "Values in the input"}}
+    axes = {"xaxis": {"type": "log", "fixedrange": True, **ticks}, "yaxis": _TIME_AXIS}
+    return {"data": traces, "layout": _layout("Time for one call", **axes)}
+
+
+def time_by_part(parts: Mapping[str, Mapping[str, float]], engines: Sequence[str], palette: Palette) -> dict[str, Any]:
+    """For compile, transfer and compute, the seconds of each engine that has such a part."""
+    looks = [(palette.line, "/"), (palette.winner, "x"), (palette.values[1], "")]
+    traces = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": list(seconds),
+            "y": list(seconds.values()),
+            "text": list(map(duration, seconds.values())),
+            "textposition": "outside",
+            "cliponaxis": False,
+            "hoverinfo": "skip",
+            "marker": {"color": colour, "pattern": {"shape": pattern}},
+        }
+        for (name, seconds), (colour, pattern) in zip(parts.items(), looks, strict=True)
+        if seconds
+    ]
+    axes = {"xaxis": {"categoryarray": list(engines), "fixedrange": True}, "yaxis": _TIME_AXIS}
+    return {"data": traces, "layout": _layout("The largest size, by part", showlegend=True, **axes)}

@@ -1,0 +1,92 @@
+"""Input, pooled values, mask and unpooled values, in a row."""
+
+from dataclasses import replace
+
+from poolviz.analysis.explain.equation import Arithmetic
+from poolviz.analysis.explain.number_text import exact
+from poolviz.analysis.explain.pooled import Index, PooledPlane, subscript
+from poolviz.plan.layout import Array
+from poolviz.plan.steps import times
+from poolviz.render import svg
+from poolviz.render.arrangement import MARGIN, PAGE, TOP, Room
+from poolviz.render.cards import card
+from poolviz.render.drawing import key
+from poolviz.render.grid import Grid, cell_text
+from poolviz.render.grids import Grids
+from poolviz.render.palette import Palette
+from poolviz.render.scene import Scene
+
+GAP = 40
+
+
+class UnpoolGrids(Grids):
+    def __init__(self, plane: PooledPlane, scene: Scene, palette: Palette, unpooled: Array, sizes: list[str]) -> None:
+        """`sizes` explains each axis's ambiguity."""
+        is_row = len(scene.bands) == 2
+        super().__init__(
+            plane, scene, palette, "mask", Room(490 if is_row else PAGE.width - 1, 260 if is_row else 150, 42)
+        )
+        self.unpooled, self.sizes, layout = unpooled, sizes, self.arrangement
+        shown = [
+            range(max(b.cells.start, 0), min(b.cells.stop, n))
+            for b, n in zip(scene.bands[-2:], unpooled.shape[-2:], strict=True)
+        ]
+        rows, columns = [None, *shown][-2:]
+        assert columns is not None
+        if is_row:
+            self.mask = replace(layout.output, x=layout.output.box.right + GAP)
+            self.targets = [replace(layout.inputs[0], x=self.mask.box.right + GAP + 10, rows=rows, columns=columns)]
+        else:
+            self.mask = replace(layout.output, y=layout.height + TOP + 6)
+            top = self.mask.box.bottom + TOP + 10 if layout.is_stacked else self.mask.y
+            inside = [g for g in layout.inputs if all(0 <= at < len(unpooled) for at in g.slice)]
+            self.targets = [replace(grid, y=top, rows=rows, columns=columns) for grid in inside]
+        self.width = max(self.width, *(max(g.box.right, g.x + 90) + MARGIN for g in self.targets), 0)
+        self.height = max(self.height, *(grid.box.bottom + MARGIN for grid in (self.mask, *self.targets)))
+
+    def _output_title(self) -> str:
+        return "Pooled"
+
+    def _output_cell(self, window: Index, place: str) -> str:
+        return f'<g data-window="{key(window)}"{place}>{self._result(self.plane.output[window], None)[1]}</g>'
+
+    def _extras(self) -> str:
+        palette, origin = self.palette, (0,) * len(self.axes)
+        assert self.plane.indices is not None
+        shapes = self.mask.heading("Mask", (0, 0), palette)
+        tile = self.mask.tile(svg.attributes(fill=palette.panel, stroke=palette.line))
+        for window, place in self.mask.cells():
+            shapes += f"<g{place}>{tile}{self.mask.label(f'#{exact(self.plane.indices[window])}', palette.winner)}</g>"
+        for grid in self.targets:
+            title = f"Unpooled slice {grid.slice[0]}" if grid.slice else f"Unpooled {times(self.unpooled.shape)}"
+            shapes += grid.heading(title, origin, palette) if grid.columns else ""
+            for at, place in grid.cells():
+                value = self.unpooled[at]
+                paint = f' fill="{self._input_shade(value) if value else palette.panel}"'
+                label = grid.label(cell_text(value), palette.ink if value else palette.muted)
+                shapes += f"<g{place}>{grid.tile(paint)}{label}</g>"
+        return shapes
+
+    def _landing(self, window: Index) -> Index | None:
+        """Where the index points in the unpooled plane, which may have another width than the input."""
+        return self.plane.winner(window, self.unpooled.shape)
+
+    def overlay(self, window: Index) -> str:
+        landing = self._landing(window)
+        places: list[tuple[Grid, Index]] = [(self.mask, window), *((grid, landing) for grid in self.targets if landing)]
+        return "".join(svg.outline(box, self.palette.accent, 3, 6) for grid, at in places if (box := grid.place(at)))
+
+    def describe(self, window: Index) -> Arithmetic:
+        landing, winner = self._landing(window), self.plane.winner(window)
+        if landing is None or winner is None:
+            return self.calculator.describe(window)
+        assert self.plane.indices is not None
+        sentence = f"Its index, {exact(self.plane.indices[window])}, says where the max came from. All else becomes 0."
+        if landing != winner:
+            sentence = f"The max came from {subscript('x', winner)}, but at this size its index points elsewhere."
+        names = f"{subscript('unpooled', landing)} = {subscript('out', window)} = "
+        return Arithmetic(((names, "plain"), (exact(self.plane.output[window]), "result")), sentence)
+
+    def cards(self) -> str:
+        pairs = zip(self.plane.plan.cell_names, self.sizes, strict=True)
+        return f'<div class="pv-cards">{"".join(card(f"How many {cell}s?", "", [text]) for cell, text in pairs)}</div>'

@@ -1,0 +1,1 @@
+"""The Streamlit app: its state and links, widgets, lessons, limits and timings."""

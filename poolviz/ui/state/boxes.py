@@ -1,0 +1,67 @@
+"""Views of a layer that pools boxes, and how its controls change them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from poolviz.plan.options import Op
+from poolviz.ui.state.examples import FIRST_REGIONS, FIRST_VIEW, example_shown
+from poolviz.ui.state.view import View
+
+
+def with_family(view: View, is_regions: bool) -> View:
+    """The same data under the other family of layers. An untouched example gives way to that family's first."""
+    if view.options.is_regions == is_regions:
+        return view
+    first = FIRST_REGIONS if is_regions else FIRST_VIEW
+    source = replace(first.source, own=view.source.own) if example_shown(view) and not view.waiting else view.source
+    options = view.waiting or (
+        first.options if not is_regions or source != view.source else replace(first.options, rois=None)
+    )
+    other = View(replace(options, layout=view.options.layout), source, hide=view.hide, waiting=view.options)
+    other = replace(
+        other, tab=view.tab, engine=view.engine, mine=view.mine, stack=view.stack, stack_shape=view.stack_shape
+    )
+    return fitted(completed(other)) if is_regions else other.with_source(source)
+
+
+def completed(view: View) -> View:
+    """With bins and a box, if it has none."""
+    view = view.with_options(output_size=view.options.output_size or 2)
+    return view if view.options.rois is not None else with_new_box(view.with_options(rois=[]))
+
+
+def fitted(view: View) -> View:
+    """A pattern gets the two axes, batch items and channels that the layer needs."""
+    if view.source.shown_own:
+        return view
+    layout = view.layout
+    batch = max([layout.batch, *(int(row[0]) + 1 for row in rows(view))])
+    groups = math.prod(bins(view)) if view.options.op == "psroi" else 1
+    channels = layout.channels if layout.channels % groups == 0 else groups
+    return view.resized(batch=batch, channels=channels, spatial=(8, *layout.spatial)[-2:])
+
+
+def bins(view: View) -> tuple[int, ...]:
+    size = view.options.output_size or 2
+    return size if isinstance(size, tuple) else (size, size)
+
+
+def rows(view: View) -> list[list[float]]:
+    return [] if view.options.rois is None else view.options.rois.tolist()
+
+
+def with_op(view: View, op: Op) -> View:
+    return fitted(view.with_options(op=op, output_dim=None))
+
+
+def with_new_box(view: View) -> View:
+    height, width = (size / (view.options.spatial_scale or 1) for size in (8, *view.layout.spatial)[-2:])
+    shift = len(existing := rows(view)) % 4 / 12
+    corners = [round(size * (share + shift), 1) for share in (0.14, 0.66) for size in (width, height)]
+    return replace(view, box=len(existing)).with_options(rois=[*existing, [0, *corners]])
+
+
+def with_box(view: View, number: int, corners: Sequence[float]) -> View:
+    changed = [[row[0], *corners] if i == number else row for i, row in enumerate(rows(view))]
+    return replace(view, box=number).with_options(rois=changed)

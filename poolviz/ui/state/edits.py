@@ -1,0 +1,103 @@
+"""What the layer's controls show, and how each changes the view."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from poolviz.analysis.compare.causes import settings
+from poolviz.analysis.compare.difference import Difference
+from poolviz.frameworks import framework_named, layer_for
+from poolviz.plan.layer import Feature, Layer
+from poolviz.plan.options import Op
+from poolviz.ui.state.view import View
+
+T = TypeVar("T")
+PLAIN_KERNEL = 2
+
+
+def shown_layer(view: View) -> Layer:
+    """The layer with the framework's defaults filled in, even if the framework would refuse it."""
+    options = view.layer_options
+    if not options.is_adaptive:
+        options = replace(options, kernel=options.kernel or PLAIN_KERNEL, pad_fill=None)
+    return layer_for(view.source.shape, options)
+
+
+def replaced(values: list[T], axis: int, value: T) -> tuple[T, ...]:
+    return (*values[:axis], value, *values[axis + 1 :])
+
+
+def with_axis_option(view: View, name: str, axis: int, value: Any) -> View:
+    axes = shown_layer(view).axes
+    values = ["global" if name == "kernel" and a.is_global else getattr(a, name) for a in axes]
+    return view.with_options(**{name: replaced(values, axis, value)})
+
+
+def with_axis_padding(view: View, axis: int, begin: int | None = None, end: int | None = None) -> View:
+    pairs = [(a.begin, a.end) for a in shown_layer(view).axes]
+    pair = (pairs[axis][0] if begin is None else begin, pairs[axis][1] if end is None else end)
+    return view.with_options(padding=replaced(pairs, axis, pair))
+
+
+def with_global(view: View, axis: int, is_global: bool) -> View:
+    """A global axis drops the stride, dilation and padding that would make it anything else."""
+    shown = shown_layer(view).axes[axis]
+    view = with_axis_option(view, "kernel", axis, "global" if is_global else min(PLAIN_KERNEL, shown.size))
+    if not is_global:
+        return view
+    for name in ("stride", "dilation"):
+        if getattr(view.options, name) is not None:
+            view = with_axis_option(view, name, axis, 1)
+    if view.options.padding in ("same", "same_lower"):
+        return view.with_options(padding=None)
+    return with_axis_padding(view, axis, 0, 0) if shown.begin or shown.end else view
+
+
+def with_op(view: View, op: Op) -> View:
+    has_default = op in framework_named(view.options.framework).defaults.kernel
+    view = view.with_options(op=op, kernel=view.options.kernel or (None if has_default else PLAIN_KERNEL))
+    return view.with_source(view.source)
+
+
+def with_adaptive(view: View, is_adaptive: bool) -> View:
+    sizes = tuple(size // 2 + 1 for size in view.layout.spatial) if is_adaptive else None
+    rank = len(view.layout.spatial)
+    return view.with_options(output_size=sizes, kernel=view.options.kernel or PLAIN_KERNEL).with_source(
+        view.source, rank
+    )
+
+
+def with_rank(view: View, rank: int) -> View:
+    if view.source.shown_own:
+        return view.with_source(view.source, rank)
+    spatial = view.layout.spatial
+    return view.resized(spatial=((4,) * rank + spatial)[-rank:])
+
+
+def with_defaults(view: View) -> View:
+    return view.with_options(stride=None, ceil_mode=None, count_include_pad=None)
+
+
+def with_settings_spelt_out(view: View, framework: str) -> View:
+    """Every option that has a default, as `framework` has it, so that no other default applies."""
+    if view.options.is_regions:
+        return view.with_options(aligned=framework_named(framework).regions[view.options.op].aligned)
+    return view.with_options(**settings(shown_layer(view.with_options(framework=framework))))
+
+
+def with_framework(view: View, name: str) -> View:
+    keeps_vector = view.options.pads_vector if framework_named(name).offers(Feature.PADS_VECTOR) else None
+    return replace(view, between=()).with_options(framework=name, pads_vector=keeps_vector)
+
+
+def with_telling_data(view: View, difference: Difference) -> View:
+    """A pattern that shows the difference, so that the user's own array is kept and the link stays whole."""
+    plain = replace(view.source, pattern_shape=view.source.shape, edits=())
+    for name in ("random", "negative", "ramp"):
+        if difference.is_shown_by((source := replace(plain, pattern=name)).array(view.layout)):
+            break
+    else:
+        if view.options.is_regions:
+            return replace(view, source=replace(plain, pattern="rings"))
+        planes, cells = view.layout.planes(difference.sample), difference.cells_read()
+        source = source.edited(view.layout, {(0, 0, *cell): float(planes[0, 0][cell]) for cell in cells})
+    return replace(view, source=source, window=(), corner=(), batch=0, channel=0)

@@ -1,0 +1,259 @@
+"""A view to and from the address. Links outlive releases: a change of meaning needs a new VERSION."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote_plus
+
+import numpy as np
+
+from poolviz.analysis.port.port import TARGETS
+from poolviz.errors import PoolingError
+from poolviz.frameworks import framework_named
+from poolviz.io.cells import read_number
+from poolviz.io.patterns import PATTERNS
+from poolviz.io.raw import DTYPES
+from poolviz.io.writing import number_texts
+from poolviz.plan.layer import each_axis
+from poolviz.plan.layout import Array
+from poolviz.plan.option_text import OPTION_READERS, option_text, read_flag, read_sizes
+from poolviz.plan.options import LARGEST_OPTION, Options, flag, is_sequence, one_of, quoted, whole
+from poolviz.plan.steps import times
+from poolviz.ui.limits import check_size
+from poolviz.ui.state.boxes import completed
+from poolviz.ui.state.source import OWN, Cell, OwnData, Source
+from poolviz.ui.state.view import HIDDEN, PER_AXIS, SHOWS, UPSTREAM, View
+
+VERSION = "1"
+PINNED = "pinned_"
+MOST_LINKED_VALUES = 1024
+MOST_LINKED_CHARACTERS = 6000  # servers and chat programs cut addresses at about 8,000
+
+
+def encode(view: View) -> dict[str, str]:
+    source = view.source
+    params = {"v": VERSION, "shape": "x".join(map(str, source.shape)), "data": source.pattern}
+    if source.seed and not source.shown_own:
+        params["data_seed"] = str(source.seed)
+    params |= _linked_numbers(source) or ({} if source.shown_own else {"edits": "lost"} if source.edits else {})
+    place = {
+        "batch": view.batch,
+        "channel": view.channel,
+        "box": view.box,
+        "window": view.window,
+        "corner": view.corner,
+    }
+    params |= {name: option_text(value) for name, value in place.items() if value}
+    if view.show != "values":
+        params["show"] = view.show
+    if view.engine != "cpu":
+        params["engine"] = view.engine
+    if view.upstream.pattern != UPSTREAM.pattern:
+        params["upstream"] = view.upstream.pattern
+    if view.upstream.edits:
+        params["upstream_edits"] = (_linked_numbers(view.upstream) or {"edits": "lost"})["edits"]
+    params |= {name: ",".join(names) for name in ("between", "hide") if (names := getattr(view, name))}
+    params |= {
+        name: option_text(value) for name in ("lowerings", "tab", "to", "stack_shape") if (value := getattr(view, name))
+    }
+    if view.mine:
+        numbers = _linked_array(view.mine.array) if output_travels(view) else None
+        params["mine_shape"] = option_text(view.mine.array.shape)
+        params |= {f"mine_{name}": text for name, text in (numbers or {"values": "lost"}).items()}
+    if view.stack:
+        params["stack"] = view.stack if stack_travels(view) else "lost"
+    # `op` comes last, so that a link which was cut off can be told from a whole one.
+    return params | (_linked_options(view.pinned, PINNED) if view.pinned else {}) | _linked_options(view.options)
+
+
+def _linked_options(options: Options, prefix: str = "") -> dict[str, str]:
+    given = options.keywords() | ({} if boxes_travel(options) else {"rois": "lost"})
+    return {prefix + name: option_text(given[name]) for name in OPTION_READERS if name in given}
+
+
+def boxes_travel(options: Options) -> bool:
+    return options.rois is None or (
+        len(options.rois) < 500 and len(option_text(options.rois)) <= MOST_LINKED_CHARACTERS / 2
+    )
+
+
+def data_travels(source: Source) -> bool:
+    return not (source.shown_own or source.edits) or _linked_numbers(source) is not None
+
+
+def output_travels(view: View) -> bool:
+    """In the room that the input leaves."""
+    numbers = _linked_array(view.mine.array) if view.mine else None
+    return bool(numbers) and _length(numbers) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
+
+
+def stack_travels(view: View) -> bool:
+    return len(quote_plus(view.stack)) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
+
+
+def stack_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    if not 2 <= len(shape) <= 4 or not min(shape) or max(shape) > 2**24:
+        raise PoolingError("A stack's input is its channels and one to three sizes up to 2²⁴, such as 3x224x224.")
+    return shape
+
+
+def _length(params: dict[str, str] | None) -> int:
+    return sum(map(len, (params or {}).values()))
+
+
+def _linked_array(array: Array) -> dict[str, str] | None:
+    if array.size > MOST_LINKED_VALUES:
+        return None
+    return {"dtype": array.dtype.name, "values": "_".join(number_texts(array))}
+
+
+def _linked_numbers(source: Source) -> dict[str, str] | None:
+    if own := source.shown_own:
+        params = _linked_array(own.array)
+    elif source.edits:
+        params = {"edits": "_".join(f"{option_text(cell)}~{option_text(v)}" for cell, v in source.edits)}
+    else:
+        return None
+    return params if _length(params) <= MOST_LINKED_CHARACTERS else None
+
+
+def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
+    """As much of the view as can be read, and a sentence for each part that cannot."""
+    view, problems, known = View(Options("max")), [], {"v", "dtype", "mine_dtype", "mine_shape"}
+    if params.get("v", VERSION) != VERSION:
+        problems.append(f"This link has format {quoted(params['v'])}, which this version may misread.")
+    elif "v" in params and "op" not in params:
+        problems.append("This link seems to be cut off, so some of its settings may be missing.")
+
+    def read(name: str, change: Callable[[View, str], View]) -> None:
+        nonlocal view
+        known.add(name)
+        try:
+            view = change(view, params[name]) if name in params else view
+        except PoolingError as error:
+            problems.append(f"The link's {name} was left out. {error}")
+
+    for name in OPTION_READERS:
+        read(name, lambda v, text, name=name: _with_option(v, name, text))  # type: ignore[misc]
+        read(PINNED + name, lambda v, text, name=name: _with_pinned(v, name, text))  # type: ignore[misc]
+    read("shape", lambda v, text: _with_data(v, pattern_shape=_shape(text)))
+    read("data_seed", lambda v, text: _with_data(v, seed=_wholes("data_seed", text)[0]))
+    read("data", lambda v, text: _with_pattern(v, text, has_values="values" in params))
+    read("values", lambda v, text: _with_values(v, text, params.get("dtype", "float32")))
+    read("mine_values", lambda v, text: replace(v, mine=_linked_output(text, params)))
+    read("stack", lambda v, text: replace(v, stack=_not_lost(text, "It was too long for a link.")))
+    read("stack_shape", lambda v, text: replace(v, stack_shape=stack_shape(_wholes("stack_shape", text))))
+    read("to", lambda v, text: replace(v, to=one_of("to", text, TARGETS)))
+    read("edits", lambda v, text: _with_data(v, edits=_edits(text)))
+    read(
+        "upstream",
+        lambda v, text: replace(v, upstream=replace(UPSTREAM, pattern=one_of("upstream", text, [*PATTERNS]))),
+    )
+    read("upstream_edits", lambda v, text: replace(v, upstream=replace(v.upstream, edits=_edits(text))))
+    read("hide", lambda v, text: replace(v, hide=read_hidden(text)))
+    read("box", lambda v, text: replace(v, box=_wholes("box", text)[0]))
+    read("show", lambda v, text: replace(v, show=one_of("show", text, SHOWS)))
+    read("engine", lambda v, text: replace(v, engine=one_of("engine", text, ["cpu", "gpu"])))
+    read("batch", lambda v, text: replace(v, batch=_wholes("batch", text)[0]))
+    read("channel", lambda v, text: replace(v, channel=_wholes("channel", text)[0]))
+    read("window", lambda v, text: replace(v, window=_wholes("window", text)))
+    read("corner", lambda v, text: replace(v, corner=_wholes("corner", text, least=-LARGEST_OPTION)))
+    read("between", lambda v, text: replace(v, between=tuple(framework_named(n).name for n in text.split(",")[:2])))
+    read("lowerings", lambda v, text: replace(v, lowerings=flag("lowerings", read_flag("lowerings", text))))
+    read("tab", lambda v, text: replace(v, tab=text[:20]))
+    try:
+        for layer, name in itertools.product(filter(None, (view, view.pinned_view)), PER_AXIS):
+            each_axis(name, getattr(layer.options, name), layer.layout)
+    except PoolingError as error:
+        problems.append(f"The link's layer was changed to fit its input. {error}")
+        view = (view.with_options(output_size=None) if view.options.is_regions else view).with_source(view.source)
+    if view.options.is_regions:
+        view = completed(view)
+    unknown = params.keys() - known
+    problems += [f"The link's {quoted(name)} is not a setting, and was left out." for name in sorted(unknown)[:5]]
+    return view, problems
+
+
+def read_hidden(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(one_of("hide", name, HIDDEN) for name in text.split(",")))
+
+
+def _with_option(view: View, name: str, text: str) -> View:
+    if (name, text) == ("rois", "lost"):
+        raise PoolingError("There were too many boxes for a link.")
+    view = view.with_options(**{name: OPTION_READERS[name](name, text)})
+    framework_named(view.options.framework)
+    return view
+
+
+def _with_pinned(view: View, name: str, text: str) -> View:
+    return replace(view, pinned=_with_option(View(view.pinned or Options("max")), name, text).options)
+
+
+def _with_data(view: View, **changes: Any) -> View:
+    return replace(view, source=replace(view.source, **changes))
+
+
+def _wholes(name: str, text: str, least: int = 0) -> tuple[int, ...]:
+    sizes = read_sizes(name, text)
+    return tuple(whole(name, size, least) for size in (sizes if is_sequence(sizes) else [sizes]))
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    shape = _wholes("shape", text, least=1)
+    if len(shape) > 5:
+        raise PoolingError(f"It has {len(shape)} axes, and pooling takes one to five.")
+    check_size("The input", shape)
+    return shape
+
+
+def _with_pattern(view: View, text: str, has_values: bool) -> View:
+    name = one_of("data", text, [*PATTERNS, OWN])
+    if name == OWN and not has_values:
+        raise PoolingError("It was too large for a link, so random numbers stand in. Open the file again.")
+    return view if name == OWN else _with_data(view, pattern=name)
+
+
+def _not_lost(text: str, why: str) -> str:
+    if text == "lost":
+        raise PoolingError(why)
+    return text
+
+
+def _with_values(view: View, text: str, dtype_name: str) -> View:
+    array = _array(text, view.source.shape, dtype_name)
+    return replace(view, source=view.source.with_own(array, "the link's numbers"))
+
+
+def _linked_output(text: str, params: Mapping[str, str]) -> OwnData:
+    values, shape = _not_lost(text, "Your output was too large for a link."), _shape(params.get("mine_shape", "1"))
+    return OwnData(_array(values, shape, params.get("mine_dtype", "float32")), "the link's numbers")
+
+
+def _array(text: str, shape: tuple[int, ...], dtype_name: str) -> Array:
+    cells = text.split("_")
+    dtype = np.dtype(one_of("dtype", dtype_name, ["bool", *DTYPES]))
+    if len(cells) != math.prod(shape):
+        raise PoolingError(f"A {times(shape)} array needs {math.prod(shape)} values, not {len(cells)}.")
+    try:
+        with np.errstate(over="raise"):
+            array = np.array([read_number(cell) if dtype.kind == "f" else int(cell) for cell in cells], dtype)
+    except (ValueError, ArithmeticError):
+        raise PoolingError(f"They are not all {dtype.name} numbers.") from None
+    return array.reshape(shape)
+
+
+def _edits(text: str) -> tuple[tuple[Cell, float], ...]:
+    pairs = [edit.partition("~") for edit in _not_lost(text, "There were too many edited cells for a link.").split("_")]
+    return tuple((_wholes("edits", at), read_number(value)) for at, _, value in pairs)
+
+
+def with_kept_data(view: View, problems: list[str], params: Mapping[str, str], kept: Source) -> tuple[View, list[str]]:
+    """A decoded view, given back the user's own array that the session holds and the link could not."""
+    if view.source.own or not kept.own:
+        return view, problems
+    if params.get("data") == OWN and view.source.shape == kept.own.array.shape:
+        return _with_data(view, pattern=OWN, own=kept.own), []
+    return _with_data(view, own=kept.own), problems

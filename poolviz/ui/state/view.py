@@ -1,0 +1,127 @@
+"""The one frozen value that widgets edit and the address holds."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self, get_args
+
+from poolviz.frameworks import framework_named, has_two_gradients
+from poolviz.plan.layer import layout_of
+from poolviz.plan.layout import Layout, read_layout
+from poolviz.plan.options import INT8_OPTIONS, GradientName, Options, read_options
+from poolviz.render.scene import MOST_CELLS, Show
+from poolviz.ui.state.source import OwnData, Source
+
+SHOWS: tuple[Show, ...] = get_args(Show)
+PER_AXIS = ("kernel", "stride", "dilation", "padding", "output_size")
+HIDDEN = ("controls", "output", "size", "padding")
+UPSTREAM = Source(pattern="ramp")
+
+
+@dataclass(frozen=True)
+class View:
+    options: Options
+    source: Source = field(default_factory=Source)
+    show: Show = "values"
+    batch: int = 0
+    channel: int = 0
+    window: tuple[int, ...] = ()  # the current one; in 3-D its first entry picks the slice
+    corner: tuple[int, ...] = ()  # the first input cell of a large input's detail
+    pinned: Options | None = None  # a layer held beside this one
+    between: tuple[str, ...] = ()  # the two frameworks that Compare shows
+    lowerings: bool = False
+    engine: Literal["cpu", "gpu"] = "cpu"
+    tab: str = ""  # the part of a page that is open
+    hide: tuple[str, ...] = ()  # of HIDDEN
+    box: int = 0  # the current one
+    upstream: Source = field(default_factory=lambda: UPSTREAM)  # the gradient that reaches the output
+    mine: OwnData | None = None  # an output of the user's, to check
+    to: str = ""  # the target of a port
+    stack: str = ""  # the Model page's layers, as typed
+    stack_shape: tuple[int, ...] = ()
+    # Explore takes windows and Regions takes boxes. The layer that a page cannot show waits here.
+    waiting: Options | None = field(default=None, compare=False)
+
+    @property
+    def layout(self) -> Layout:
+        return layout_of(self.source.shape, self.options)
+
+    @property
+    def shows_mask(self) -> bool:
+        return self.show == "mask" and self.options.op == "max"
+
+    @property
+    def shown(self) -> Show:
+        return self.show if self.show in self.shows else "values"
+
+    @property
+    def shows(self) -> list[Show]:
+        """The ways in which this layer can be shown."""
+        is_picture = len(spatial := self.layout.spatial) == 2 and min(spatial) > MOST_CELLS
+        able = {"mask": self.options.op == "max", "picture": is_picture}
+        return ["values"] if self.options.is_regions else [show for show in SHOWS if able.get(show, True)]
+
+    @cached_property
+    def layer_options(self) -> Options:
+        """Settings that do not apply to this operation or this data wait in the view."""
+        options, own = self.options, self.source.shown_own
+        idle = [*options.misfits(), "gradient", *["count_include_pad"] * (options.op != "avg")]
+        idle += INT8_OPTIONS * (own is None or own.array.dtype != "int8")
+        return replace(options, **dict.fromkeys(idle))  # type: ignore[arg-type]
+
+    @property
+    def hides_output(self) -> bool:
+        return any(name != "controls" for name in self.hide)
+
+    @property
+    def gradient(self) -> GradientName | None:
+        """The choice of backward pass, if the framework has one to make."""
+        framework = framework_named(self.options.framework)
+        return self.options.gradient if self.options.gradient == "true" or has_two_gradients(framework) else None
+
+    @property
+    def pinned_view(self) -> Self | None:
+        if self.pinned is None:
+            return None
+        return replace(self, options=replace(self.pinned, layout=self.options.layout), pinned=None)
+
+    def with_options(self, **changes: Any) -> Self:
+        """None leaves an option out."""
+        return replace(self, options=read_options(self.options.keywords() | changes))
+
+    def with_source(self, source: Source, rank: int | None = None) -> Self:
+        """Other data, with the options for each axis made to fit it. `rank` settles a 3-D array."""
+        if self.options.is_regions:
+            return replace(self, source=source)
+        kernel = self.options.kernel
+        sizes = self.options.output_size if self.options.is_adaptive else kernel
+        rank = rank or (len(sizes) if isinstance(sizes, tuple) else 2)
+        rank = len(read_layout(source.shape, rank, self.options.layout == "channels_last").spatial)
+        given = self.options.keywords()
+        for name, value in (("kernel", kernel or 2), ("output_size", self.options.output_size)):
+            if len(source.shape) == 3 and isinstance(value, int | str):
+                given[name] = (value,)
+        fitted = {
+            name: ((value[0],) * rank + value)[-rank:]
+            for name in PER_AXIS
+            if isinstance(value := given.get(name), tuple)
+        }
+        pinned = self.pinned_view.with_source(source, rank).options if self.pinned_view else None
+        return replace(self, source=source, pinned=pinned).with_options(**fitted)
+
+    def resized(self, **changes: Any) -> Self:
+        """The same pattern with another `batch`, `channels` or `spatial`."""
+        layout = replace(self.layout, **changes)
+        is_plane = layout.batch == layout.channels == 1 and len(layout.spatial) < 3
+        shape = replace(layout, outer_axes=0 if is_plane else 2, channels_last=self.is_channels_last).shape
+        return self.with_source(replace(self.source, pattern_shape=shape), len(layout.spatial))
+
+    @property
+    def is_channels_last(self) -> bool:
+        return self.options.layout == "channels_last"
+
+    def with_layout(self, name: str | None) -> Self:
+        """A pattern is laid out anew. The user's own array stays as it is, and is read the other way."""
+        old, view = self.layout, self.with_options(layout=name)
+        if self.source.shown_own:
+            return view
+        return view.resized(batch=old.batch, channels=old.channels, spatial=old.spatial)

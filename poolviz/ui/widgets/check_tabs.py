@@ -1,0 +1,213 @@
+"""The parts of the Check page."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from html import escape
+
+import numpy as np
+import streamlit as st
+
+from poolviz.analysis.diagnose.checking import Check, check_output, likely_cause
+from poolviz.analysis.diagnose.diagnosis import Fit, find_layers, read_known
+from poolviz.analysis.diagnose.sizes import layers_between, reads_every_cell
+from poolviz.analysis.diagnose.spelling import in_words
+from poolviz.analysis.explain.explanation import axis_sentences, headline
+from poolviz.analysis.explain.number_text import exact
+from poolviz.analysis.explain.pooled import subscript
+from poolviz.errors import PoolingError
+from poolviz.frameworks import framework_named
+from poolviz.models.pasting import read_layer
+from poolviz.plan.steps import times
+from poolviz.render.arrangement import PAGE
+from poolviz.render.drawing import Panel
+from poolviz.ui.state import links
+from poolviz.ui.state.drawings import drawing_of, place_of
+from poolviz.ui.state.edits import shown_layer
+from poolviz.ui.state.opening import on_a_plane, with_layer, with_pasted
+from poolviz.ui.state.pairs import Half
+from poolviz.ui.state.runs import Run
+from poolviz.ui.state.view import View
+from poolviz.ui.widgets.agreement import chips, titles
+from poolviz.ui.widgets.arrays import as_input, as_output, file_box, notes_on, paste_box
+from poolviz.ui.widgets.data_controls import data_caption
+from poolviz.ui.widgets.frame import caption, marked_prose, prose, table, verdict
+from poolviz.ui.widgets.pair import show_pair
+from poolviz.ui.widgets.picture import mount, palette, show_picture
+from poolviz.ui.widgets.place_controls import place_controls
+from poolviz.ui.widgets.remembering import remembered
+from poolviz.ui.widgets.running import run_view
+from poolviz.ui.widgets.session import apply, button, clicked, go_button
+
+MOST_ROWS = 8
+_EXAMPLE = """nn.MaxPool2d(3, 2, 1, ceil_mode=True)     MaxPooling2D((3, 3), 2, "same")
+pooling_param { pool: AVE kernel_size: 3 stride: 2 }"""
+
+
+def pasted_layer(view: View) -> None:
+    def change(view: View) -> View:
+        try:
+            return with_pasted(view, read_layer(st.session_state["layer text"]))
+        except PoolingError as error:
+            raise PoolingError(f"The layer is unchanged. {error}") from None
+
+    def use() -> None:
+        apply(change) if st.session_state["layer text"].strip() else clicked()
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        label = "A PyTorch, Keras or tf.nn call, a line of a printed model, or a Caffe block"
+        st.text_area(label, key="layer text", placeholder=_EXAMPLE, on_change=use, persist_state="session", height=90)
+        st.button("Use this layer", on_click=use, type="primary")
+    run = run_view(view)
+    marked_prose(f"<b>{escape(headline(run.plan))}.</b> {escape(_described(view))}")
+    chips(view, data_caption(view))
+    show_picture(view, run)
+
+
+def _described(view: View) -> str:
+    return f"The current layer: {in_words(view.layer_options)}."
+
+
+def _arrays(view: View) -> None:
+    columns = st.columns([5, 4, 5, 4], gap="xsmall")
+    with columns[0]:
+        paste_box("Paste the input", as_input, "A list, a printout or cells", 104)
+    with columns[1], st.container(key="input-file"):
+        file_box("Or open the input", as_input)
+    with columns[2]:
+        paste_box("Paste your output", as_output, "Ctrl+Enter takes it", 104)
+    with columns[3], st.container(key="output-file"):
+        file_box("Or open your output", as_output)
+    sentences = [data_caption(view) or f"The input is the {times(view.source.shape)} pattern from Explore."]
+    if mine := view.mine:
+        sentences += [f"Your output is {mine.name}: {times(mine.array.shape)}, {mine.array.dtype}."]
+        sentences += [*notes_on(mine, "output_notes")]
+        if not links.data_travels(view.source) or not links.output_travels(view):
+            sentences.append("These are too many numbers for a link, and a reload drops them.")
+    caption(" ".join(sentences))
+
+
+def my_output(view: View) -> None:
+    _arrays(view)
+    if view.mine is None:
+        prose(f"{_described(view)} Give your output, to see whether it is right, which cells are not, and why.")
+        return
+    mine, run = view.mine.array, run_view(view := replace(view, show="values"))
+    asked = view.layer_options, view.source, view.mine
+    check = remembered("check", asked, lambda: check_output(run.plan, run.x, run.result.output, mine))
+    if check.passes:
+        verdict(check.sentence, is_good=True)
+        show_picture(view, run)
+        return
+    with st.spinner("Looking for the cause", show_time=True):
+        fit = remembered("cause", asked, lambda: likely_cause(view.layer_options, run.plan, run.x, check.y))
+    layer = fit.layer if fit and not fit.wrong and not fit.is_rearranged else None
+    with st.container(horizontal=True, vertical_alignment="center", key="beside"):
+        verdict(f"{check.sentence} {_cause(check, fit)}", is_good=False)
+        if layer:
+            button("Use that layer", partial(with_layer, options=layer))
+    other = layer and with_layer(view, layer)
+    if other and other.layout == view.layout:
+        halves = Half("The layer", view, run), Half("Your output", other, run_view(other, "other run"))
+        show_pair(view, *halves, None)
+    else:
+        _wrong_cells(view, run, check)
+
+
+def _cause(check: Check, fit: Fit | None) -> str:
+    if fit and not fit.wrong:
+        return f"{fit.cause} Your output is exactly this: {in_words(fit.layer)}."
+    if fit and (check.wrong is None or fit.wrong < np.count_nonzero(check.wrong)):
+        return f"No layer that was searched gives your output. {fit.cause} {fit.description}"
+    return "No layer that was searched comes nearer to your output than this one."
+
+
+def _wrong_cells(view: View, run: Run, check: Check) -> None:
+    if check.wrong is None:
+        show_picture(view, run)
+        return
+    planes = run.plan.output_layout.planes
+    wrong = planes(check.wrong)
+    item, channel, *window = map(int, np.unravel_index(wrong.argmax(), wrong.shape))
+    if not (view.window or view.batch or view.box or view.channel):
+        view = replace(view, batch=item, box=item, channel=channel, window=tuple(window))
+    place_controls(view, run.plan)
+    marks = wrong[place := place_of(view, run.plan)]
+    mount(Panel(drawing_of(view, run, palette(), PAGE._replace(height=250), marks), has_cards=False, has_notes=False))
+    cells = (tuple(map(int, np.unravel_index(at, marks.shape))) for at in np.flatnonzero(marks)[:MOST_ROWS])
+    rows = [
+        [subscript("out", at), *(exact(planes(y)[place][at]) for y in (run.result.output, check.y))] for at in cells
+    ]
+    table(["Wrong cell", "The layer gives", "You have"], rows)
+
+
+def find_the_layer(view: View) -> None:
+    _arrays(view)
+    names = {"op": "Operation", "framework": "Framework", "kernel": "Kernel", "stride": "Stride", "padding": "Padding"}
+    held = st.pills(
+        "What do you know? These are held as in the sidebar",
+        list(names),
+        selection_mode="multi",
+        format_func=names.__getitem__,
+        on_change=clicked,
+    )
+    if view.mine is None:
+        prose("Give an input and an output, to find the layers that turn the one into the other.")
+        return
+    values = view.layer_options.keywords()
+    if not view.options.is_regions and not view.options.is_adaptive:
+        values = {"stride": tuple(axis.stride for axis in shown_layer(view).axes), "padding": 0} | values
+    known, y = read_known({name: values.get(name) for name in held}), view.mine.array
+    with st.spinner("Searching", show_time=True):
+        asked = view.source, view.layout, view.mine, known
+        found = remembered("diagnosis", asked, lambda: find_layers(view.source.array(view.layout), y, known))
+    verdict(found.verdict, bool(found))
+    for number, fit in enumerate(found or found.hints):
+        _fit_row(fit, number)
+    caption(f"Outputs were compared {found.tolerance}. {found.searched}")
+
+
+def _fit_row(fit: Fit, number: int) -> None:
+    who = f"So in {titles(fit.frameworks)}." if fit.frameworks else "No framework has these parameters."
+    with st.container(horizontal=True, vertical_alignment="center", key=f"row-{number}"):
+        st.html(
+            f'<p class="pv-row"><b>{escape(fit.description)}</b> {escape(fit.cause)}<small>{escape(who)}</small></p>'
+        )
+        if not fit.is_rearranged:
+            go_button("Explore", "explore", partial(with_layer, options=fit.layer), f"fit {number}")
+
+
+def size_to_size(view: View) -> None:
+    with st.container(horizontal=True):
+        size, count = (
+            st.number_input(label, 1, 2**13, value, width=160, key=label, on_change=clicked, persist_state="session")
+            for label, value in (("From size", 13), ("To size", 7))
+        )
+    framework = framework_named(view.options.framework)
+    found = layers_between(size, count, framework.name)
+    where = f" in {framework.title}" * (framework.name != "textbook")
+    text = (
+        f"{len(found) or 'No'} plain {'layer turns' if len(found) < 2 else 'layers turn'} {size} into {count}{where}."
+    )
+    verdict(f"{text} An adaptive pool always can.", bool(found))
+    for number, (options, plan) in enumerate(found[:MOST_ROWS]):
+        words = in_words(replace(options, framework="textbook")).partition(", ")[2]
+        formula = next(line for line in axis_sentences(plan.axes[0], "cell") if "**" in line).replace("**", "")
+        unread = " Some cells are never read." * (not reads_every_cell(plan))
+        with st.container(horizontal=True, vertical_alignment="center", key=f"row-{number}"):
+            st.html(f'<p class="pv-row"><b>K{escape(words[1:])}.</b>{unread}<small>{escape(formula)}</small></p>')
+            go_button(
+                "Explore", "explore", partial(on_a_plane, options=options, spatial=(size, size)), f"size {number}"
+            )
+    caption(
+        "The most usual come first. Searched: kernels to 7 and larger ones that the sizes suggest, strides to 4, "
+        "padding to half the kernel or SAME, floor and ceil. A convolution has the same sizes, without ceil mode."
+    )
+
+
+TABS: dict[str, tuple[str, Callable[[View], None]]] = {
+    "": ("Paste a layer", pasted_layer),
+    "output": ("Check my output", my_output),
+    "find": ("Find the layer", find_the_layer),
+    "reverse": ("From size to size", size_to_size),
+}

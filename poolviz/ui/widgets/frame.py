@@ -1,0 +1,45 @@
+"""What surrounds every page."""
+
+from html import escape
+from importlib.resources import files
+
+import streamlit as st
+
+_STYLE = f"<style>{(files('poolviz.ui.widgets') / 'frame.css').read_text(encoding='utf-8')}</style>"
+_LOGO = (files("poolviz.ui.widgets") / "logo.svg").read_text(encoding="utf-8")
+# A Material icon here would be fetched from another host.
+_ICON = _LOGO.replace('viewBox="0 0 112 28" width="112"', 'viewBox="0 0 26 28" width="26"')
+
+
+def frame() -> None:
+    st.set_page_config(page_title="poolviz", page_icon=_ICON, layout="wide", initial_sidebar_state=310)
+    st.logo(_LOGO, size="large")
+    st.html(_STYLE)
+
+
+def heading(text: str) -> None:
+    # st.header parses Markdown in the browser, which shows in the time that a click takes.
+    st.html(f'<h2 class="pv-heading">{escape(text)}</h2>')
+
+
+def table(head: list[str], rows: list[list[str]]) -> None:
+    """The cells are HTML. The first of each row names it."""
+    lines = ["".join(f'<th scope="col">{escape(title)}</th>' for title in head)]
+    lines += [f'<th scope="row">{name}</th>' + "".join(f"<td>{cell}</td>" for cell in cells) for name, *cells in rows]
+    st.html(f'<table class="pv-table">{"".join(f"<tr>{line}</tr>" for line in lines)}</table>')
+
+
+def verdict(text: str, is_good: bool) -> None:
+    st.html(f'<p class="pv-cause pv-{"same" if is_good else "other"}">{escape(text)}</p>')
+
+
+def caption(text: str) -> None:
+    st.html(f'<p class="pv-caption">{escape(text)}</p>')
+
+
+def prose(text: str) -> None:
+    marked_prose(f"<p>{escape(text)}</p>")
+
+
+def marked_prose(html: str) -> None:
+    st.html(f'<div class="pv-prose">{html}</div>')

@@ -1,0 +1,175 @@
+"""The parts of the Gradients page."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import streamlit as st
+
+import poolviz
+from poolviz.analysis.explain import finite_differences
+from poolviz.analysis.explain.number_text import rounded
+from poolviz.analysis.explain.pooled import Index, pooled_plane, subscript
+from poolviz.analysis.explain.unpool_sizes import default_sizes, size_sentence
+from poolviz.errors import PoolingError
+from poolviz.frameworks import backward_plan, framework_named, has_two_gradients
+from poolviz.plan.backward import Ties
+from poolviz.plan.layout import Array
+from poolviz.plan.options import GradientName
+from poolviz.plan.steps import counted, times
+from poolviz.render.arrangement import PAGE
+from poolviz.render.drawing import Panel
+from poolviz.render.scene import make_scene
+from poolviz.render.unpool_grids import UnpoolGrids
+from poolviz.ui import limits
+from poolviz.ui.state import edits
+from poolviz.ui.state.boxes import with_family
+from poolviz.ui.state.drawings import gradient_drawing, place_of
+from poolviz.ui.state.pairs import room_for
+from poolviz.ui.state.runs import GradientRun, Run, run_gradient
+from poolviz.ui.state.view import UPSTREAM, View
+from poolviz.ui.widgets.frame import caption, table, verdict
+from poolviz.ui.widgets.inputs import choice
+from poolviz.ui.widgets.picture import mount, palette
+from poolviz.ui.widgets.place_controls import place_controls
+from poolviz.ui.widgets.remembering import remembered
+from poolviz.ui.widgets.running import run_view, working_on
+from poolviz.ui.widgets.session import as_text, button, clicked
+from poolviz.ui.widgets.sharing import figures_only, sharing
+
+CHECK_SECONDS = 2
+MOST_ROWS = 6
+
+
+def gradient_choices(view: View) -> None:
+    hidden = {"width": "content", "label_visibility": "collapsed"}
+    if has_two_gradients(framework_named(view.options.framework)):
+        titles = {"current": "Current", "legacy": "Legacy"}
+        name = "legacy" if view.gradient == "legacy" else "current"
+        choice("MNN's gradient", titles, name, lambda v, name: v.with_options(gradient=name), **hidden)
+    patterns = {"ramp": "dy = 1, 2, 3…", "ones": "dy = 1", "random": "Random"}
+    pattern = view.upstream.pattern if view.upstream.pattern in patterns and not view.upstream.edits else None
+    choice(
+        "Upstream gradient",
+        patterns,
+        pattern,
+        lambda v, n: replace(v, upstream=replace(UPSTREAM, pattern=n or "ramp")),
+        **hidden,
+    )
+
+
+def _gradient(view: View, run: Run, name: GradientName | None, slot: str) -> GradientRun:
+    def make() -> GradientRun:
+        limits.check_plan(run.plan)
+        backward = backward_plan(view.source.shape, replace(view.layer_options, gradient=name))
+        with working_on(run.plan):
+            return run_gradient(backward, run, view.upstream.array(run.plan.output_layout), view.engine)
+
+    return remembered(slot, (view.layer_options, view.source, view.upstream, name, view.engine), make)
+
+
+def backward_pass(view: View) -> None:
+    run = run_view(view := replace(view, show="values"))
+    own = _gradient(view, run, view.gradient, "gradient")
+    is_plain = own.backward.plan == own.backward.forward and own.backward.ties is Ties.WINNER
+    true = own if is_plain or own.backward.is_true_derivative else _gradient(view, run, "true", "true gradient")
+    differs = ~np.isclose(own.dx, true.dx, 1e-5, 1e-7, equal_nan=True) if true is not own else np.zeros(1, bool)
+    if not differs.any() and not has_two_gradients(framework_named(view.options.framework)):
+        hint = "Hover an output to follow its gradient, or an input to see what it gets. Double-click to edit dy or x."
+        caption(own.backward.note if own.backward.is_true_derivative else hint)
+        place_controls(view, run.plan)
+        mount(Panel(gradient_drawing(view, own, palette())))
+    else:
+        count, who = int(differs.sum()), own.backward.plan.who
+        text = f"{who} differs from the true derivative in {counted(count, 'cell')}. {own.backward.note}"
+        verdict(text if count else f"{who} equals the true derivative here.", not count)
+        place_controls(view, run.plan, is_narrow=True)
+        room, panels = room_for(view, own.run.plan, true.run.plan), []
+        for each, title in ((own, who), (true, "The true derivative")):
+            cells = gradient_drawing(view, each, palette(), room).shown_cells() if count else []
+            drawing = gradient_drawing(view, each, palette(), room, _flagged(run, differs, cells))
+            panels.append(Panel(drawing, title, title == who))
+        mount(*panels)
+    sharing(view, run, own)
+
+
+def _flagged(run: Run, differs: Array, cells: list[Index]) -> set[Index]:
+    return {cell[2:] for cell in cells if run.plan.layout.planes(differs)[cell]}
+
+
+def check(view: View) -> None:
+    run = run_view(view := replace(view, show="values"))
+    own = _gradient(view, run, view.gradient, "gradient")
+    seconds = 2 * (limits.seconds_for(run.plan) + run.x.size / limits.READS_A_SECOND) + 1e-4
+    cells = gradient_drawing(view, own, palette(), PAGE).shown_cells()[: max(int(CHECK_SECONDS / seconds), 1)]
+    with st.spinner("Nudging each cell"):
+        asked = view.layer_options, view.source, view.upstream, view.gradient, cells
+        slopes = remembered("slopes", asked, lambda: finite_differences.measure(run.plan, run.x, own.dy, own.dx, cells))
+    kinks, wrong = ([each for each in slopes if each.verdict == kind] for kind in ("kink", "wrong"))
+    sentences = [
+        f"{len(slopes) - len(kinks) - len(wrong)} of {counted(len(slopes), 'cell')} agree with finite differences."
+    ]
+    if kinks:
+        sentences.append(
+            f"At {len(kinks)}, the slope differs left and right, so there is no derivative. "
+            + "That is what a tie does: raising a tied cell raises the max, but lowering it leaves the other to win."
+            * (run.plan.op in ("max", "roi"))
+        )
+    if wrong:
+        sentences.append(f"At {len(wrong)}, the backward pass is not the derivative. {own.backward.note}")
+    verdict(" ".join(sentences), not kinks and not wrong)
+    place_controls(view, run.plan)
+    mount(Panel(gradient_drawing(view, own, palette(), PAGE, {each.cell[2:] for each in kinks + wrong})))
+    rows = [
+        [subscript("x", cell[2:]), *(rounded(round(value, 5) + 0.0, 4) for value in values)]
+        for cell, *values in (wrong + kinks or [each for each in slopes if each.claimed])[:MOST_ROWS]
+    ]
+    table(["Cell", "Backward pass", "Slope when lowered", "Slope when raised"], rows)
+    caption("Each cell is nudged by a millionth, in float64. The loss is the sum of dy times the output.")
+    figures_only(view)
+
+
+def unpooling(view: View) -> None:
+    if view.options.op != "max":
+        st.info("Unpooling follows the mask of a max pool.")
+        button("Use a max", lambda v: edits.with_op(with_family(v, False), "max"))
+        return
+    run = run_view(view := replace(view, show="mask"))
+    plan, options, indices = run.windows, view.layer_options, run.result.indices
+    assert indices is not None
+    seen, default = tuple(axis.size for axis in plan.axes), default_sizes(plan)
+    is_ambiguous = not options.is_adaptive and default != seen
+    label = f"Give it output_shape: {times(seen)}, not {times(default)}"
+    is_told = not is_ambiguous or st.toggle(label, True, key="output_shape", on_change=clicked)
+    layer = (
+        {} if options.is_adaptive else {"kernel": options.kernel, "stride": options.stride, "padding": options.padding}
+    )
+    shape = plan.layout.shape_with(seen if is_told else default)
+    try:
+        limits.check_size("The unpooled array", shape)
+        rank = {"kernel": tuple(axis.kernel for axis in plan.axes), "ceil_mode": options.ceil_mode}
+        unpooled = poolviz.unpool(
+            run.result.output,
+            indices,
+            output_shape=shape,
+            framework=options.framework,
+            layout=options.layout,
+            engine=view.engine,
+            **layer | rank,  # type: ignore[arg-type]
+        )
+    except PoolingError as error:
+        st.warning(as_text(f"Unpooling fails at this size. {error}"), icon=":material/block:")
+        return
+    place_controls(view, plan, is_narrow=True)
+    place, scene = place_of(view, plan), make_scene(plan, view.window, view.corner, is_narrow=True)
+    sizes = [size_sentence(plan, options, number) for number in range(len(plan.axes))]
+    plane = pooled_plane(plan, run.x, run.result, *place)
+    mount(Panel(UnpoolGrids(plane, scene, palette(), plan.layout.planes(unpooled)[place], sizes)))
+    figures_only(view)
+
+
+TABS: dict[str, tuple[str, Callable[[View], None]]] = {
+    "": ("Backward pass", backward_pass),
+    "check": ("Check with finite differences", check),
+    "unpool": ("Unpool", unpooling),
+}

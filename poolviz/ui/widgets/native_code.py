@@ -1,0 +1,32 @@
+"""The current layer as code for the real frameworks."""
+
+import streamlit as st
+
+from poolviz.errors import PoolingError
+from poolviz.frameworks import any_plan
+from poolviz.frameworks.native import SPELLINGS, native_code
+from poolviz.plan.steps import times
+from poolviz.ui.state import edits
+from poolviz.ui.state.view import View
+from poolviz.ui.widgets.session import as_text, clicked
+
+
+def show_native_code(view: View) -> None:
+    own = next((name for name, each in SPELLINGS.items() if each.framework == view.options.framework), "pytorch")
+    titles = {name: spelling.title for name, spelling in SPELLINGS.items()}
+    name = st.pills(
+        "Code for", list(titles), default=own, format_func=titles.__getitem__, required=True, on_change=clicked
+    )
+    options = edits.with_framework(view, SPELLINGS[name].framework).layer_options
+    try:
+        code = native_code(name, view.source.shape, options, view.shows_mask)
+    except PoolingError as error:
+        st.info(as_text(str(error)), icon=":material/block:")
+        return
+    try:
+        plan = any_plan(view.source.shape, options, view.shows_mask)
+        notes = " ".join(note.sentence() for note in plan.notes)
+        st.caption(as_text(f"It gives an output of {times(plan.output_shape)}. {notes}"))
+    except PoolingError as error:
+        st.caption(as_text(f"Expect this to fail. {error}"))
+    st.code(code, wrap_lines=True)

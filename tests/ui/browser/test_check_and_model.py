@@ -1,0 +1,59 @@
+import numpy as np
+from playwright.sync_api import expect
+
+from tests.ui.browser.driving import choose, enter
+
+
+def paste(page, label, text):
+    page.get_by_label(label).fill(text)
+    page.get_by_label(label).press("Control+Enter")
+
+
+def test_from_a_pasted_layer_to_its_picture(page, address):
+    page.goto(address + "/check")
+    paste(page, "A PyTorch, Keras", "nn.AvgPool2d(3, 2, 1, ceil_mode=True)")
+    expect(page.get_by_text("Average pool: 6 × 6 → 4 × 4")).to_be_visible()
+    expect(page.locator(".pv-formula")).to_contain_text("÷ 9")
+    paste(page, "A PyTorch, Keras", "nn.AvgPool2d(size)")
+    expect(page.get_by_text("kernel_size is size, whose value")).to_be_visible()
+    expect(page.get_by_text("Average pool: 6 × 6 → 4 × 4")).to_be_visible()
+
+
+def test_from_two_arrays_to_a_cause(page, address, tmp_path):
+    page.goto(address + "/check?v=1&shape=6x6&kernel=3&stride=2&padding=1&tab=output&op=max")
+    paste(page, "Paste the input", "tensor([[-1., -2., -3.], [-4., -5., -6.], [-7., -8., -9.]])")
+    expect(page.get_by_text("3 × 3, float32")).to_be_visible()
+    paste(page, "Paste your output", "0 0\n0 0")
+    expect(page.locator(".pv-cause")).to_contain_text("Zeros were padded in")
+    expect(page.locator(".pv-differs")).to_have_count(8)
+    page.reload()
+    expect(page.locator(".pv-cause")).to_contain_text("4 of 4 cells are wrong")
+    np.float32([-1, -2, -4, -5]).tofile(tmp_path / "dump.bin")
+    page.locator(".st-key-output-file input[type=file]").set_input_files(tmp_path / "dump.bin")
+    enter(page, "The dump's shape", "2x2")
+    expect(page.locator(".pv-cause")).to_contain_text("Pass")
+    choose(page, "Part", "Find the layer")
+    expect(page.locator(".pv-cause")).to_contain_text("cannot tell")
+
+
+def test_from_a_model_to_a_node_in_explore_and_port(page, address):
+    page.goto(address + "/model?tab=onnx")
+    page.locator("input[type=file]").set_input_files("examples/faults.onnx")
+    enter(page, "height", 64)
+    row = page.locator(".st-key-row-1")
+    expect(row).to_contain_text("1 × 4 × 32 × 112")
+    expect(row).to_contain_text("Other values in OpenCV")
+    row.get_by_role("button", name="Explore").click()
+    expect(page.get_by_role("heading", name="Average pool: 32 × 112 → 32 × 112")).to_be_visible()
+    page.go_back()
+    page.locator(".st-key-row-1").get_by_role("button", name="Port").click()
+    choose(page, "Port to", "TensorFlow")
+    expect(page.locator("code")).to_contain_text("tf.pad")
+
+
+def test_a_stack(page, address):
+    page.goto(address + "/model")
+    paste(page, "Rows, an nn.Sequential", "nn.Sequential(nn.Conv2d(1, 8, 3), nn.MaxPool2d(3, 2))")
+    expect(page.locator(".pv-cause")).to_have_text("Flattened, the last map has 8 × 12 × 12 = 1,152 features.")
+    page.reload()
+    expect(page.get_by_text("spans 5 × 5 cells")).to_be_visible()

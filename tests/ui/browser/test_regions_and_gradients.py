@@ -1,0 +1,85 @@
+import io
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.ui.browser.driving import choose, unfold
+
+BOX = "op=roi&shape=8x8&data=ramp&output_size=2&rois=0,0,0,3,3"
+
+
+def drag(page, handle, right, down):
+    """By that many cells."""
+    cell = (
+        page.locator('[data-at="0,1"] rect').bounding_box()["x"]
+        - page.locator('[data-at="0,0"] rect').bounding_box()["x"]
+    )
+    box = page.locator(handle).first.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + right * cell, y + down * cell, steps=4)
+    page.mouse.up()
+
+
+def test_dragging_a_box_gives_new_bins_and_values(page, address):
+    page.goto(f"{address}/regions?{BOX}")
+    outputs, columns = page.locator("[data-window]"), page.locator(".pv-card").last
+    expect(outputs).to_have_text(["10", "12", "26", "28"])
+    expect(page.locator(".pv-chips")).to_be_visible()
+    drag(page, '[data-at="1,1"]', 2, 1)
+    expect(outputs).to_have_text(["20", "22", "36", "38"])
+    expect(columns).to_contain_text("2 to 3 | 4 to 5")
+    drag(page, '[data-grip="3"]', 2, 0)
+    expect(columns).to_contain_text("2 to 4 | 5 to 7")
+    page.locator(".pv-box").focus()
+    page.keyboard.press("ArrowLeft")
+    page.wait_for_url("**rois=0%2C1.5%2C1%2C6.5%2C4**")
+
+
+def test_a_link_to_boxes_opens_on_regions_and_each_page_keeps_its_layer(page, address):
+    page.goto(f"{address}/?{BOX}")
+    expect(page.locator("h2")).to_have_text("ROI max pool: 1 box on 8 × 8 → 2 × 2")
+    page.get_by_role("link", name="Explore").click()
+    expect(page.locator("h2")).to_have_text("Max pool: 8 × 8 → 4 × 4")
+    page.get_by_role("link", name="Regions").click()
+    choose(page, "Kind", "PSROI")
+    expect(page.locator("[data-window]").last).to_contain_text("ch 3")
+    page.get_by_role("link", name="Compare").click()
+    expect(page.locator(".pv-cause")).to_contain_text("rounds, then scales")
+
+
+def test_gradients_follow_hover_and_edits(page, address):
+    page.goto(f"{address}/gradients?op=max&shape=1x3&values=1_9_2&data=own&kernel=1x2&stride=1")
+    formula = page.locator(".pv-formula")
+    expect(formula).to_have_text("dy[0, 0] = 1 sends 1 to x[0, 1]")
+    page.locator('[data-window="0,1"]').dblclick()
+    page.keyboard.type("7\n")
+    page.wait_for_url("**upstream_edits**")
+    page.locator('[data-at="0,1"]').hover()
+    expect(formula).to_have_text("dx[0, 1] = 1 + 7 = 8")
+
+
+def test_the_check_explains_a_tie_and_unpooling_its_size(page, address):
+    page.goto(f"{address}/gradients?op=max&shape=2x3&values=5_5_1_1_2_3&data=own&kernel=2")
+    choose(page, "Part", "Check with finite differences")
+    expect(page.locator(".pv-cause")).to_contain_text("4 of 6 cells agree")
+    expect(page.locator(".pv-cause")).to_contain_text("what a tie does")
+    choose(page, "Part", "Unpool")
+    expect(page.locator(".pv-card").last).to_contain_text("Inputs of 2 to 3 columns all pool to 1")
+
+
+def test_a_picture_opens_beside_its_grid_with_its_precision(page, address):
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (40, 60, 3), np.uint8)).save(file := io.BytesIO(), "PNG")
+    page.goto(f"{address}/?op=max&kernel=2")
+    unfold(page, "Data")
+    page.locator("input[type=file]").set_input_files(
+        {"name": "a.png", "mimeType": "image/png", "buffer": file.getvalue()}
+    )
+    expect(page.locator(".js-plotly-plot")).to_contain_text("After, 20 × 30")
+    point = page.locator(".scatterlayer .point").nth(310).bounding_box()
+    page.mouse.click(point["x"] + 4, point["y"] + 4, delay=50)
+    page.wait_for_url("**window=**")
+    unfold(page, "Precision and cost")
+    expect(page.locator(".pv-table tr")).to_have_count(4)

@@ -1,0 +1,97 @@
+from dataclasses import replace
+from urllib.parse import parse_qsl, urlencode
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from poolviz.plan.options import read_options
+from poolviz.ui.state import edits, links
+from poolviz.ui.state.examples import EXAMPLES, FIRST_VIEW
+from poolviz.ui.state.source import Source
+from poolviz.ui.state.view import View
+from tests.strategies import layers
+
+
+def opened(query):
+    return links.decode(dict(parse_qsl(query)))
+
+
+def reopened(view):
+    return opened(urlencode(links.encode(view)))
+
+
+def data(view):
+    return view.source.array(view.layout)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_examples_are_links(name):
+    assert reopened(EXAMPLES[name].view) == (EXAMPLES[name].view, [])
+
+
+@given(layers(), st.sampled_from(["float32", "float64", "int16"]), st.sampled_from([None, -np.inf, 0.1, "reflect"]))
+def test_a_layer_and_its_typed_numbers_travel(layer, dtype, fill):
+    x, options = layer
+    x = (x / 4).astype(dtype)
+    view = View(read_options(options | {"pad_fill": fill}), Source().with_own(x, "x"), "coverage", 1, 1, (2,), (-1, 3))
+    again, problems = reopened(view)
+    assert (replace(again, source=view.source), problems) == (view, [])
+    assert_array_equal(data(again), x, strict=True)
+
+
+def test_a_version_1_link_keeps_its_meaning():
+    view, problems = opened("v=1&shape=2x3&data=random&data_seed=1&edits=0x0x1x2~-0.5&kernel=2&padding=0-1x1&op=avg")
+    assert problems == []
+    assert view.options.keywords() == {"op": "avg", "framework": "textbook", "kernel": 2, "padding": ((0, 1), (1, 1))}
+    assert data(view).tolist() == [[5, 3, 9], [8, 2, -0.5]]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [("ramp", [1, 2, 3, 4]), ("negative", [-2, -2, -5, -7]), ("ties", [2, 2, 2, 1]), ("rings", [74, 56, 68, 97])],
+)
+def test_pattern_streams_are_fixed(pattern, expected):
+    assert data(opened(f"shape=2x2&data={pattern}&data_seed=7")[0]).ravel().tolist() == expected
+
+
+def test_resizing_keeps_the_cells_that_remain():
+    view = replace(FIRST_VIEW, source=FIRST_VIEW.source.edited(FIRST_VIEW.layout, {(0, 0, 5, 5): 70.0}))
+    assert_array_equal(data(view.resized(spatial=(3, 3)).resized(spatial=(8, 9)))[:6, :6], data(view))
+
+
+def test_an_edit_is_never_rounded_to_the_arrays_type():
+    view = FIRST_VIEW.with_source(Source().with_own(np.zeros((2, 2), np.uint8), "x"))
+    assert view.source.edited(view.layout, {(0, 0, 0, 1): -0.5}).own.array.tolist() == [[0, -0.5], [0, 0]]
+
+
+def test_data_too_large_for_a_link_is_reported():
+    view = FIRST_VIEW.with_source(Source().with_own(np.zeros((50, 50)), "x"))
+    assert not links.data_travels(view.source)
+    again, (problem,) = reopened(view)
+    assert "too large for a link" in problem
+    assert (again.options, again.source.shape) == (view.options, (50, 50))
+
+
+def test_a_link_cut_anywhere_says_so():
+    query = urlencode(links.encode(EXAMPLES["Ceil mode's last window"].view))
+    for length in range(len("v=1"), len(query)):
+        assert opened(query[:length])[1], query[:length]
+
+
+def test_one_bad_value_costs_only_itself():
+    view, (problem,) = opened("op=avg&kernel=zero&stride=3")
+    assert (view.options.op, view.options.stride) == ("avg", 3)
+    assert "kernel" in problem
+
+
+NAMES = [*links.encode(EXAMPLES["Ceil mode's last window"].view), "values", "dtype", "edits", "corner", "layout"]
+PIECES = ["0", "1", "2", "3", "99999999999", "x", "-", "_", "~", ",", "nan", "global", "own", "int8", "max", "é"]
+
+
+@given(st.dictionaries(st.sampled_from(NAMES), st.lists(st.sampled_from(PIECES), max_size=5).map("".join)))
+def test_any_address_opens_a_view_that_the_controls_can_show(params):
+    view, _ = links.decode(params)
+    assert edits.shown_layer(view).layout.shape == data(view).shape

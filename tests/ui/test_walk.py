@@ -1,0 +1,45 @@
+"""Seeded random walks over every page's controls, on a real server. POOLVIZ_WALKS=100 takes many more."""
+
+import os
+import random
+
+import pytest
+
+from tests.ui.browser.driving import serving
+from tests.visitor import PAGES, Visitor
+
+STEPS = 70
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serving() as url:
+        yield url
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("POOLVIZ_WALKS", len(PAGES)))))
+def test_a_walk_meets_no_exception(server, seed):
+    rng, trail, addresses = random.Random(seed), [], set()
+    with Visitor(server) as visitor:
+        visitor.open(PAGES[seed % len(PAGES)])
+        for _ in range(STEPS):
+            trail.append(f"/{visitor.page}?{visitor.query}")
+            if rng.random() < 0.07 or not visitor.controls:
+                visitor.open(rng.choice(PAGES))
+            else:
+                visitor.change(choice := visitor.choose_at_random(rng))
+                trail[-1] += f" then {choice[1].label} = {choice[2]!r}"
+            assert not visitor.faults, (visitor.page, trail[-2:])
+            addresses.add(visitor.query)
+    assert len(addresses) > STEPS / 10
+
+
+def test_no_user_sees_anothers_data(server):
+    with Visitor(server) as first, Visitor(server) as second:
+        for visitor, number in ((first, 4711), (second, 4712)):
+            visitor.open("check", "tab=output&kernel=1")
+            visitor.set("Paste the input", f"{number} 1\n2 3")
+        for visitor, own, other in ((first, "4711", "4712"), (second, "4712", "4711")):
+            visitor.open("")
+            assert own in visitor.text
+            assert other not in visitor.text
