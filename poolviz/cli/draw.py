@@ -29,8 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(parsed: argparse.Namespace) -> None:
     from poolviz.io.patterns import PATTERNS, make_pattern
+    from poolviz.io.size_limit import check_size
     from poolviz.render.exports.figure import kind_of
-    from poolviz.ui.limits import check_size
 
     kind_of(parsed.output)
     refuse_to_replace(parsed.output, parsed.force)

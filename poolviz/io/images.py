@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
 from poolviz.errors import PoolingError
+from poolviz.io.size_limit import check_size
 from poolviz.plan.layout import Array
-from poolviz.ui.limits import check_size
 
 SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")
 _PLAIN_MODES = {"1": "L", "L": "L", "LA": "LA", "I;16": "I;16", "RGBA": "RGBA"}

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from poolviz.errors import PoolingError
+from poolviz.io.size_limit import MOST_VALUES, check_size
 from poolviz.plan.layout import Array
 from poolviz.plan.option_text import read_sizes
 from poolviz.plan.options import one_of, read_shape
 from poolviz.plan.steps import times
-from poolviz.ui.limits import MOST_VALUES, check_size
 
 SUFFIXES = ("bin", "raw", "dat")
 DTYPES = [f"float{bits}" for bits in (32, 16, 64)]

@@ -16,11 +16,11 @@ from poolviz.errors import PoolingError
 from poolviz.io.brackets import has_brackets, read_brackets
 from poolviz.io.cells import plain
 from poolviz.io.images import SIGNATURES, read_image
+from poolviz.io.size_limit import MOST_VALUES, check_size
 from poolviz.io.table import Chooser, read_table
 from poolviz.plan.layout import Array
 from poolviz.plan.options import quoted
 from poolviz.plan.steps import listed, times
-from poolviz.ui.limits import MOST_VALUES, check_size
 
 _SHAPE_COMMENT = re.compile(r"\"?# shape: (\d{1,12}(?: x \d{1,12}){0,4})")
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]

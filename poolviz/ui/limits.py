@@ -1,17 +1,17 @@
-"""What the app takes on. The library has no limit but memory."""
+"""The limits on the work that the app takes on. The library has no limit but memory."""
 
 import math
 
 from poolviz.engines.dtypes import DType, pooled_dtype
 from poolviz.errors import NotModelled, PoolingError
+from poolviz.io.size_limit import MOST_VALUES
+from poolviz.io.size_limit import check_size as check_size
 from poolviz.plan.axis import AdaptiveAxis
 from poolviz.plan.maximum import Nan
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
-from poolviz.plan.steps import times
 
-MOST_VALUES = 64 * 2**20
 MOST_FILE_BYTES = 200 * 2**20
 READS_A_SECOND = 500_000_000  # the general kernel, rounded down
 MOST_SECONDS = 10
@@ -22,13 +22,8 @@ MOST_BINS = 2**20
 MOST_ADAPTIVE_WINDOWS = 2**24
 
 
-def check_size(what: str, shape: tuple[int, ...], most: int | None = MOST_VALUES) -> None:
-    if most is not None and math.prod(shape) > most:
-        raise PoolingError(f"{what} ({times(shape)}) is past the limit of {most / 2**20:g} M values.")
-
-
 def seconds_for(plan: AnyPlan, dtype: DType | None = None) -> float:
-    """With the input's `dtype`, for a forward pass that a fast kernel may take."""
+    """Estimate a layer's running time. Given the input's `dtype`, allow for a fast forward kernel."""
     is_slow = plan.op in ("lp", "stochastic") and getattr(plan, "power", 2) not in (1, 2)  # a power for each read
     reads = plan.reads
     if dtype is not None and isinstance(plan, Plan) and _is_separable(plan, dtype):
@@ -49,7 +44,7 @@ def _is_separable(plan: Plan, dtype: DType) -> bool:
 
 
 def check_boxes(options: Options) -> None:
-    """Before planning, which makes tables for every box."""
+    """Refuse too many boxes or bins. Call it before planning, which makes tables for every box."""
     if options.is_regions and options.rois is not None:
         if len(options.rois) > MOST_BOXES:
             raise PoolingError(f"There are {len(options.rois):,} boxes, past the limit of {MOST_BOXES:,}.")
@@ -59,6 +54,7 @@ def check_boxes(options: Options) -> None:
 
 
 def check_plan(plan: AnyPlan, dtype: DType | None = None) -> None:
+    """Refuse a layer that needs too much memory or time for one view."""
     check_size("The output", plan.output_shape)
     if isinstance(plan, Plan):
         padded = tuple(axis.size + max(axis.begin, 0) + max(axis.end, 0) for axis in plan.axes)
@@ -75,7 +71,7 @@ def check_plan(plan: AnyPlan, dtype: DType | None = None) -> None:
 
 
 def check_plan_among_many(plan: AnyPlan) -> None:
-    """For NaN and infinities, where every framework has to be run."""
+    """Refuse a layer that is too slow to run in every framework, as NaN and infinities require."""
     check_plan(plan)
     if seconds_for(plan) > MOST_SECONDS / 10:
         raise NotModelled("With NaN or extreme values, a layer this large takes too long to run in every framework.")
