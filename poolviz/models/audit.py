@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import onnx
 
 from poolviz.analysis.compare.difference import find_difference
-from poolviz.analysis.diagnose.spelling import in_words
 from poolviz.analysis.explain.explanation import op_title
+from poolviz.analysis.explain.words import options_in_words
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.frameworks import any_plan, framework_named
 from poolviz.models import importers, onnx_nodes
@@ -77,7 +77,7 @@ class AuditedNode:
             return self.op_type
         if self.layer.is_regions:
             return f"{op_title(self.layer.op)}, scale {self.layer.spatial_scale:g}"
-        words = in_words(replace(self.layer, framework="textbook"))
+        words = options_in_words(replace(self.layer, framework="textbook"))
         return words[0].upper() + words[1:]
 
     def as_dict(self) -> dict[str, Any]:

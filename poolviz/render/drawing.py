@@ -10,6 +10,7 @@ from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.regions import AnyPlan
 from poolviz.render import svg
 from poolviz.render.cards import plan_notes
+from poolviz.render.grid import Grid
 from poolviz.render.palette import Palette
 
 
@@ -55,6 +56,13 @@ class Drawing(ABC):
 
     def notes(self) -> str:
         return plan_notes(self.plan)
+
+    def _flag(self, grid: Grid) -> str:
+        """Return the shapes that mark a cell of `grid` as differing."""
+        face, ink = grid.face.inset(1), self.palette.ink
+        self.legend["differs"] = paint = svg.stroke(ink, 1.8)
+        path = "M{0:.4g} {1:.4g}h-{2:.3g}l{2:.3g} {2:.3g}z".format(face.right, face.y, grid.cell / 4)
+        return svg.rect(face, paint, grid.radius / 2) + f'<path class="pv-differs" d="{path}" fill="{ink}"/>'
 
     def entry(self, window: Index) -> dict[str, Any]:
         number = sum(at * math.prod(self.counts[i + 1 :]) for i, at in enumerate(window)) + 1

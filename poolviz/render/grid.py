@@ -70,20 +70,12 @@ class Grid:
         pill = svg.rect(Box(centre - width / 2, box.y - 2, width, size + 2), f' fill="{palette.accent_text}"', size / 2)
         return pill + svg.text(centre, box.y - 1 + size / 2, content, size, palette.background, ' font-weight="700"')
 
-    def footer(self, content: str, colour: str) -> tuple[str, float]:
+    def footer(self, content: str, colour: str, weight: str = ' font-weight="600"') -> tuple[str, float]:
         """A note at the foot of a cell, and how far the value moves up for it."""
-        if self.cell < SMALLEST_CELL_WITH_FOOTER:
+        if not content or self.cell < SMALLEST_CELL_WITH_FOOTER:
             return "", 0
         size = min(11.5, self.cell / 3.3, (self.face.width - 5) / (svg.DIGIT_WIDTH * len(content)))
-        return svg.text(self.cell / 2, self.cell * 0.74, content, size, colour, ' font-weight="600"'), 0.13
-
-    def flag(self, palette: Palette) -> tuple[str, str]:
-        """The paint and the shapes that mark a cell as differing."""
-        paint, face = svg.attributes(fill="none", stroke=palette.ink, stroke_width=1.8), self.face.inset(1)
-        path = "M{0:.4g} {1:.4g}h-{2:.3g}l{2:.3g} {2:.3g}z".format(face.right, face.y, self.cell / 4)
-        return paint, svg.rect(
-            face, paint, self.radius / 2
-        ) + f'<path class="pv-differs" d="{path}" fill="{palette.ink}"/>'
+        return svg.text(self.cell / 2, self.cell * 0.74, content, size, colour, weight), 0.13
 
     def tile(self, paint: str) -> str:
         return svg.rect(self.face, paint, self.radius)

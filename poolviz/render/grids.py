@@ -10,7 +10,7 @@ from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.coverage import coverage_sentence, times_read
 from poolviz.analysis.explain.equation import Arithmetic
 from poolviz.analysis.explain.number_text import exact
-from poolviz.analysis.explain.pooled import Index, PooledPlane
+from poolviz.analysis.explain.pooled import Index, PooledPlane, Run, pooled_plane
 from poolviz.plan.axis import Kind
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
@@ -21,10 +21,16 @@ from poolviz.render.drawing import Drawing, focusable, key
 from poolviz.render.grid import Grid, Shades, cell_text, smallest_cell
 from poolviz.render.overview import draw_overview
 from poolviz.render.palette import Palette
-from poolviz.render.scene import Scene, Show
+from poolviz.render.scene import Focus, Scene, Show, make_scene
 from poolviz.render.spotlight import Spotlight
 
 KIND_NAMES = {Kind.INPUT: "input", Kind.FILL: "padding layer", Kind.PADDING: "padding", Kind.OVERHANG: "overhang"}
+
+
+def plane_and_scene(run: Run, focus: Focus, room: Room) -> tuple[PooledPlane, Scene]:
+    """Return the plane of a run that is in focus, and the part of it that fits the room."""
+    plane = pooled_plane(run.windows, run.x, run.result, *focus.plane_in(run.plan))
+    return plane, make_scene(run.windows, focus.window, focus.corner, room.is_narrow)
 
 
 class Grids(Drawing):
@@ -150,8 +156,11 @@ class Grids(Drawing):
                 tied.update(tuple(axis[i] for axis, i in zip(drawn, at, strict=True)) for at in equal.tolist())
         return winners, tied - winners.keys()
 
+    def _kind(self, at: Index) -> Kind:
+        return max(map(dict.__getitem__, self._kinds, at))
+
     def _input_cell(self, grid: Grid, at: Index, place: str) -> str:
-        kind = max(map(dict.__getitem__, self._kinds, at))
+        kind = self._kind(at)
         if kind >= Kind.PADDING:
             return f"<g{place}>{self._look(Grids._outside, kind, self._stand_in(at, kind))[1]}</g>"
         reads = math.prod(map(dict.__getitem__, self.times_read, at))
@@ -167,7 +176,7 @@ class Grids(Drawing):
         index = None if indices is None else int(indices[window])
         _, shapes = self._look(type(self)._result, self.plane.output[window], index)
         if self.differs is not None and self.differs[window]:
-            shapes += self._look(Grids._difference)[1]
+            shapes += self._flag(self.arrangement.output)
         return f'<g data-window="{key(window)}"{place}>{shapes}</g>'
 
     def _look(self, draw: Callable[..., tuple[str, str]], *state: object) -> tuple[str, str]:
@@ -202,10 +211,6 @@ class Grids(Drawing):
         footer, lift = self._index(grid, index)
         tile = grid.tile(f' fill="{self._output_shade(value)}"')
         return "", tile + grid.label(cell_text(value), self.palette.ink, lift=lift) + footer
-
-    def _difference(self) -> tuple[str, str]:
-        self.legend["differs"], shapes = self.arrangement.output.flag(self.palette)
-        return "", shapes
 
     def _stand_in(self, at: Index, kind: Kind) -> str:
         """What a cell outside the data amounts to in the arithmetic."""

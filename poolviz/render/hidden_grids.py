@@ -1,24 +1,45 @@
 """Pictures that keep the answer back, for a student who is to predict it."""
 
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
-from poolviz.analysis.explain.equation import Arithmetic
-from poolviz.analysis.explain.pooled import Index, PooledPlane, subscript
+from poolviz.analysis.explain.equation import Arithmetic, statement
+from poolviz.analysis.explain.pooled import Index, PooledPlane, Run, subscript
 from poolviz.plan.axis import Kind
+from poolviz.plan.plan import Plan
 from poolviz.render import svg
 from poolviz.render.arrangement import Room
-from poolviz.render.grids import Grids
+from poolviz.render.drawing import Drawing, key
+from poolviz.render.grids import Grids, plane_and_scene
 from poolviz.render.palette import Palette
 from poolviz.render.region_grids import RegionGrids
-from poolviz.render.scene import Band, make_scene
+from poolviz.render.scene import Band, Focus, make_scene
 
 
-def _unknown(window: Index, sentence: str = "") -> Arithmetic:
-    return Arithmetic(((f"{subscript('out', window)} = ", "plain"), ("?", "result")), sentence)
+def draw_question(run: Run, focus: Focus, palette: Palette, room: Room, hide: Container[str]) -> Drawing:
+    """Draw a run without its output's values, and without its "size" or "padding" if `hide` names them."""
+    if not isinstance(run.plan, Plan):
+        return HiddenRegionGrids(run, focus, palette, room)
+    plane, scene = plane_and_scene(run, focus, room)
+    if "size" in hide or "padding" in hide:
+        return SizelessGrids(plane, palette, room, hides_padding="padding" in hide)
+    return HiddenGrids(plane, scene, palette, room=room)
 
 
-class HiddenGrids(Grids):
+class _Hidden(Drawing):
+    hint = ""
+
+    def describe(self, window: Index) -> Arithmetic:
+        return statement(subscript("out", window), "?", self.hint or f"The orange frame is its {self.noun}.")
+
+    def cards(self) -> str:
+        return ""
+
+    notes = cards
+
+
+class HiddenGrids(_Hidden, Grids):
     """The windows, but no output's value."""
 
     @property
@@ -32,14 +53,6 @@ class HiddenGrids(Grids):
     def _stand_in(self, at: Index, kind: Kind) -> str:
         return ""
 
-    def describe(self, window: Index) -> Arithmetic:
-        return _unknown(window, "The orange frame is its window.")
-
-    def cards(self) -> str:
-        return ""
-
-    notes = cards
-
 
 class SizelessGrids(HiddenGrids):
     """The input and the first window, with nothing that tells how many follow."""
@@ -48,14 +61,14 @@ class SizelessGrids(HiddenGrids):
         if hides_padding:
             axes = tuple(replace(axis, begin=0, end=0) for axis in plane.plan.axes)
             plane = replace(plane, plan=replace(plane.plan, axes=axes))
-        scene, bands = make_scene(plane.plan), []
-        for axis, band in zip(plane.plan.axes, scene.bands, strict=True):
-            bands.append(
-                Band(range(band.cells.start, min(band.cells.stop, axis.bounds[-1][1]), band.cells.step), range(1))
-            )
-        super().__init__(plane, replace(scene, bands=tuple(bands)), palette, room=room)
+        scene = make_scene(plane.plan)
+        bands = tuple(
+            Band(range(cells.start, min(cells.stop, axis.bounds[-1][1]), cells.step), range(1))
+            for axis, (cells, _) in zip(plane.plan.axes, scene.bands, strict=True)
+        )
+        super().__init__(plane, replace(scene, bands=bands), palette, room=room)
         self.times_read = [dict.fromkeys(counts, 1) for counts in self.times_read]
-        self.hides_padding = hides_padding
+        self.hint = "The padding is not drawn yet." if hides_padding else "This is the first window."
         if hides_padding:  # and so where the first window starts
             self.spotlight.templates = "", ""
 
@@ -66,27 +79,15 @@ class SizelessGrids(HiddenGrids):
     def _output_title(self) -> str:
         return "Output, size ?"
 
-    def describe(self, window: Index) -> Arithmetic:
-        return _unknown(window, "The padding is not drawn yet." if self.hides_padding else "This is the first window.")
-
     def tables(self) -> dict[str, Any]:
-        tables = super().tables()
         told = {"formula": "", "sentence": "", "readers": []}
-        cells = {",".join(map(str, at)): told for grid in self.arrangement.inputs for at, _ in grid.cells()}
-        return tables | {"cells": cells, "movable": False}
+        cells = {key(at): told for grid in self.arrangement.inputs for at, _ in grid.cells()}
+        return super().tables() | {"cells": cells, "movable": False}
 
 
-class HiddenRegionGrids(RegionGrids):
+class HiddenRegionGrids(_Hidden, RegionGrids):
     def bin_look(self, at: Index) -> tuple[Any, str, str]:
         return None, self.palette.panel, super().bin_look(at)[2]
 
-    def describe(self, window: Index) -> Arithmetic:
-        return _unknown(window, "The orange frame is its bin.")
-
     def winner(self, window: Index) -> int:
         return -1
-
-    def cards(self) -> str:
-        return ""
-
-    notes = cards

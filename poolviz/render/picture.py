@@ -23,8 +23,11 @@ def asset(name: str) -> str:
     return (files("poolviz.render") / name).read_text(encoding="utf-8")
 
 
-def script() -> str:
+def picture_script() -> str:
     return asset("boxes.js") + asset("picture.js")
+
+
+script = picture_script
 
 
 def live_picture(

@@ -9,20 +9,19 @@ import numpy as np
 from poolviz.analysis.explain.box_steps import bin_cells, bin_weights, describe_bin
 from poolviz.analysis.explain.equation import Arithmetic
 from poolviz.analysis.explain.number_text import exact
-from poolviz.analysis.explain.pooled import Index, subscript
-from poolviz.engines.forward import Result
+from poolviz.analysis.explain.pooled import Index, Run, subscript
 from poolviz.plan.layout import Array
 from poolviz.plan.regions import RegionPlan
 from poolviz.plan.steps import times
 from poolviz.render import svg
-from poolviz.render.arrangement import MARGIN, PAGE, TOP, Room
+from poolviz.render.arrangement import MARGIN, TOP, Room
 from poolviz.render.box_marks import BoxMarks
 from poolviz.render.cards import box_cards
 from poolviz.render.drawing import Drawing, focusable, key
 from poolviz.render.grid import Grid, Shades, cell_text, smallest_cell
 from poolviz.render.overview import thumbnail
 from poolviz.render.palette import Palette
-from poolviz.render.scene import MOST_CELLS, clamp
+from poolviz.render.scene import MOST_CELLS, Focus, clamp
 
 MOST_BINS = 14
 LEFT = 34
@@ -33,49 +32,35 @@ class RegionGrids(Drawing):
     noun = "bin"
     map_title = "Feature map"
 
-    def __init__(
-        self,
-        plan: RegionPlan,
-        x: Array,
-        result: Result,
-        place: tuple[int, int],
-        window: Index,
-        palette: Palette,
-        room: Room = PAGE,
-        differs: Array | None = None,
-    ) -> None:
-        """`place` is a box and an output channel. `differs` marks the bins that another layer does not share."""
+    def __init__(self, run: Run, focus: Focus, palette: Palette, room: Room, differs: Array | None = None) -> None:
+        plan, x, _ = run
+        assert isinstance(plan, RegionPlan)
         self.plan, self.palette, self.differs, self.legend = plan, palette, differs, {}
-        self.box, self.channel = min(place[0], len(plan.boxes) - 1), min(place[1], plan.output_layout.channels - 1)
+        self.box, self.channel = focus.plane_in(plan)
         self.item = int(plan.boxes.array[self.box, 0])
         self.channels = plan.layout.planes(x)[self.item]
-        self.output = self.plane_of(result.output)
-        self.winners = np.full(plan.counts, -1) if result.winners is None else self.plane_of(result.winners)
-        self.current = tuple(clamp(at, range(n)) for at, n in zip((0, 0, *window)[-2:], plan.counts, strict=True))
+        self.values = self.channels  # what the map's cells show
+        result = run.result_at((self.box, self.channel))
+        self.output = result.output
+        self.winners = np.full(plan.counts, -1) if result.winners is None else result.winners
+        self.current = tuple(clamp(at, range(n)) for at, n in zip((0, 0, *focus.window)[-2:], plan.counts, strict=True))
         self.shown_channel = self.source(self.current)
         self.has_numbers = max(plan.layout.spatial) <= MOST_CELLS
         self.map, self.bins = self._arrange(room)
         self.marks = BoxMarks(plan, self.box, self.map, palette)
         self.width = max(self.bins.box.right, self.bins.x + 100) + MARGIN
         self.height = max(self.map.box.bottom + 14, self.bins.box.bottom + MARGIN)
-        self.shade = Shades(palette.values, self.values(self.shown_channel)[:: self._stride, :: self._stride])
+        self.shade = Shades(palette.values, self._sample())
 
-    @property
-    def _stride(self) -> int:
-        return max(self.plan.layout.spatial) // 256 + 1
-
-    def plane_of(self, output: Array) -> Array:
-        return np.asarray(self.plan.output_layout.planes(output)[self.box, self.channel])
+    def _sample(self) -> Array:
+        step = max(self.plan.layout.spatial) // 256 + 1
+        return np.asarray(self.values[self.shown_channel, ::step, ::step])
 
     def winner(self, window: Index) -> int:
         return int(self.winners[window])
 
     def source(self, at: Index) -> int:
         return self.plan.source_channel(self.channel, *at)
-
-    def values(self, channel: int) -> Array:
-        """What the map's cells show."""
-        return np.asarray(self.channels[channel])
 
     def _arrange(self, room: Room) -> tuple[Grid, Grid]:
         height, width = self.plan.layout.spatial
@@ -100,7 +85,7 @@ class RegionGrids(Drawing):
         return list(itertools.product(self.bins.rows or (), self.bins.columns))
 
     def draw(self, current: Index | None = None) -> str:
-        palette, plane = self.palette, self.values(self.shown_channel)
+        palette, plane = self.palette, self.values[self.shown_channel]
         content = svg.patterns(palette) + svg.group("", class_="pv-beam") + self._title(self.shown_channel)
         if self.has_numbers:
             content += self.map.heading("", (0, 0), palette)
@@ -155,16 +140,10 @@ class RegionGrids(Drawing):
         paint = f' fill="{colour}"'
         if not all(bin_cells(self.plan, self.box, at)):
             self.legend["empty bin"] = paint = svg.unread_paint(self.palette)
-        footer, lift = self.bins.footer(note, self.palette.ink) if note else ("", 0)
-        shapes = (
-            self.bins.tile(paint)
-            + footer
-            + self.bins.label("?" if value is None else cell_text(value), self.palette.ink, lift=lift)
-        )
-        if self.differs is not None and self.differs[at]:
-            self.legend["differs"], flag = self.bins.flag(self.palette)
-            shapes += flag
-        return shapes
+        footer, lift = self.bins.footer(note, self.palette.ink)
+        label = self.bins.label("?" if value is None else cell_text(value), self.palette.ink, lift=lift)
+        flag = self._flag(self.bins) if self.differs is not None and self.differs[at] else ""
+        return self.bins.tile(paint) + footer + label + flag
 
     def describe(self, window: Index) -> Arithmetic:
         plane, winner = self.channels[self.source(window)], self.winner(window)

@@ -8,11 +8,28 @@ from typing import Literal, NamedTuple
 from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.axis import Axis
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan
 
 Show = Literal["values", "mask", "coverage", "picture"]
 MOST_CELLS = 32  # of input along one axis
 MOST_DRAWN = 40  # with padding and overhang
 MOST_SLICES = 4
+
+
+class Focus(NamedTuple):
+    """What the reader wants to see of a run. The places may be out of range: they outlive changes to the layer."""
+
+    show: Show = "values"
+    batch: int = 0
+    channel: int = 0
+    box: int = 0
+    window: Index = ()
+    corner: Index = ()  # the first input cell of a large input's detail
+
+    def plane_in(self, plan: AnyPlan) -> tuple[int, int]:
+        """Return the batch item or box, and the output channel, held within the plan's output."""
+        item, layout = self.batch if isinstance(plan, Plan) else self.box, plan.output_layout
+        return min(item, layout.batch - 1), min(self.channel, layout.channels - 1)
 
 
 class Band(NamedTuple):

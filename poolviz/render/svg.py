@@ -7,6 +7,7 @@ from poolviz.plan.axis import Kind
 from poolviz.render.palette import Palette
 
 FONT = "'Source Sans', 'Source Sans 3', 'Source Sans Pro', 'Segoe UI', Arial, sans-serif"
+BOLD = ' font-weight="700"'
 DIGIT_WIDTH = 0.52  # of the font size
 
 
@@ -56,8 +57,12 @@ def caption(x: float, y: float, content: str, palette: Palette) -> str:
     return text(x, y, content, 13, palette.muted, ' text-anchor="start"')
 
 
+def stroke(colour: str, width: float, dashes: str | None = None) -> str:
+    return attributes(fill="none", stroke=colour, stroke_width=width, stroke_dasharray=dashes)
+
+
 def outline(box: Box, colour: str, width: float, radius: float, dashes: str | None = None) -> str:
-    return rect(box, attributes(fill="none", stroke=colour, stroke_width=width, stroke_dasharray=dashes), radius)
+    return rect(box, stroke(colour, width, dashes), radius)
 
 
 def group(content: str, **values: object) -> str:

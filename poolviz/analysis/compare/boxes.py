@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from poolviz.analysis.compare.effort import refuse_unwieldy
+from poolviz.analysis.compare.limits import check_limits
 from poolviz.analysis.explain.box_steps import box_steps
 from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.bins import Cuts
@@ -14,15 +14,15 @@ from poolviz.plan.layout import Array, Layout
 from poolviz.plan.regions import RegionPlan
 
 
-def parting_bins(a: RegionPlan, b: RegionPlan) -> Array:
+def differing_bins(a: RegionPlan, b: RegionPlan) -> Array:
     """(boxes, rows, columns): whether a bin's value differs for some input."""
-    refuse_unwieldy(a)
-    rows, columns = map(_parting, a.cuts, b.cuts)
+    check_limits(a)
+    rows, columns = map(_differing_cuts, a.cuts, b.cuts)
     is_empty = [(plan.cuts[0].taps == 0)[:, :, None] | (plan.cuts[1].taps == 0)[:, None] for plan in (a, b)]
     return np.asarray((rows[:, :, None] | columns[:, None]) & ~(is_empty[0] & is_empty[1]))
 
 
-def _parting(a: Cuts, b: Cuts) -> Array:
+def _differing_cuts(a: Cuts, b: Cuts) -> Array:
     if a.weights is None or b.weights is None:
         return np.asarray((a.first != b.first) | (a.taps != b.taps))
     # Each side's weights, laid over the same cells.
@@ -39,7 +39,7 @@ def bin_cause(a: RegionPlan, b: RegionPlan, box: int, at: Index) -> tuple[Litera
         first, second = (plan.sides[0].aligned for plan in (a, b))
         text = f"aligned is left out, and by default it is {first} in {a.whom} and {second} in {b.whom}"
         return "default", f"A different default: {text}, which moves every point by half a cell."
-    axis = 0 if _parting(a.cuts[0], b.cuts[0])[box, at[0]] else 1
+    axis = 0 if _differing_cuts(a.cuts[0], b.cuts[0])[box, at[0]] else 1
     ours, theirs = (dict(box_steps(plan, box, axis)) for plan in (a, b))
     cell = a.cell_names[axis]
     if ours.keys() != theirs.keys() or ours["Length"] != theirs["Length"]:

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from poolviz.analysis.compare.boxes import bin_cause, likely_maps, parting_bins
+from poolviz.analysis.compare.boxes import bin_cause, differing_bins, likely_maps
 from poolviz.analysis.compare.causes import Cause, CauseName, Side, cause_of, extreme_cause
-from poolviz.analysis.compare.equivalence import differ_at, first_parting, indices, window_shares
+from poolviz.analysis.compare.equivalence import differ_at, first_mismatch, indices, window_shares
 from poolviz.analysis.explain.pooled import Index, pooled_plane
 from poolviz.engines.forward import Result, run
 from poolviz.errors import NotModelled
@@ -69,6 +69,22 @@ def differing_cells(a: Result, b: Result) -> Array:
     return np.asarray(differs)
 
 
+def unshared_cells(own: Result, other: Result) -> Array:
+    """Mark the cells of `own` that differ from those of `other`, or that `other` is too small to have."""
+    shared = tuple(map(slice, map(min, own.output.shape, other.output.shape)))
+    parts = (Result(r.output[shared], None if r.indices is None else r.indices[shared]) for r in (own, other))
+    marks = np.ones(own.output.shape, bool)
+    marks[shared] = differing_cells(*parts)
+    return marks
+
+
+def first_extra_output(a: AnyPlan, b: AnyPlan) -> Index:
+    """Return the first output that only one of two plans has, or the very first if their sizes agree."""
+    pairs = list(zip(a.counts, b.counts, strict=True))
+    longer = next((axis for axis, (m, n) in enumerate(pairs) if m != n), None)
+    return tuple(min(pair) if axis == longer else 0 for axis, pair in enumerate(pairs))
+
+
 Planned = tuple[Options, AnyPlan]
 
 
@@ -80,11 +96,11 @@ def find_difference(
     if isinstance(a, Plan) and isinstance(b, Plan):
         return _between_windows(Side(first[0], a), Side(second[0], b), x, results)
     assert isinstance(a, RegionPlan) and isinstance(b, RegionPlan)
-    parting = parting_bins(a, b)[:, None]
-    shown = a.output_layout.planes(differing_cells(*results)) & parting if results else parting
-    if not parting.any():
+    differing = differing_bins(a, b)[:, None]
+    shown = a.output_layout.planes(differing_cells(*results)) & differing if results else differing
+    if not differing.any():
         return None
-    box, channel, row, column = _first(shown if shown.any() else parting)
+    box, channel, row, column = _first(shown if shown.any() else differing)
     name, sentence = bin_cause(a, b, box, (row, column))
     return Difference((a, b), name, sentence, (row, column), (box, channel), hidden=not shown.any())
 
@@ -105,9 +121,9 @@ def _between_windows(a: Side, b: Side, x: Array | None, results: tuple[Result, .
         else:
             cause = _from_the_data(plans, x, results, (batch, channel), window)
         return Difference(plans, *cause, window, (batch, channel))
-    if (parting := first_parting(*plans)) is None:
+    if (differing := first_mismatch(*plans)) is None:
         return None
-    return Difference(plans, *cause_of(a, b, parting), parting, hidden=x is not None)
+    return Difference(plans, *cause_of(a, b, differing), differing, hidden=x is not None)
 
 
 def _part_at(a: Plan, b: Plan, window: Index) -> bool:

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 
-from poolviz.analysis.compare.boxes import parting_bins
-from poolviz.analysis.compare.effort import evenly_spaced, refuse_unwieldy
+from poolviz.analysis.compare.boxes import differing_bins
 from poolviz.analysis.compare.formulas import Share, formula, shares
+from poolviz.analysis.compare.limits import check_limits, evenly_spaced
 from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.axis import Axis
 from poolviz.plan.maximum import NoWinner, Numbering
@@ -16,18 +16,18 @@ from poolviz.plan.regions import AnyPlan, RegionPlan
 
 def are_same(a: AnyPlan, b: AnyPlan) -> bool:
     if isinstance(a, Plan) and isinstance(b, Plan):
-        return a.output_shape == b.output_shape and first_parting(a, b) is None
+        return a.output_shape == b.output_shape and first_mismatch(a, b) is None
     assert isinstance(a, RegionPlan) and isinstance(b, RegionPlan)
-    return a.output_shape == b.output_shape and not parting_bins(a, b).any()
+    return a.output_shape == b.output_shape and not differing_bins(a, b).any()
 
 
-def first_parting(a: Plan, b: Plan) -> Index | None:
+def first_mismatch(a: Plan, b: Plan) -> Index | None:
     """A window of both plans whose value differs for some finite input, or else one whose index does."""
-    refuse_unwieldy(a)
-    refuse_unwieldy(b)
+    check_limits(a)
+    check_limits(b)
     rows = []
     for axis_a, axis_b in zip(a.axes, b.axes, strict=True):
-        windows = telling_windows(axis_a, axis_b)
+        windows = representative_windows(axis_a, axis_b)
         rows.append(list(zip(windows, shares(a, axis_a, windows), shares(b, axis_b, windows), strict=True)))
     kinds = [list({_kind(a, b, *entry[1:]): entry for entry in reversed(row)}.values()) for row in rows]
     for window, of_a, of_b in _windows([sorted(row, key=lambda entry: entry[0]) for row in kinds]):
@@ -49,7 +49,7 @@ def _windows(rows: list[Row]) -> Iterator[tuple[Index, Sequence[Share], Sequence
         yield window, of_a, of_b
 
 
-def telling_windows(a: Axis, b: Axis) -> list[int]:
+def representative_windows(a: Axis, b: Axis) -> list[int]:
     """Windows inside the input are evenly spaced, so two of them settle the rest."""
     count = min(a.count, b.count)
     inner_a, inner_b = evenly_spaced(a), evenly_spaced(b)

@@ -13,8 +13,8 @@ from poolviz.analysis.compare.difference import find_difference
 from poolviz.analysis.diagnose import axis_guesses
 from poolviz.analysis.diagnose.search import Search, Tried, are_alike
 from poolviz.analysis.diagnose.slips import ZEROS, other_layouts, slips_of
-from poolviz.analysis.diagnose.spelling import in_words
 from poolviz.analysis.diagnose.tolerance import tolerance_for
+from poolviz.analysis.explain.words import as_sentence, options_in_words
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named, layer_for, make_plan
 from poolviz.plan.layout import Array
@@ -50,8 +50,7 @@ class Fit:
 
     @property
     def description(self) -> str:
-        words = in_words(self.layer)
-        return f"{words[0].upper()}{words[1:]}."
+        return as_sentence(options_in_words(self.layer))
 
     def as_dict(self) -> dict[str, Any]:
         return {"options": self.options, "frameworks": list(self.frameworks), "cause": self.cause, "wrong": self.wrong}

@@ -12,8 +12,8 @@ import numpy as np
 from poolviz.analysis.compare.comparison import framework_names
 from poolviz.analysis.compare.equivalence import are_same
 from poolviz.analysis.diagnose.axis_guesses import Kind, Known
+from poolviz.analysis.diagnose.candidates import candidates
 from poolviz.analysis.diagnose.sieve import Sieve
-from poolviz.analysis.diagnose.spelling import spellings
 from poolviz.analysis.diagnose.tolerance import Tolerance
 from poolviz.analysis.explain.pooled import Index
 from poolviz.engines import forward
@@ -24,12 +24,13 @@ from poolviz.plan.layer import each_axis, explicit_padding
 from poolviz.plan.layout import Array, Layout, read_layout
 from poolviz.plan.options import LayoutName, Options, read_options
 from poolviz.plan.plan import Plan
-from poolviz.ui import limits
 
 MOST_FITS = 6
 MOST_CLASSES = 40  # to try of one kind, and `MORE_CLASSES` once one has fitted
 MORE_CLASSES = 6
 MOST_OUTSIDE = 1024
+MOST_READS = 5 * 10**9  # cells, for one layer that is tried
+SLOW_POWER = 12  # a read with a power other than 1 or 2 counts as this many
 PLANES = 4
 # The second lot is tried only if nothing of the first fits.
 KINDS = (
@@ -129,15 +130,15 @@ class Search:
             if len(self._results) * self.y.size > 2**26:
                 self._results.clear()
             self._results[key] = None
-            if limits.seconds_for(plan) > limits.MOST_SECONDS:
+            if plan.reads * (1 if plan.power in (1, 2) else SLOW_POWER) > MOST_READS:
                 self.is_cut = True
             elif not self.is_late:
                 output = forward.run(plan, self.x, tuning=GENERAL).output
                 self._results[key] = self.tolerance.wrong_cells(plan, self.x, output, self.y)
         return self._results[key]
 
-    def _fit_of(self, spelt: list[tuple[float, Options]], layout: Layout, refuting: list[Index]) -> Tried | None:
-        for cost, options in spelt:
+    def _fit_of(self, layers: list[tuple[float, Options]], layout: Layout, refuting: list[Index]) -> Tried | None:
+        for cost, options in layers:
             extra = _KIND_COSTS.get(options.op, 0) + (options.pad_fill is not None) + 0.1 * layout.channels_last
             for tried in self.attempts(options, layout, cost + extra + 0.2 * len(layout.spatial)):
                 if not tried.wrong.any():
@@ -163,7 +164,7 @@ class Search:
                     if number >= (MORE_CLASSES if found else MOST_CLASSES) or self.is_late:
                         self.is_cut |= not found
                         break
-                    found += filter(None, [self._fit_of(spellings(sieve.axes, leaders, sieve.kind), layout, refuting)])
+                    found += filter(None, [self._fit_of(candidates(sieve.axes, leaders, sieve.kind), layout, refuting)])
                 self.is_cut |= sieve.is_cut and not found
         distinct: list[Tried] = []
         for tried in sorted(found, key=lambda each: each.cost):
@@ -181,7 +182,7 @@ class Search:
             for sieve in self._sieves(layout, 0):
                 ranked += [(miss, leaders, sieve, layout) for miss, leaders in sieve.nearest(4)]
         for miss, leaders, sieve, layout in sorted(ranked, key=lambda each: each[0])[:8]:
-            for _, options in spellings(sieve.axes, leaders, sieve.kind)[:3]:
+            for _, options in candidates(sieve.axes, leaders, sieve.kind)[:3]:
                 tried += itertools.islice(self.attempts(options, layout, miss), 1)
         return min(tried, key=lambda each: (int(each.wrong.sum()), each.cost), default=None)
 

@@ -24,6 +24,11 @@ def equation(name: str, working: Iterable[Part], value: Any, is_exact: bool, *se
     return Arithmetic(formula, " ".join(filter(None, sentences)))
 
 
+def statement(name: str, result: str, sentence: str) -> Arithmetic:
+    """Return the line "name = result", with no working."""
+    return Arithmetic(((f"{name} = ", "plain"), (result, "result")), sentence)
+
+
 def added(terms: list[str], total: int) -> str:
     """The first terms of a sum of `total`."""
     return " + ".join(terms + [f"… {total:,} values"] * (total > len(terms))).replace("+ −", "− ") or "0"

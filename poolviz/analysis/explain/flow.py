@@ -12,14 +12,35 @@ from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.box_steps import bin_cells, bin_weights
 from poolviz.analysis.explain.equation import Arithmetic, Part, added, equation
 from poolviz.analysis.explain.number_text import for_arithmetic
-from poolviz.analysis.explain.pooled import Index, PooledPlane, subscript
+from poolviz.analysis.explain.pooled import Index, PooledPlane, Run, subscript
+from poolviz.engines import choice
+from poolviz.engines.tuning import AT_ONCE
 from poolviz.plan.backward import Backward, Ties
 from poolviz.plan.layout import Array
+from poolviz.plan.plan import Plan
 from poolviz.plan.regions import RegionPlan
 from poolviz.plan.steps import counted, listed
 
 MOST_TERMS = 9
 MOST_BOXES = 40
+
+
+class GradientRun(NamedTuple):
+    """A finished backward pass."""
+
+    backward: Backward
+    run: Run  # with the backward plan and its winners, but the forward output
+    dy: Array
+    dx: Array
+
+
+def run_gradient(backward: Backward, run: Run, dy: Array, engine: str = "cpu") -> GradientRun:
+    """Run the backward pass of a finished run, for the upstream gradient `dy`."""
+    result, plan = run.result._replace(indices=None), backward.plan
+    if isinstance(plan, Plan) and plan.has_winners and backward.ties is Ties.WINNER and plan != backward.forward:
+        result = result._replace(winners=choice.pool(engine, plan, run.x, True, AT_ONCE).winners)
+    dx = choice.pool_backward(engine, backward, run.x, dy, None, AT_ONCE)
+    return GradientRun(backward, Run(plan, run.x, result), dy, dx)
 
 
 class Sender(NamedTuple):
@@ -156,10 +177,12 @@ def _window_rule(backward: Backward, plane: PooledPlane, ties: int, divisor: int
     return "Each cell of a sum gets it all." if plan.op == "sum" else "Each cell gets dy × (x ÷ y)^(p − 1)."
 
 
-def box_flow(backward: Backward, box: int, channel: int, dy: Array, winners: Array | None, bins: list[Index]) -> Flow:
-    """`dy` and `winners` are (boxes, rows, columns), for one output channel."""
-    plan = backward.plan
+def box_flow(gradient: GradientRun, box: int, channel: int, bins: list[Index]) -> Flow:
+    """Follow the gradient from these bins of one box and output channel back to the map."""
+    backward, (plan, _, result) = gradient.backward, gradient.run
     assert isinstance(plan, RegionPlan)
+    dy = plan.output_layout.planes(gradient.dy)[:, channel]
+    winners = None if result.winners is None else plan.output_layout.planes(result.winners)[:, channel]
     flow, width = Flow(backward, dy[box]), plan.layout.spatial[1]
     rules = {"roi": "The bin's max gets it all.", "psroi": "The bin's cells share it, in the bin's own channel."}
 

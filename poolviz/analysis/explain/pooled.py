@@ -1,8 +1,7 @@
-"""One plane of a finished run: what pictures and arithmetic are made from."""
+"""A finished run and its single planes, from which pictures and arithmetic are made."""
 
 from dataclasses import dataclass, replace
-
-import numpy as np
+from typing import NamedTuple
 
 from poolviz.engines.filling import with_fill
 from poolviz.engines.forward import Result, run
@@ -10,8 +9,28 @@ from poolviz.engines.tuning import GENERAL
 from poolviz.plan.axis import Axis
 from poolviz.plan.layout import Array, Layout
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan
 
 Index = tuple[int, ...]
+
+
+class Run(NamedTuple):
+    """A plan, its input, and what an engine made of them."""
+
+    plan: AnyPlan
+    x: Array
+    result: Result
+
+    @property
+    def windows(self) -> Plan:
+        """The plan, where the caller knows that it pools no boxes."""
+        assert isinstance(self.plan, Plan)
+        return self.plan
+
+    def result_at(self, place: tuple[int, int]) -> Result:
+        """Return the result for one batch item or box, and one output channel."""
+        planes = self.plan.output_layout.planes
+        return Result(*(None if array is None else planes(array)[place] for array in self.result))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -54,13 +73,10 @@ class PooledPlane:
 
 
 def pooled_plane(plan: Plan, x: Array, result: Result, batch: int = 0, channel: int = 0) -> PooledPlane:
-    def plane(array: Array) -> Array:
-        return np.asarray(plan.layout.planes(array)[batch, channel])
-
-    winners, indices = (None if array is None else plane(array) for array in (result.winners, result.indices))
-    return PooledPlane(
-        plan, with_fill(plan, plane(x)[None, None])[0, 0], plane(result.output), winners, indices, (batch, channel)
-    )
+    """Take one batch item's channel out of a finished run."""
+    own, cells = Run(plan, x, result).result_at((batch, channel)), plan.layout.planes(x)[batch, channel]
+    cells = with_fill(plan, cells[None, None])[0, 0]
+    return PooledPlane(plan, cells, own.output, own.winners, own.indices, (batch, channel))
 
 
 def subscript(name: str, index: Index) -> str:

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from poolviz.analysis.compare.boxes import parting_bins
+from poolviz.analysis.compare.boxes import differing_bins
 from poolviz.analysis.compare.difference import find_difference
-from poolviz.analysis.compare.effort import refuse_unwieldy
+from poolviz.analysis.compare.limits import check_limits
 from poolviz.analysis.port.candidates import MOST_GATHERED, heads
 from poolviz.analysis.port.dialects import DIALECTS, write
 from poolviz.analysis.port.proof import plan_in, pooled_layout, proved
@@ -74,7 +74,7 @@ def find_port(shape: tuple[int, ...], options: Options, to: str) -> Port:
     target, source = one_of("to", to, TARGETS), any_plan(shape, options)
     if source.unknown:
         raise NotModelled(source.unknown)
-    refuse_unwieldy(source)
+    check_limits(source)
     if isinstance(source, RegionPlan):
         return _for_boxes(source, options, target)
     found = sorted(_recipes(source, options, target), key=lambda pair: pair[0].length)
@@ -164,6 +164,6 @@ def _for_boxes(source: RegionPlan, options: Options, target: str) -> Port:
     except PoolingError as error:
         raise PoolingError(f"There is no port to {title}. {getattr(error, 'reason', error)}") from None
     assert isinstance(plan, RegionPlan)
-    if parting_bins(source, plan).any():
+    if differing_bins(source, plan).any():
         raise PoolingError(f"There is no port to {title}. {find_difference((options, source), (theirs, plan))}")
     return Port(source, target, code, ("pool",), theirs.keywords() | {"framework": target}, False, plan.evidence)

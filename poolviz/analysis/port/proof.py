@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from poolviz.analysis.compare.effort import MOST_EDGE_WINDOWS
-from poolviz.analysis.compare.equivalence import are_same, telling_windows
+from poolviz.analysis.compare.equivalence import are_same, representative_windows
+from poolviz.analysis.compare.limits import MOST_EDGE_WINDOWS
 from poolviz.analysis.port.recipe import Patch, Recipe, Runs
 from poolviz.engines import dtypes
 from poolviz.errors import PoolingError
@@ -85,7 +85,7 @@ def _axis_factors(head: Recipe, source: Plan, plan: Plan, number: int) -> Runs |
     is_uneven = isinstance(ours, AdaptiveAxis) and ours != theirs and ours.size % ours.count
     if is_uneven and ours.count > MOST_EDGE_WINDOWS:
         return None
-    windows = np.array(range(ours.count) if gathered or is_uneven else telling_windows(ours, theirs), np.int64)
+    windows = np.array(range(ours.count) if gathered or is_uneven else representative_windows(ours, theirs), np.int64)
     factors: list[Fraction | str] = []
     tables = (zip(*(column.tolist() for column in axis.rows(windows)), strict=True) for axis in (ours, theirs))
     for (first, taps, divisor), (their_first, their_taps, their_divisor) in zip(*tables, strict=True):

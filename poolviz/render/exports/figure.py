@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from poolviz.analysis.explain.flow import run_gradient
+from poolviz.analysis.explain.pooled import Run
 from poolviz.engines import forward
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan, backward_plan
 from poolviz.plan.layout import Array
 from poolviz.plan.options import Options, one_of, whole
 from poolviz.plan.steps import listed, times
+from poolviz.render.choice import draw_backward, draw_forward
 from poolviz.render.drawing import Panel
 from poolviz.render.exports import images, latex, pages
 from poolviz.render.palette import DARK, LIGHT
-from poolviz.ui.state.drawings import drawing_of, gradient_drawing
-from poolviz.ui.state.runs import Run, run_gradient
-from poolviz.ui.state.source import Source
-from poolviz.ui.state.view import View
+from poolviz.render.scene import Focus, Show
 
 _MAKERS: dict[str, Callable[[Sequence[Panel]], str | bytes]] = {
     "svg": images.still,
@@ -64,7 +64,7 @@ def figure_of(
     upstream: Array | None,
 ) -> Figure:
     palette = {"light": LIGHT, "dark": DARK}[one_of("theme", theme, ("light", "dark"))]
-    shown = one_of("show", show, ("values", "mask", "coverage"))
+    shown: Show = one_of("show", show, ("values", "mask", "coverage"))
     plan = any_plan(x.shape, options, shown == "mask" and upstream is None)
     if not x.size or 0 in plan.output_shape:
         raise PoolingError("There is nothing to draw: the input or the output is empty.")
@@ -73,11 +73,9 @@ def figure_of(
     layout = plan.output_layout
     sizes = {"box" if options.is_regions else "batch": layout.batch, "channel": layout.channels}
     batch, channel, box = (whole(name, at, 0, sizes.get(name, 1) - 1) for name, at in place.items())
-    view = View(options, Source().with_own(x, "x"), shown, batch, channel, window, box=box)
-    run = Run(plan, x, forward.run(plan, x, keep_winners=True))
+    shown = "values" if shown == "mask" and options.op != "max" else shown  # only a max has a mask to draw
+    focus, run = Focus(shown, batch, channel, box, window), Run(plan, x, forward.run(plan, x, keep_winners=True))
     if upstream is None:
-        return Figure([Panel(drawing_of(view, run, palette))])
-    gradient = run_gradient(
-        backward_plan(x.shape, options), run, upstream.astype(float if upstream.dtype.kind != "f" else upstream.dtype)
-    )
-    return Figure([Panel(gradient_drawing(replace(view, show="values"), gradient, palette))])
+        return Figure([Panel(draw_forward(run, focus, palette))])
+    dy = upstream if upstream.dtype.kind == "f" else upstream.astype(float)
+    return Figure([Panel(draw_backward(run_gradient(backward_plan(x.shape, options), run, dy), focus, palette))])

@@ -9,7 +9,7 @@ from poolviz.render import svg
 from poolviz.render.drawing import Panel
 from poolviz.render.exports.images import still
 from poolviz.render.palette import LIGHT, Palette
-from poolviz.render.picture import asset, live_picture, script
+from poolviz.render.picture import asset, live_picture, picture_script
 
 
 def as_script(value: object) -> str:
@@ -24,7 +24,7 @@ def pictures(panels: Sequence[Panel]) -> list[dict[str, object]]:
 def runtime() -> str:
     """Defines `showPictures(element, pictures)`. A shadow root keeps each picture's styles and ids to itself."""
     style = f":host {{ all: initial; display: block; font-family: {svg.FONT}; }} {asset('picture.css')}"
-    return f"""{script()}
+    return f"""{picture_script()}
 function showPictures(element, pictures) {{
   const root = element.shadowRoot ?? element.attachShadow({{ mode: "open" }});
   const style = Object.assign(document.createElement("style"), {{ textContent: {as_script(style)} }});

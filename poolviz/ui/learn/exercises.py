@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from poolviz.analysis.explain.words import layer_in_words, option_in_words
 from poolviz.engines.draws import hashed
 from poolviz.frameworks import make_plan
 from poolviz.models.stack import Row, run_stack
 from poolviz.plan.options import Options, read_options
-from poolviz.ui.learn.questions import ASKS, Ask, layer_in_words
-from poolviz.ui.learn.steps import Step
+from poolviz.ui.learn.questions import ASKS, Ask
+from poolviz.ui.learn.steps import LessonStep
 from poolviz.ui.state.source import Source
 from poolviz.ui.state.view import View
 
@@ -32,7 +33,7 @@ class _Dice:
         return choices[next(self._throws) % len(choices)]
 
 
-def exercise(topic: str, seed: int, number: int) -> Step:
+def exercise(topic: str, seed: int, number: int) -> LessonStep:
     """`number` counts from 1."""
     if topic == "stack":
         return _stack_exercise(_Dice(seed, number), asks_field=number % 3 == 0)
@@ -57,11 +58,12 @@ def exercise(topic: str, seed: int, number: int) -> Step:
     view = View(
         options, Source(shape, pattern, dice.pick(range(1000))), window=window if ask in ("value", "gradient") else ()
     )
-    text = f"{'An average' if layer['op'] == 'avg' else 'A max'} pool of {{input}} cells. {layer_in_words(view)}"
-    return Step(view, text, ask, cards=ask in ("size", "padding"), backward=ask == "gradient")
+    kind = option_in_words("op", options.op).capitalize()
+    text = f"{kind} pool of {{input}} cells. {layer_in_words(shape, options)}"
+    return LessonStep(view, text, ask, cards=ask in ("size", "padding"), backward=ask == "gradient")
 
 
-def _stack_exercise(dice: _Dice, asks_field: bool) -> Step:
+def _stack_exercise(dice: _Dice, asks_field: bool) -> LessonStep:
     rows: list[Row] = []
     lines, size = [], dice.pick(range(28, 41))
     for is_conv in (True, False, True, False)[: dice.pick([2, 3, 3, 4])]:
@@ -73,7 +75,7 @@ def _stack_exercise(dice: _Dice, asks_field: bool) -> Step:
             Options("max", kernel=kernel, stride=stride, padding=padding),
         )
         rows.append(Row(title, "conv" if is_conv else "pool", options))
-        lines.append(f"{len(rows)}. **{title}.** {layer_in_words(View(options, Source((size,))))}")
+        lines.append(f"{len(rows)}. **{title}.** {layer_in_words((size,), options)}")
     text = "\n".join([f"A signal of {size} cells goes through these layers.", "", *lines])
     view = View(rows[0].options or options, Source((size,)))
-    return Step(view, text, "size", stack=run_stack(1, (size,), rows), asks_field=asks_field)
+    return LessonStep(view, text, "size", stack=run_stack(1, (size,), rows), asks_field=asks_field)

@@ -12,7 +12,7 @@ from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan
 from poolviz.plan.options import one_of
 from poolviz.ui.learn.questions import ASKS
-from poolviz.ui.learn.steps import Step
+from poolviz.ui.learn.steps import LessonStep
 from poolviz.ui.state import links
 
 BUILT_IN = Path(__file__).with_name("lessons")
@@ -31,7 +31,7 @@ _FIELDS = {
 
 class Lesson(NamedTuple):
     title: str
-    steps: tuple[Step, ...]
+    steps: tuple[LessonStep, ...]
 
 
 def all_lessons() -> tuple[dict[str, Lesson], list[str]]:
@@ -58,7 +58,7 @@ def read_lesson(content: bytes) -> Lesson:
     return Lesson(file["title"], tuple(_step(number, fields) for number, fields in enumerate(steps, 1)))
 
 
-def _step(number: int, fields: Any) -> Step:
+def _step(number: int, fields: Any) -> LessonStep:
     try:
         if not isinstance(fields, dict) or not {"layer", "text"} <= fields.keys():
             raise PoolingError("It needs a layer and a text.")
@@ -72,11 +72,11 @@ def _step(number: int, fields: Any) -> Step:
         given = {name: value for name, value in fields.items() if name != "layer"}
         given["controls"] = tuple(one_of("A control", name, CONTROLS) for name in fields.get("controls", ()))
         given["ask"] = one_of("ask", fields["ask"], ASKS) if "ask" in fields else None
-        given["titles"] = tuple(map(str, fields.get("titles", Step.titles)))
+        given["titles"] = tuple(map(str, fields.get("titles", LessonStep.titles)))
         if len(given["titles"]) != 2:
             raise PoolingError("titles names the pinned layer and the other one.")
         if given["controls"] and (view.options.is_regions or view.options.is_adaptive):
             raise PoolingError("Controls need a layer with a kernel.")
-        return Step(view, **given)
+        return LessonStep(view, **given)
     except PoolingError as error:
         raise PoolingError(f"Step {number}: {error}") from None

@@ -5,12 +5,12 @@ import re
 from fractions import Fraction
 from typing import Literal, NamedTuple, get_args
 
+from poolviz.analysis.explain import words
 from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.explanation import axis_sentences
-from poolviz.analysis.explain.number_text import exact, rounded
+from poolviz.analysis.explain.number_text import rounded
 from poolviz.analysis.explain.pooled import pooled_plane, subscript
 from poolviz.errors import PoolingError
-from poolviz.frameworks import framework_named
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import listed, times
 from poolviz.render.palette import LIGHT
@@ -47,16 +47,19 @@ class Question(NamedTuple):
         return times(texts) if self.ask == "size" else f"x[{', '.join(texts)}]" if self.ask == "gradient" else texts[0]
 
 
-class Verdict(NamedTuple):
+class Feedback(NamedTuple):
     is_right: bool
     sentence: str
+
+
+Verdict = Feedback
 
 
 def _match(a: Numbers, b: Numbers, tolerance: float = TOLERANCE) -> bool:
     return len(a) == len(b) and all(abs(x - y) <= tolerance for x, y in zip(a, b, strict=True))
 
 
-def judge(question: Question, typed: str) -> Verdict:
+def judge(question: Question, typed: str) -> Feedback:
     text = typed[:200].replace("−", "-").replace("÷", "/").replace(" /", "/").replace("/ ", "/")
     text = text.replace(",", ".") if question.ask == "value" else text
     try:
@@ -67,11 +70,11 @@ def judge(question: Question, typed: str) -> Verdict:
     except ZeroDivisionError:
         numbers = ()
     if len(numbers) != len(question.answer):
-        return Verdict(False, f"Type {question.form}.")
+        return Feedback(False, f"Type {question.form}.")
     if _match(numbers, question.answer):
-        return Verdict(True, "Right.")
+        return Feedback(True, "Right.")
     named = (mistake.sentence for mistake in question.mistakes if _match(numbers, mistake.answer))
-    return Verdict(False, f"Not yet. {next(named, 'Look at the picture again, and take it one step at a time.')}")
+    return Feedback(False, f"Not yet. {next(named, 'Look at the picture again, and take it one step at a time.')}")
 
 
 def make_question(view: View, run: Run, ask: Ask) -> Question:
@@ -150,36 +153,4 @@ _QUESTIONS = {"size": _size, "value": _value, "padding": _padding, "gradient": _
 
 
 def layer_in_words(view: View) -> str:
-    """All that a student needs to work the layer out by hand."""
-    options = view.layer_options
-    if options.is_regions or options.is_adaptive:
-        sizes = (
-            options.output_size
-            if isinstance(options.output_size, tuple)
-            else [options.output_size] * len(view.layout.spatial)
-        )
-        parts = [f"output {times(sizes)}", *[f"spatial scale {exact(options.spatial_scale or 1)}"] * options.is_regions]
-        return f"{listed(parts).capitalize()}."
-    layer = shown_layer(view)
-
-    def sizes_of(name: str) -> str:
-        values = [getattr(axis, name) for axis in layer.axes]
-        return str(values[0]) if name != "kernel" and len(set(values)) == 1 else times(values)
-
-    parts = [f"kernel {sizes_of('kernel')}", f"stride {sizes_of('stride')}"]
-    parts += [f"dilation {sizes_of('dilation')}"] * (sizes_of("dilation") != "1")
-    if layer.padding != "explicit":
-        parts.append(f"{layer.padding.upper()} padding")
-    elif sizes_of("begin") != sizes_of("end"):
-        parts.append(f"padding {sizes_of('begin')} before and {sizes_of('end')} after")
-    else:
-        parts.append(f"padding {sizes_of('begin')} on each side" if layer.is_padded else "no padding")
-    parts += ["ceil mode"] * layer.ceil_mode
-    if options.pad_fill is not None:
-        parts.append(
-            f"padding filled with {options.pad_fill if isinstance(options.pad_fill, str) else exact(options.pad_fill)}"
-        )
-    elif layer.op == "avg" and (layer.is_padded or layer.is_same):
-        parts.append(f"padding {'counted' if layer.count_include_pad else 'not counted'} in the divisor")
-    text = ", ".join(parts + [f"as in {framework_named(options.framework).title}"] * (options.framework != "textbook"))
-    return f"{text[0].upper()}{text[1:]}."
+    return words.layer_in_words(view.source.shape, view.layer_options)

@@ -30,7 +30,7 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")  # an ima
 
 
 @dataclass(frozen=True)
-class Step:
+class LessonStep:
     view: View
     text: str
     ask: Ask | None = None
@@ -43,6 +43,9 @@ class Step:
     titles: tuple[str, ...] = ("The first layer", "The second layer")  # for a view with a pinned layer
 
 
+Step = LessonStep
+
+
 def run_of(view: View) -> Run:
     plan = checked_plan(view)
     is_nameless = view.options.framework == "textbook"  # a student has not met that name
@@ -52,7 +55,7 @@ def run_of(view: View) -> Run:
 class Screen:
     """A step, with its layer as the student may have changed it. Raises PoolingError if that does not run."""
 
-    def __init__(self, step: Step, view: View | None = None) -> None:
+    def __init__(self, step: LessonStep, view: View | None = None) -> None:
         self.step, self.view = step, view or step.view
         self.run = run_of(self.view)
 

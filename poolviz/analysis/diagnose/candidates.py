@@ -1,0 +1,43 @@
+"""Turns the guesses for each axis into options for a whole layer."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from poolviz.analysis.diagnose import axis_guesses as guess
+from poolviz.analysis.diagnose.axis_guesses import PADDINGS, AxisGuesses, Kind
+from poolviz.plan.options import Options, read_options
+
+MOST_MEMBERS = 3
+MOST_CANDIDATES = 40
+Guess = tuple[int, ...]
+
+
+def candidates(axes: Sequence[AxisGuesses], leaders: Sequence[int], kind: Kind) -> list[tuple[float, Options]]:
+    """Options that may make these windows, each with its cost. Which do depends on the framework."""
+    members = [axis.members(leader) for axis, leader in zip(axes, leaders, strict=True)]
+    choices: set[tuple[Guess, ...]] = set()
+    for mode in set.intersection(*map(set, members)):
+        each = [by_mode[mode] for by_mode in members]
+        choices.update(itertools.product(*(guesses[:MOST_MEMBERS] for guesses in each)))
+        shared = set.intersection(*map(set, each))
+        choices.update((same,) * len(each) for same in [one for one in each[0] if one in shared][:MOST_MEMBERS])
+    ordered = sorted(choices)
+    if not ordered:
+        return []
+    costs = guess.cost(np.array(ordered).reshape(-1, len(ordered[0][0]))).reshape(len(ordered), -1).mean(axis=1)
+    costs += [0.7 * (len({each[: guess.BEGIN] for each in choice}) > 1) for choice in ordered]
+    found: dict[Options, float] = {}
+    for at in np.argsort(costs, kind="stable")[: 4 * MOST_CANDIDATES]:
+        found.setdefault(_options(ordered[at], kind), float(costs[at]))
+    return [(cost, options) for options, cost in found.items()][:MOST_CANDIDATES]
+
+
+def _options(choice: Sequence[Guess], kind: Kind) -> Options:
+    kernel, stride, dilation, begin, end, (mode, *_), (ceil, *_), (divisor, *_) = zip(*choice, strict=True)
+    keywords: dict[str, Any] = {"op": kind.op, "kernel": kernel, "stride": stride, "ceil_mode": ceil}
+    keywords |= {"padding": PADDINGS[mode] if mode else list(zip(begin, end, strict=True)), "pad_fill": kind.fill}
+    keywords |= {"dilation": dilation if max(dilation) > 1 else None, "p": kind.power if kind.op == "lp" else None}
+    return read_options(keywords | {"count_include_pad": divisor > 0 if kind.op == "avg" else None})
