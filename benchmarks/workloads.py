@@ -89,8 +89,7 @@ def own_call(workload, x):
         return lambda x: poolviz.pool(x, **layer)
 
     def with_new_boxes(x, rois):  # real boxes change with every image, so their plan is not remembered
-        poolviz.frameworks.any_plan.cache_clear()
-        poolviz.engines.prepared.with_boxes.cache_clear()
+        poolviz.engines.prepared.clear_caches()
         return poolviz.pool(x, **layer, rois=rois, framework="opencv")
 
     return with_new_boxes

@@ -5,8 +5,11 @@ import numpy as np
 
 def draw_case(rng):
     """An input, and keywords for `pool`."""
-    if rng.random() < 0.2:
-        return _region_case(rng)
+    x, case = _region_case(rng) if rng.random() < 0.2 else _window_case(rng)
+    return x, {"layout": "channels_first"} | case
+
+
+def _window_case(rng):
     rank = rng.choice([1, 2, 2, 2, 2, 3])
     size = [rng.randint(1, 6 if rank == 3 else 9) for _ in range(rank)]
     if rng.random() < 0.15:  # where a dilated window can miss the input
@@ -27,7 +30,7 @@ def draw_case(rng):
 
 
 def _region_case(rng):
-    """Boxes inside, outside, inverted and tiny, on halves, where rounding rules part."""
+    """Boxes inside, outside, inverted and tiny, on halves, where rounding rules differ."""
     op, bins = rng.choice(["roi", "psroi", "roi_align"]), [rng.choice([1, 2, 3, 7]) for _ in "hw"]
     bins = bins[:1] * 2 if op == "psroi" and rng.random() < 0.8 else bins
     size, batch = [rng.choice([1, 4, 6, 9, 13, 60]) for _ in "hw"], rng.randint(1, 2)

@@ -44,7 +44,7 @@ def empty_max(name):
 
 
 def dilates(name):
-    return all(feature.name != "DILATION" for feature in FRAMEWORKS[name].lacks)
+    return all(feature.name != "DILATION" for feature in FRAMEWORKS[name].lacks + FRAMEWORKS[name].unmodelled)
 
 
 def max_rule(name, **options):

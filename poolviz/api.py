@@ -3,8 +3,9 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,14 +16,16 @@ from poolviz.engines import choice
 from poolviz.engines.choice import EngineName
 from poolviz.engines.cuda.device import adopt
 from poolviz.engines.dtypes import as_numbers
-from poolviz.engines.prepared import backward_for, plan_for, remembered, runner_for
+from poolviz.engines.prepared import backward_for, cached, plan_for, runner_for
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
-from poolviz.frameworks import framework_named, make_plan
+from poolviz.frameworks import any_plan, check_layout, framework_named
+from poolviz.frameworks.unpooling import unpooling_plan
+from poolviz.io.live_images import unwrap_image
+from poolviz.io.size_limit import check_size
+from poolviz.plan.layer import layout_of
 from poolviz.plan.layout import Array
-from poolviz.plan.maximum import Numbering
-from poolviz.plan.options import LayerKeywords, LayoutName, Op, Options, PaddingMode, flag, read_options, read_shape
-from poolviz.plan.unpooling import unpooled_shape
+from poolviz.plan.options import OPTIONS, LayoutName, Op, Options, PaddingMode, flag, read_options, read_shape
 from poolviz.render.exports.notebook import ShownComparison, ShownExplanation
 
 if TYPE_CHECKING:
@@ -35,12 +38,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _listing_layer_keywords(function: F) -> F:
-    """Type checkers read `Unpack`; this shows the same keywords to `help` and to notebooks."""
+    """Show the layer's options, in place of `**options`, to `help` and to notebooks."""
     signature = inspect.signature(function)
     *named, _ = signature.parameters.values()
     keywords = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in LayerKeywords.__annotations__.items()
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+        for name in OPTIONS
+        if name not in signature.parameters
     ]
     function.__signature__ = signature.replace(parameters=[*named, *keywords])  # type: ignore[attr-defined]
     return function
@@ -54,7 +58,7 @@ def pool(
     framework: str = ...,
     engine: EngineName = ...,
     return_indices: Literal[False] = ...,
-    **options: Unpack[LayerKeywords],
+    **options: Any,
 ) -> Array: ...
 @overload
 def pool(
@@ -64,7 +68,7 @@ def pool(
     framework: str = ...,
     engine: EngineName = ...,
     return_indices: Literal[True],
-    **options: Unpack[LayerKeywords],
+    **options: Any,
 ) -> tuple[Array, Array]: ...
 @_listing_layer_keywords
 def pool(
@@ -74,7 +78,7 @@ def pool(
     framework: str = "textbook",
     engine: EngineName = "auto",
     return_indices: bool = False,
-    **options: Unpack[LayerKeywords],
+    **options: Any,
 ) -> Array | tuple[Array, Array]:
     """Pool `x` as `framework` does.
 
@@ -85,11 +89,12 @@ def pool(
     Raises `PoolingError` for bad options or a layer that the framework refuses, and `NotModelled`
     where the framework's answer is unknown.
     """
-    array = x if type(x) is np.ndarray else adopt(x)
+    options["op"], options["framework"] = op, framework
+    array = x if type(x) is np.ndarray else adopt(unwrap_image(x, options))
     if type(array) is np.ndarray and engine in ("auto", "cpu"):
-        result = remembered(runner_for, array.shape, array.dtype, op, framework, return_indices, **options)(array)
+        result = cached(runner_for, array.shape, array.dtype, return_indices, options)(array)
     else:
-        plan = remembered(plan_for, array.shape, op, framework, return_indices, **options)
+        plan = cached(plan_for, array.shape, array.dtype, return_indices, options)
         result = choice.pool(engine, plan, array, False, FASTEST)
     return result.output if result.indices is None else (result.output, result.indices)
 
@@ -103,15 +108,16 @@ def pool_backward(
     framework: str = "textbook",
     engine: EngineName = "auto",
     indices: ArrayLike | None = None,
-    **options: Unpack[LayerKeywords],
+    **options: Any,
 ) -> Array:
     """The gradient with respect to `x`, as `framework` computes it, given the gradient of the output.
 
     A framework with no backward pass gets the true derivative of its forward pass, and so does any with
     `gradient="true"`. `indices` saved from `pool` spare a max from finding its winners again.
     """
-    array = adopt(x)
-    plan, numbering = remembered(backward_for, array.shape, op, framework, indices is not None, **options)
+    options |= {"op": op, "framework": framework}
+    array = adopt(unwrap_image(x, options))
+    plan, numbering = cached(backward_for, array.shape, array.dtype, indices is not None, options)
     saved = None if numbering is None else (numbering, adopt(indices, "indices"))
     gradient: Array = choice.pool_backward(engine, plan, array, adopt(grad_output, "grad_output"), saved, FASTEST)
     return gradient
@@ -135,31 +141,23 @@ def unpool(
 
     `output_shape` is the shape that was pooled, whole or only its spatial sizes. Without it, each axis is
     (n − 1) × stride + kernel − padding, which is one of several sizes that pool to n. `framework` gives the
-    numbering of the indices and the default stride.
+    numbering of the indices and the default stride. A size that PyTorch refuses is refused for "pytorch".
     """
     values, saved = adopt(y, "y"), adopt(indices, "indices")
     window = {"kernel": kernel, "stride": stride, "padding": padding, "dilation": dilation, "ceil_mode": ceil_mode}
     given = read_options({"op": "max", "framework": framework, "layout": layout, **window})
     wanted = None if output_shape is None else read_shape(output_shape)
-    shape, rank = unpooled_shape(values.shape, given, framework_named(framework).defaults, wanted)
-    numbering = make_plan(shape, Options("max", given.framework, (1,) * rank, 1, layout=given.layout), True)
-    if numbering.maximum.numbering is Numbering.WINDOW:
-        numbering = make_plan(shape, given, True)
-    unpooled: Array = choice.unpool(engine, numbering, values, saved)
+    unpooled: Array = choice.unpool(engine, unpooling_plan(values.shape, given, wanted), values, saved)
     return unpooled
 
 
 @_listing_layer_keywords
 def explain(
-    shape: Sequence[int],
-    op: Op,
-    *,
-    framework: str = "textbook",
-    return_indices: bool = False,
-    **options: Unpack[LayerKeywords],
+    shape: Sequence[int], op: Op, *, framework: str = "textbook", return_indices: bool = False, **options: Any
 ) -> Explanation:
     """Derive the output shape for an input of `shape`, with no data. Options are those of `pool`."""
-    return ShownExplanation(remembered(plan_for, read_shape(shape), op, framework, return_indices, **options))
+    sizes, given = _checked(shape, {"op": op, "framework": framework, **options})
+    return ShownExplanation(any_plan(sizes, given, flag("return_indices", return_indices)))
 
 
 @_listing_layer_keywords
@@ -171,7 +169,7 @@ def compare(
     frameworks: Sequence[str] | None = None,
     lowerings: bool = False,
     return_indices: bool = False,
-    **options: Unpack[LayerKeywords],
+    **options: Any,
 ) -> Comparison:
     """Group frameworks by their answer to one layer, and say why the groups differ.
 
@@ -179,20 +177,24 @@ def compare(
     input. `frameworks` names those to compare; by default they are all the real ones, with their other
     back ends if `lowerings` is set. The group of `framework` comes first.
     """
-    given = read_options({"op": op, **options})
+    options |= {"op": op, "framework": framework}
+    shape_or_x = unwrap_image(shape_or_x, options)
+    given = read_options(options)
     if isinstance(frameworks, str):
         frameworks = [frameworks]
     names = framework_names(flag("lowerings", lowerings)) if frameworks is None else list(frameworks)
-    names = list(dict.fromkeys(framework_named(name).name for name in [framework] * (framework is not None) + names))  # type: ignore[arg-type]
+    first = [] if framework is None else [framework]
+    names = list(dict.fromkeys(framework_named(name).name for name in first + names))
     x = None if _is_shape(shape_or_x, (1, 1) if given.is_regions else given.kernel) else as_numbers(shape_or_x)
     shape = read_shape(shape_or_x) if x is None else x.shape
-    return ShownComparison(shape, given, names, flag("return_indices", return_indices), x)
+    check_layout(shape, given)
+    return ShownComparison(
+        shape, replace(given, framework="textbook"), names, flag("return_indices", return_indices), x
+    )
 
 
 @_listing_layer_keywords
-def port(
-    shape: Sequence[int], op: Op, *, framework: str = "textbook", to: str, **options: Unpack[LayerKeywords]
-) -> "Port":
+def port(shape: Sequence[int], op: Op, *, framework: str = "textbook", to: str, **options: Any) -> "Port":
     """Code for the framework `to` that gives the numbers of this layer in `framework`.
 
     The result's `code` defines `pool(x)`, NumPy in and out. It has the plain parameters if they exist, and
@@ -200,12 +202,12 @@ def port(
     """
     from poolviz.analysis.port.port import find_port
 
-    return find_port(read_shape(shape), read_options({"op": op, "framework": framework, **options}), to)
+    return find_port(*_checked(shape, {"op": op, "framework": framework, **options}), to)
 
 
 @_listing_layer_keywords
 def diagnose(
-    x: ArrayLike, y: ArrayLike, op: Op | None = None, *, framework: str | None = None, **known: Unpack[LayerKeywords]
+    x: ArrayLike, y: ArrayLike, op: Op | None = None, *, framework: str | None = None, **known: Any
 ) -> "Diagnosis":
     """Find the layers that turn `x` into `y`. Any option that is given is held fixed.
 
@@ -214,7 +216,9 @@ def diagnose(
     """
     from poolviz.analysis.diagnose.diagnosis import find_layers, read_known
 
-    given = read_known({"op": op, "framework": framework, **known})
+    known |= {"op": op, "framework": framework}
+    x, y = unwrap_image(x, known), unwrap_image(y, dict(known))
+    given = read_known(known)
     return find_layers(as_numbers(x), as_numbers(y, "The output"), given)
 
 
@@ -250,19 +254,36 @@ def show(
     channel: int = 0,
     box: int = 0,
     theme: Literal["light", "dark"] = "light",
-    **options: Unpack[LayerKeywords],
+    **options: Any,
 ) -> "Figure":
     """The live picture of a layer, which a notebook displays with no server. `.save(path)` exports it.
 
+    A tuple of whole numbers is a shape, which is filled with digits.
     `return_indices` shows the mask, and `grad_output` the backward pass. `window` is the output to light first.
     """
-    from poolviz.render.exports.figure import figure_of  # drawing needs Pillow, which nothing else here does
+    # Drawing needs Pillow, which nothing else here does.
+    from poolviz.io.patterns import make_pattern
+    from poolviz.render.exports.figure import figure_of
 
-    given = read_options({"op": op, "framework": framework, **options})
+    options |= {"op": op, "framework": framework}
+    x = unwrap_image(x, options)
+    if isinstance(x, tuple) and _is_shape(x, None):
+        shape, given = _checked(x, options)
+        check_size("The input", shape)
+        array = make_pattern("random", layout_of(shape, given), seed=0)
+    else:
+        array = as_numbers(x)
+        given = _checked(array.shape, options)[1]
     upstream = None if grad_output is None else as_numbers(grad_output, "grad_output")
     place = {"batch": batch, "channel": channel, "box": box}
     shown = "mask" if flag("return_indices", return_indices) else show
-    return figure_of(as_numbers(x), given, shown, read_shape(window), place, theme, upstream)
+    return figure_of(array, given, shown, read_shape(window), place, theme, upstream)
+
+
+def _checked(shape: object, keywords: Mapping[str, object]) -> tuple[tuple[int, ...], Options]:
+    sizes, options = read_shape(shape), read_options(keywords)
+    check_layout(sizes, options)
+    return sizes, options
 
 
 def _is_shape(value: object, kernel: object) -> bool:

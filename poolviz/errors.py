@@ -17,6 +17,22 @@ class MissingOption(PoolingError):
         self.reason = reason
 
 
+class AmbiguousLayout(PoolingError):
+    """The input's channels may come first or last, and the caller has not said which."""
+
+    def __init__(self, reason: str, readings: dict[str, str]) -> None:
+        super().__init__(reason, readings)
+
+    def message(self, option: str) -> str:
+        """`option` is how the caller gives a layout, with {} for its name."""
+        reason, readings = self.args
+        ways = (f"{option.format(name)} for {reading}" for name, reading in readings.items())
+        return f"{reason} Add {', or '.join(ways)}."
+
+    def __str__(self) -> str:
+        return self.message('layout="{}"')
+
+
 class Declined(PoolingError):
     """A back end does not take the layer, and its library would run it on the CPU instead."""
 

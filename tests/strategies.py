@@ -32,7 +32,7 @@ def geometries(draw, ranks=(1, 2, 2, 3), largest=8):
 def layers(draw, ops=("max", "avg", "sum"), **keywords):
     """An input with batch and channels, and keywords for `pool`."""
     shape, options = draw(geometries(**keywords))
-    options["op"] = draw(st.sampled_from(ops))
+    options |= {"op": draw(st.sampled_from(ops)), "layout": "channels_first"}
     if options["op"] == "avg":
         options["count_include_pad"] = draw(st.booleans())
     rng = np.random.default_rng(draw(st.integers(0, 1000)))
@@ -47,6 +47,7 @@ def region_layers(draw):
     coordinate = st.integers(-8, 44).map(lambda quarters: quarters / 4)
     rois = draw(st.lists(st.tuples(st.integers(0, 1), *[coordinate] * 4), min_size=1, max_size=3))
     options = {"op": op, "rois": rois, "output_size": bins, "spatial_scale": draw(st.sampled_from([1, 0.5]))}
+    options["layout"] = "channels_first"
     if op == "roi_align":
         options |= {"sampling_ratio": draw(st.integers(0, 2)), "aligned": draw(st.sampled_from([None, True, False]))}
     shape = 2, bins**2 if op == "psroi" else 2, draw(st.integers(1, 7)), draw(st.integers(1, 7))
@@ -62,7 +63,8 @@ def any_layers(draw, largest=8):
     ops = {"plain": ("max", "avg", "sum"), "adaptive": ("max", "avg"), "override": ("avg",)}.get(kind, (kind,))
     x, options = draw(layers(ops, largest=largest))
     if kind == "adaptive":
-        return x, {"op": options["op"], "output_size": tuple(draw(st.integers(1, n + 2)) for n in x.shape[2:])}
+        sizes = tuple(draw(st.integers(1, n + 2)) for n in x.shape[2:])
+        return x, {"op": options["op"], "output_size": sizes, "layout": "channels_first"}
     extras = {"lp": ("p", [1, 2, 3]), "stochastic": ("seed", [None, 1]), "override": ("divisor_override", [3, -2])}
     if kind in extras:
         options[extras[kind][0]] = draw(st.sampled_from(extras[kind][1]))

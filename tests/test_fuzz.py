@@ -20,7 +20,7 @@ from poolviz.models.example import example_model
 from poolviz.models.pasting import read_layer
 from poolviz.models.stack import run_stack
 from poolviz.models.stack_text import read_stack
-from poolviz.plan.option_text import OPTION_READERS
+from poolviz.plan.options import OPTION_READERS
 from poolviz.ui.state import links
 from poolviz.ui.state.examples import EXAMPLES, FIRST_VIEW
 from poolviz.ui.state.opening import with_pasted

@@ -10,32 +10,10 @@ import numpy as np
 from poolviz.cli.files import read_array
 from poolviz.errors import PoolingError
 from poolviz.frameworks import FRAMEWORKS
-from poolviz.plan.option_text import OPTION_READERS, read_sizes
-from poolviz.plan.options import INT8_OPTIONS, OPS, read_shape
+from poolviz.plan.option_text import read_sizes
+from poolviz.plan.options import FLAG, OPS, OPTION_READERS, OPTIONS, read_shape
 
-_HELP = {
-    "framework": f"{', '.join(FRAMEWORKS)} (default: textbook)",
-    "kernel": "3, 3x2 for each axis, or global",
-    "stride": "2, or 2x1 for each axis",
-    "dilation": "2, or 2x1 for each axis",
-    "padding": "1, 1x0 for each axis, 0:1x0:1 for begin:end, valid, same or same_lower",
-    "ceil_mode": "round the output size up",
-    "count_include_pad": "count padding in an average's divisor",
-    "pad_fill": "pad in a separate layer first, with a number, reflect or replicate",
-    "layout": "channels_first or channels_last",
-    "pads_vector": "for MNN: give even padding as a pads vector too",
-    "output_size": "7, or 7x5: makes a max or avg adaptive, and gives the bins of a box",
-    "rois": "boxes as batch,x1,y1,x2,y2 joined by _ or ;, or a file of such rows",
-    "spatial_scale": "from image coordinates to cells, such as 0.25 or 1/16",
-    "sampling_ratio": "for roi_align: points along each side of a bin",
-    "aligned": "for roi_align: shift by half a cell",
-    "output_dim": "for psroi: output channels",
-    "p": "for lp",
-    "seed": "for stochastic: draw a cell, as in training",
-    "divisor_override": "for avg",
-    **dict.fromkeys(INT8_OPTIONS, "for int8 input"),
-}
-_SWITCHES = ("ceil_mode", "count_include_pad", "pads_vector", "aligned")
+_FLAGS = [name for name in OPTIONS if name not in ("op", "gradient")]  # no command runs a backward pass by name
 
 
 def add_layer_flags(
@@ -46,9 +24,13 @@ def add_layer_flags(
     parser.add_argument("op", nargs="?", help=", ".join(OPS))
     parser.add_argument("--op", dest="op_flag", help=argparse.SUPPRESS)
     group = parser.add_argument_group("the layer", note)
-    for name, text in _HELP.items():
+    for name in _FLAGS:
+        option = OPTIONS[name]
+        text = f"for {option.ops[0]}: {option.help}" if len(option.ops) == 1 else option.help
+        if name == "framework":
+            text = f"{', '.join(FRAMEWORKS)} (default: textbook)"
         flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
-        if name in _SWITCHES:
+        if option.reader is FLAG:
             group.add_argument(*flags, action=argparse.BooleanOptionalAction, help=text)
         else:
             group.add_argument(*flags, help=text)

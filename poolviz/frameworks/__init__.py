@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 
-from poolviz.errors import MissingOption, PoolingError
+from poolviz.errors import AmbiguousLayout, MissingOption, PoolingError
 from poolviz.frameworks.framework import Framework
 from poolviz.plan.backward import Backward
 from poolviz.plan.layer import Feature, Layer, layout_of
 from poolviz.plan.options import Options, one_of
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
-from poolviz.plan.steps import listed
+from poolviz.plan.steps import counted, listed, times
 
 KEPT_PLANS = 8  # few, since a plan of boxes holds tables
 # The most widely used come first: lists of frameworks keep this order.
@@ -25,10 +26,36 @@ _MODULES = [
 FRAMEWORKS: dict[str, Framework] = {
     each.name: each for each in (import_module(f"{__name__}.{module}").FRAMEWORK for module in _MODULES)
 }
+_SYNONYMS = {name: framework.synonyms for name, framework in FRAMEWORKS.items()}
 
 
 def framework_named(name: str) -> Framework:
-    return FRAMEWORKS[one_of("framework", name, list(FRAMEWORKS))]
+    """The framework of that name, or an error that says what poolviz calls it."""
+    return FRAMEWORKS[one_of("framework", name, list(FRAMEWORKS), _SYNONYMS)]
+
+
+def needs_layout(shape: tuple[int, ...], options: Options) -> bool:
+    """Whether `layout` is left out, though the channels of this input may well come last."""
+    if options.layout is not None or layout_of(shape, options).outer_axes == 0:
+        return False
+    return framework_named(options.framework).is_channels_last or shape[-1] == 3 < min(shape[-3:-1])
+
+
+def with_layout(shape: tuple[int, ...], options: Options) -> Options:
+    """A layer from a link or a model, where channels come first by default, as options that `pool` takes."""
+    return replace(options, layout="channels_first") if needs_layout(shape, options) else options
+
+
+def check_layout(shape: tuple[int, ...], options: Options) -> None:
+    """Refuse to guess where a caller's channels are, since a wrong guess would pool them in silence."""
+    if needs_layout(shape, options):
+        framework = framework_named(options.framework)
+        why = f"{framework.title} puts channels last" if framework.is_channels_last else "Its last axis looks like RGB"
+        readings = {}
+        for name in ("channels_last", "channels_first"):
+            layout = layout_of(shape, replace(options, layout=name))
+            readings[name] = f"{counted(layout.channels, 'channel')} of {times(layout.spatial)}"
+        raise AmbiguousLayout(f"The input ({times(shape)}) can be read in two ways. {why}.", readings)
 
 
 def has_two_gradients(framework: Framework) -> bool:

@@ -35,6 +35,7 @@ def plan(layer: Layer) -> Plan:
 FRAMEWORK = Framework(
     name="coreml",
     title="Core ML",
+    synonyms=("core ml", "coremltools"),
     evidence=Evidence("read", "coremltools' NeuralNetwork.proto"),
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=True, kernel={"max": 3, "avg": 3, "lp": 3}),
     lacks=(Feature.SUM, Feature.ONE_AXIS, Feature.DILATION, Feature.INDICES),

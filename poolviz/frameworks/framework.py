@@ -1,6 +1,6 @@
 """What a framework's module declares."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from poolviz.errors import Declined, MissingOption, NotModelled
@@ -22,10 +22,14 @@ class Framework:
     rules: Callable[[Layer], Plan]
     lacks: tuple[Feature, ...] = ()
     has: tuple[Feature, ...] = ()  # of the rare features
-    unmodelled: tuple[Feature, ...] = ()  # rare features that it has, with rules that poolviz lacks
+    unmodelled: tuple[Feature, ...] = ()  # features that it has, with rules that poolviz lacks
     adaptive: MaxRule | None = None  # how its adaptive max behaves, if it has adaptive pooling
     regions: Mapping[Op, RegionRules] = field(default_factory=dict)
     backward: Callable[[Layer, Plan], Backward] | None = None
+    # Refuses spatial sizes to unpool to. Its layer has the pooled values as input.
+    check_unpooling: Callable[[Layer, tuple[int, ...]], None] | None = None
+    is_channels_last: bool = False  # in its users' arrays, unless they say otherwise
+    synonyms: tuple[str, ...] = ()  # other names that people give it
     subject: str = ""  # how a sentence starts, where the title will not do
     host: "Framework | None" = None  # the library, if this is one of its other back ends
 
@@ -48,6 +52,7 @@ class Framework:
             layer.refuse_any([Feature.INT8])
             return layer.plan(layer.axes, maximum=self.adaptive)
         layer.refuse_any(self.lacks)
+        self.refuse_unmodelled(layer.features)
         return self.rules(layer)
 
     def region_plan(self, layout: Layout, options: Options, return_indices: bool = False) -> RegionPlan:
@@ -73,9 +78,13 @@ class Framework:
         is_adaptive = feature is Feature.ADAPTIVE and self.adaptive is not None
         return feature in self.has or is_adaptive or feature.name.lower() in self.regions
 
+    def refuse_unmodelled(self, features: Collection[Feature]) -> None:
+        for feature in self.unmodelled:
+            if feature in features:
+                raise NotModelled(f"poolviz does not model {self.who}'s {feature.value}.")
+
     def _require(self, feature: Feature) -> None:
-        if feature in self.unmodelled:
-            raise NotModelled(f"{self.who} has {feature.value}, but its rules for that are not modelled.")
+        self.refuse_unmodelled([feature])
         if not self.offers(feature):
             if self.host and self.host.offers(feature):
                 raise self.host.fallback(f"{self.who} declines {feature.value}.")

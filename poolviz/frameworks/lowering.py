@@ -22,7 +22,11 @@ def lowering(
         options = replace(layer.options, op="sum") if layer.op == "stochastic" else layer.options
         return lower(layer, host.rules(replace(layer, options=options, notes=())))
 
-    own: dict[str, Any] = {"has": (Feature.PADS_VECTOR,) * (Feature.PADS_VECTOR in host.has), "regions": {}}
+    own: dict[str, Any] = {
+        "has": (Feature.PADS_VECTOR,) * (Feature.PADS_VECTOR in host.has),
+        "regions": {},
+        "synonyms": (),
+    }
     own |= {"name": f"{host.name}/{name}", "title": f"{host.title} on {title}", "evidence": evidence}
     return replace(host, rules=rules, backward=None, host=host, **(own | extras))
 

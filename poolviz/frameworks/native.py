@@ -52,6 +52,7 @@ def native_code(spelling: str, shape: tuple[int, ...], options: Options, return_
             raise MissingOption(f"{plan.who} has no Python spelling of this layer.")
         return framed(regions.BODIES[spelling](plan), plan.layout, plan.output_layout)
     layer = layer_for(shape, replace(options, framework=name), return_indices)
+    framework_named(name).refuse_unmodelled(layer.features)
     try:
         framework_named(name).plan(layer)
     except MissingOption:

@@ -42,6 +42,7 @@ def plan(layer: Layer, caffe_modes: bool = False) -> Plan:
 FRAMEWORK = Framework(
     name="tensorrt",
     title="TensorRT",
+    synonyms=("trt",),
     evidence=Evidence("read", "TensorRT 8.6.1's NvInfer.h"),
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
     lacks=(Feature.SUM, Feature.ONE_AXIS, Feature.DILATION, Feature.INDICES),

@@ -9,8 +9,8 @@ from poolviz.frameworks.pasted import pasted_layer
 from poolviz.frameworks.pytorch import printout
 from poolviz.models.pasting import read_call
 from poolviz.models.stack import MOST_LAYERS, Row
-from poolviz.plan.option_text import OPTION_READERS, read_sizes
-from poolviz.plan.options import is_sequence, one_of, quoted, whole
+from poolviz.plan.option_text import read_sizes
+from poolviz.plan.options import OPTION_READERS, is_sequence, one_of, quoted, whole
 
 _WORDS = {"conv": "Conv", "max": "Max pool", "avg": "Average pool", "flatten": "Flatten", "linear": "Linear"}
 _SHORT = {"k": "kernel", "s": "stride", "p": "padding", "d": "dilation", "c": "channels", "ceil": "ceil_mode"}

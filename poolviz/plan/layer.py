@@ -10,6 +10,7 @@ from typing import Any, Literal, Self, TypeVar
 from poolviz.errors import MissingOption, PoolingError
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
+from poolviz.plan.kinds import Traits
 from poolviz.plan.layout import Layout, read_layout
 from poolviz.plan.options import INT8_OPTIONS, Op, Options, PaddingMode, PadFill
 from poolviz.plan.plan import Evidence, Plan, Quantised
@@ -76,6 +77,10 @@ class Layer:
     @property
     def op(self) -> Op:
         return self.options.op
+
+    @property
+    def traits(self) -> Traits:
+        return self.options.traits
 
     @property
     def rank(self) -> int:

@@ -1,11 +1,10 @@
 """Options as text, the same on the command line and in links: 3, 3x2, global, 0-1x0-1, same, true."""
 
 import re
-from collections.abc import Callable
 
 from poolviz.errors import PoolingError
 from poolviz.plan.boxes import Boxes
-from poolviz.plan.options import quoted
+from poolviz.plan.checks import quoted
 
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
@@ -21,7 +20,7 @@ def _entry(name: str, text: str) -> object:
 
 
 def read_sizes(name: str, text: str) -> object:
-    """One entry, or a tuple. A trailing separator makes a tuple of one."""
+    """Read 3 as one entry, and 3x2 as a tuple. A trailing separator makes a tuple of one."""
     compact = text.lower().strip(" ()[]")
     parts = re.split(r"\s*[,x×]\s*|\s+", compact)
     entries = tuple(_entry(name, part) for part in (parts[:-1] if parts[1:] and not parts[-1] else parts))
@@ -32,15 +31,15 @@ def read_flag(name: str, text: str) -> object:
     return _FLAGS.get(text.lower(), text)
 
 
-def _number_or_word(name: str, text: str) -> object:
+def read_number(name: str, text: str) -> object:
     try:
         return float(text)
     except ValueError:
         return text
 
 
-def _fraction(name: str, text: str) -> object:
-    """0.0625, or 1/16."""
+def read_fraction(name: str, text: str) -> object:
+    """Read 0.0625, or 1/16."""
     top, _, bottom = text.partition("/")
     try:
         return float(top) / float(bottom or 1)
@@ -48,38 +47,17 @@ def _fraction(name: str, text: str) -> object:
         return text
 
 
-def _boxes(name: str, text: str) -> object:
+def read_boxes(name: str, text: str) -> object:
     rows = [re.split(r"\s*,\s*|\s+", row.strip()) for row in re.split("[_;]", text) if row.strip()]
-    return [[_number_or_word(name, cell) for cell in row] for row in rows]
+    return [[read_number(name, cell) for cell in row] for row in rows]
 
 
-def _word(name: str, text: str) -> object:
+def read_word(name: str, text: str) -> object:
     return text
 
 
-OPTION_READERS: dict[str, Callable[[str, str], object]] = {
-    "framework": _word,
-    "kernel": read_sizes,
-    "stride": read_sizes,
-    "dilation": read_sizes,
-    "padding": read_sizes,
-    "ceil_mode": read_flag,
-    "count_include_pad": read_flag,
-    "pad_fill": _number_or_word,
-    "layout": _word,
-    "pads_vector": read_flag,
-    "output_size": read_sizes,
-    "rois": _boxes,
-    "aligned": read_flag,
-    **dict.fromkeys(("spatial_scale", "p", "input_scale", "output_scale"), _fraction),
-    **dict.fromkeys(("sampling_ratio", "output_dim", "seed", "divisor_override"), read_sizes),
-    **dict.fromkeys(("input_zero_point", "output_zero_point"), read_sizes),
-    "gradient": _word,
-    "op": _word,
-}
-
-
 def option_text(value: object) -> str:
+    """Write an option's value, or a shape, so that its reader takes it back."""
     if isinstance(value, Boxes):
         return "_".join(",".join(str(cell).removesuffix(".0") for cell in row) for row in value.array)
     if isinstance(value, bool):
@@ -89,7 +67,7 @@ def option_text(value: object) -> str:
     if not isinstance(value, tuple):
         return str(value)
     entries = [f"{v[0]}-{v[1]}" if isinstance(v, tuple) and v[0] != v[1] else _first(v) for v in value]
-    return "x".join(entries) + "x" * (len(entries) == 1 and "-" not in entries[0])
+    return "x".join(entries) + ("x" if len(entries) == 1 and "-" not in entries[0] else "")
 
 
 def _first(entry: object) -> str:

@@ -1,281 +1,169 @@
-"""A layer's options as the user gave them: checked and hashable, with what was left out still left out."""
+"""The one table of a layer's options, which Python, the command line and links all read."""
 
-import difflib
-import math
-import numbers
-import reprlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Literal, TypedDict, TypeGuard, get_args
-
-import numpy as np
-from numpy.typing import ArrayLike
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, Literal, NamedTuple, get_args
 
 from poolviz.errors import PoolingError
+from poolviz.plan import checks, option_text
 from poolviz.plan.boxes import Boxes
+from poolviz.plan.checks import LARGEST_OPTION as LARGEST_OPTION
+from poolviz.plan.checks import PADDING_MODES as PADDING_MODES
+from poolviz.plan.checks import flag as flag
+from poolviz.plan.checks import is_sequence as is_sequence
+from poolviz.plan.checks import one_of as one_of
+from poolviz.plan.checks import quoted as quoted
+from poolviz.plan.checks import read_shape as read_shape
+from poolviz.plan.checks import suggestion as suggestion
+from poolviz.plan.checks import whole as whole
+from poolviz.plan.kinds import OPS as OPS
+from poolviz.plan.kinds import REGION_OPS as REGION_OPS
+from poolviz.plan.kinds import TRAITS, Traits
+from poolviz.plan.kinds import WINDOW_OPS as WINDOW_OPS
+from poolviz.plan.kinds import Op as Op
 from poolviz.plan.steps import listed
 
-Op = Literal["max", "avg", "sum", "lp", "stochastic", "roi", "psroi", "roi_align"]
 PaddingMode = Literal["valid", "same", "same_lower"]
 PadFill = float | Literal["reflect", "replicate"]
 LayoutName = Literal["channels_first", "channels_last"]
 KernelSize = int | Literal["global"]
 GradientName = Literal["current", "legacy", "true"]
-
-OPS: tuple[Op, ...] = get_args(Op)
-REGION_OPS: tuple[Op, ...] = ("roi", "psroi", "roi_align")
-WINDOW_OPS = tuple(op for op in OPS if op not in REGION_OPS)
-PADDING_MODES: tuple[PaddingMode, ...] = get_args(PaddingMode)
-LARGEST_OPTION = 2**31 - 1  # keeps every position in a table inside int64
 MOST_SAMPLES = 256
-INT8_OPTIONS = ("input_scale", "input_zero_point", "output_scale", "output_zero_point")
-WINDOW_OPTIONS = (
-    "kernel",
-    "stride",
-    "dilation",
-    "padding",
-    "ceil_mode",
-    "count_include_pad",
-    "pad_fill",
-    "pads_vector",
-)
-# The operations that take an option, where not all do.
-TAKEN_BY: dict[str, tuple[Op, ...]] = {
-    **dict.fromkeys(WINDOW_OPTIONS, WINDOW_OPS),
-    **dict.fromkeys(INT8_OPTIONS, ("max", "avg", "sum")),
-    "output_size": ("max", "avg", *REGION_OPS),
-    "rois": REGION_OPS,
-    "spatial_scale": REGION_OPS,
-    "sampling_ratio": ("roi_align",),
-    "aligned": ("roi_align",),
-    "output_dim": ("psroi",),
-    "p": ("lp",),
-    "seed": ("stochastic",),
-    "divisor_override": ("avg",),
-}
 
 
-class LayerKeywords(TypedDict, total=False):
-    """The keywords that describe a layer. One that is left out, or None, takes the framework's default."""
+class Reader(NamedTuple):
+    """How one type of option is read."""
 
-    kernel: KernelSize | Sequence[KernelSize] | None
-    stride: int | Sequence[int] | None
-    dilation: int | Sequence[int] | None
-    padding: int | Sequence[int | Sequence[int]] | PaddingMode | None
-    ceil_mode: bool | None
-    count_include_pad: bool | None
-    pad_fill: PadFill | None
-    layout: LayoutName | None
-    pads_vector: bool | None
-    output_size: int | Sequence[int] | None
-    rois: ArrayLike | None
-    spatial_scale: float | None
-    sampling_ratio: int | None
-    aligned: bool | None
-    output_dim: int | None
-    p: float | None
-    seed: int | None
-    divisor_override: int | None
-    input_scale: float | None
-    input_zero_point: int | None
-    output_scale: float | None
-    output_zero_point: int | None
-    gradient: GradientName | None
+    check: checks.Check
+    from_text: Callable[[str, str], object] = option_text.read_word  # gives a value for `check`
+
+
+def _whole(least: int = 1, most: int = checks.LARGEST_OPTION) -> Reader:
+    return Reader(partial(checks.whole, least=least, most=most), option_text.read_sizes)
+
+
+def _choice(choices: tuple[str, ...]) -> Reader:
+    return Reader(partial(checks.one_of, choices=choices))
+
+
+def _sampling_ratio(name: str, value: object) -> int:
+    return max(checks.whole(name, value, -checks.LARGEST_OPTION, MOST_SAMPLES), 0)  # PyTorch says −1 for 0
+
+
+FLAG = Reader(checks.flag, option_text.read_flag)
+_SIZES = Reader(checks.per_axis(checks.whole), option_text.read_sizes)
+_SCALE = Reader(checks.positive, option_text.read_fraction)
+_ZERO_POINT = _whole(-128, 127)
+_INT8_OPS: tuple[Op, ...] = ("max", "avg", "sum")
+
+
+class Option(NamedTuple):
+    reader: Reader
+    help: str
+    ops: tuple[Op, ...] = OPS  # the kinds of pooling that take it
+    suits_adaptive: bool = True
+
+
+def _option(reader: Reader, help: str, ops: tuple[Op, ...] = OPS, default: object = None) -> Any:
+    return field(default=default, metadata={"option": Option(reader, help, ops)})
+
+
+def _window_option(reader: Reader, help: str, ops: tuple[Op, ...] = WINDOW_OPS) -> Any:
+    return field(default=None, metadata={"option": Option(reader, help, ops, suits_adaptive=False)})
 
 
 @dataclass(frozen=True)
 class Options:
-    op: Op
-    framework: str = "textbook"
-    kernel: KernelSize | tuple[KernelSize, ...] | None = None
-    stride: int | tuple[int, ...] | None = None
-    dilation: int | tuple[int, ...] | None = None
-    padding: int | tuple[tuple[int, int], ...] | PaddingMode | None = None
-    ceil_mode: bool | None = None
-    count_include_pad: bool | None = None
-    pad_fill: PadFill | None = None
-    layout: LayoutName | None = None
-    pads_vector: bool | None = None
-    output_size: int | tuple[int, ...] | None = None
-    rois: Boxes | None = None
-    spatial_scale: float | None = None
-    sampling_ratio: int | None = None
-    aligned: bool | None = None
-    output_dim: int | None = None
-    p: float | None = None
-    seed: int | None = None
-    divisor_override: int | None = None
-    input_scale: float | None = None
-    input_zero_point: int | None = None
-    output_scale: float | None = None
-    output_zero_point: int | None = None
-    gradient: GradientName | None = None
+    """A layer's options as the user gave them: checked and hashable. None was left out, for the framework's default."""
+
+    op: Op = field(metadata={"option": Option(_choice(OPS), ", ".join(OPS))})
+    framework: str = _option(Reader(checks.word), "whose rules to follow", default="textbook")
+    kernel: KernelSize | tuple[KernelSize, ...] | None = _window_option(
+        Reader(checks.per_axis(checks.kernel_size), option_text.read_sizes), "3, 3x2 for each axis, or global"
+    )
+    stride: int | tuple[int, ...] | None = _window_option(_SIZES, "2, or 2x1 for each axis")
+    dilation: int | tuple[int, ...] | None = _window_option(_SIZES, "2, or 2x1 for each axis")
+    padding: int | tuple[tuple[int, int], ...] | PaddingMode | None = _window_option(
+        Reader(checks.padding, option_text.read_sizes),
+        "1, 1x0 for each axis, 0:1x0:1 for begin:end, valid, same or same_lower",
+    )
+    ceil_mode: bool | None = _window_option(FLAG, "round the output size up")
+    count_include_pad: bool | None = _window_option(FLAG, "count padding in an average's divisor")
+    pad_fill: PadFill | None = _window_option(
+        Reader(checks.pad_fill, option_text.read_number),
+        "pad in a separate layer first, with a number, reflect or replicate",
+    )
+    layout: LayoutName | None = _option(_choice(get_args(LayoutName)), "channels_first or channels_last")
+    pads_vector: bool | None = _window_option(FLAG, "for MNN: give even padding as a pads vector too")
+    output_size: int | tuple[int, ...] | None = _option(
+        _SIZES, "7, or 7x5: makes a max or avg adaptive, and gives the bins of a box", ("max", "avg", *REGION_OPS)
+    )
+    rois: Boxes | None = _option(
+        Reader(lambda name, value: Boxes.of(value), option_text.read_boxes),
+        "boxes as batch,x1,y1,x2,y2 joined by _ or ;, or a file of such rows",
+        REGION_OPS,
+    )
+    spatial_scale: float | None = _option(_SCALE, "from image coordinates to cells, such as 0.25 or 1/16", REGION_OPS)
+    sampling_ratio: int | None = _option(
+        Reader(_sampling_ratio, option_text.read_sizes), "points along each side of a bin", ("roi_align",)
+    )
+    aligned: bool | None = _option(FLAG, "shift by half a cell", ("roi_align",))
+    output_dim: int | None = _option(_whole(), "output channels", ("psroi",))
+    p: float | None = _option(Reader(checks.number, option_text.read_fraction), "the power", ("lp",))
+    seed: int | None = _option(_whole(0, 2**32 - 1), "draw a cell, as in training", ("stochastic",))
+    divisor_override: int | None = _window_option(
+        Reader(checks.divisor, option_text.read_sizes), "one divisor for every window", ("avg",)
+    )
+    input_scale: float | None = _option(_SCALE, "for int8 input", _INT8_OPS)
+    input_zero_point: int | None = _option(_ZERO_POINT, "for int8 input", _INT8_OPS)
+    output_scale: float | None = _option(_SCALE, "for int8 input", _INT8_OPS)
+    output_zero_point: int | None = _option(_ZERO_POINT, "for int8 input", _INT8_OPS)
+    gradient: GradientName | None = _option(_choice(get_args(GradientName)), "current, legacy or true")
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.op]
 
     @property
     def is_regions(self) -> bool:
-        return self.op in REGION_OPS
+        return self.traits.pools_boxes
 
     @property
     def is_adaptive(self) -> bool:
-        return self.output_size is not None and self.op in ("max", "avg")
+        return self.output_size is not None and not self.is_regions and self.takes("output_size")
+
+    def takes(self, name: str) -> bool:
+        """Whether this kind of pooling takes the option."""
+        return self.op in OPTIONS[name].ops
 
     def misfits(self) -> dict[str, str]:
         """The given options that mean nothing for this kind of pooling, each with the reason."""
         reasons = {}
-        for name in (name for name, value in vars(self).items() if value is not None):
-            if self.op not in TAKEN_BY.get(name, OPS):
-                reasons[name] = f"{name} is for {listed(map(repr, TAKEN_BY[name]))}, and op is {self.op!r}."
-            elif self.is_adaptive and name in (*WINDOW_OPTIONS, "divisor_override"):
+        for name in self.keywords():
+            if not self.takes(name):
+                reasons[name] = f"{name} is for {listed(map(repr, OPTIONS[name].ops))}, and op is {self.op!r}."
+            elif self.is_adaptive and not OPTIONS[name].suits_adaptive:
                 reasons[name] = f"output_size makes the pool adaptive, which chooses its own windows: drop {name}."
         return reasons
 
     def keywords(self) -> dict[str, Any]:
         """What was given, as keywords for `pool`."""
-        return {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Options)}
+INT8_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.ops == _INT8_OPS)
+# `op` comes last, so that a link which was cut off can be told from a whole one.
+OPTION_READERS = {name: OPTIONS[name].reader.from_text for name in sorted(OPTIONS, key=lambda name: name == "op")}
 
 
 def read_options(keywords: Mapping[str, object]) -> Options:
+    """Check the keywords of a call. One that is None counts as left out."""
     checked: dict[str, Any] = {}
     for name, value in keywords.items():
-        if name not in _READERS:
-            raise PoolingError(f"There is no option {quoted(name)}. {suggestion(name, _READERS)}")
+        if name not in OPTIONS:
+            raise PoolingError(f"There is no option {checks.quoted(name)}. {checks.suggestion(name, OPTIONS)}")
         if value is not None or name == "op":
-            checked[name] = _READERS[name](name, value)
+            checked[name] = OPTIONS[name].reader.check(name, value)
     return Options(**checked)
-
-
-def read_shape(shape: object) -> tuple[int, ...]:
-    sizes = shape if is_sequence(shape) else [shape]
-    if len(sizes) > 32 or any(is_sequence(size) for size in sizes):
-        raise PoolingError("A shape is a few whole numbers, such as (1, 3, 224, 224). For an array, pass x.shape.")
-    return tuple(whole("shape", size, least=0, most=2**48) for size in sizes)
-
-
-def quoted(value: object) -> str:
-    return reprlib.repr(value)
-
-
-def suggestion(word: object, known: Iterable[str]) -> str:
-    choices = list(known)
-    close = difflib.get_close_matches(str(word)[:40].lower(), choices, n=1, cutoff=0.5)
-    return (f"Did you mean {close[0]!r}? " if close else "") + f"The choices are {listed(choices)}."
-
-
-def one_of(name: str, value: object, choices: Sequence[str]) -> Any:
-    if isinstance(value, str) and value.lower() in choices:
-        return value.lower()
-    raise PoolingError(f"{name} cannot be {quoted(value)}. {suggestion(value, choices)}")
-
-
-def whole(name: str, value: object, least: int = 1, most: int = LARGEST_OPTION) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise PoolingError(f"{name} takes whole numbers, not {quoted(value)}.")
-    if value < least:
-        raise PoolingError(f"{name} must be at least {least}.")
-    if value > most:
-        raise PoolingError(f"{name} can be at most {most:,}.")
-    return int(value)
-
-
-def flag(name: str, value: object) -> bool:
-    if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
-        return bool(value)
-    raise PoolingError(f"{name} is True or False, not {quoted(value)}.")
-
-
-def is_sequence(value: object) -> TypeGuard[Sequence[object]]:
-    return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
-
-
-def _each_axis(read: Callable[[str, object], object]) -> Callable[[str, object], object]:
-    def read_all(name: str, value: object) -> object:
-        if not is_sequence(value):
-            return read(name, value)
-        if not 1 <= len(value) <= 3:
-            raise PoolingError(f"{name} has {len(value)} entries, but pooling has one to three axes.")
-        return tuple(read(name, entry) for entry in value)
-
-    return read_all
-
-
-def _kernel_size(name: str, value: object) -> object:
-    return one_of(name, value, ["global"]) if isinstance(value, str) else whole(name, value)
-
-
-def _padding_pair(name: str, value: object) -> tuple[int, int]:
-    pair = value if is_sequence(value) else (value, value)
-    if len(pair) != 2:
-        raise PoolingError(f"An axis's padding is a number or a (begin, end) pair, not {quoted(value)}.")
-    return whole(name, pair[0], least=0), whole(name, pair[1], least=0)
-
-
-def _padding(name: str, value: object) -> object:
-    if isinstance(value, str):
-        return one_of(name, value, PADDING_MODES)
-    return _each_axis(_padding_pair)(name, value) if is_sequence(value) else whole(name, value, least=0)
-
-
-def _pad_fill(name: str, value: object) -> object:
-    if isinstance(value, str):
-        return one_of(name, value, ["reflect", "replicate"])
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        try:
-            return float(value)
-        except OverflowError:
-            raise PoolingError("pad_fill is too large for a float.") from None
-    raise PoolingError(f"pad_fill is a number, 'reflect' or 'replicate', not {quoted(value)}.")
-
-
-def _number(name: str, value: Any) -> float:
-    is_real = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not is_real or not 1e-38 < abs(value) < 1e38:
-        hint = " For the largest magnitude, take a max of abs(x)." * (name == "p" and is_real and value == math.inf)
-        raise PoolingError(f"{name} takes a finite number other than 0, not {quoted(value)}.{hint}")
-    return float(value)
-
-
-def _positive(name: str, value: object) -> float:
-    if (number := _number(name, value)) < 0:
-        raise PoolingError(f"{name} must be above 0.")
-    return number
-
-
-def _divisor(name: str, value: object) -> int:
-    if not (divisor := whole(name, value, least=-LARGEST_OPTION)):
-        raise PoolingError(f"{name} cannot be 0.")
-    return divisor
-
-
-def _name(name: str, value: object) -> str:
-    if isinstance(value, str):
-        return value.lower()
-    raise PoolingError(f"{name} takes a name, not {quoted(value)}.")
-
-
-_READERS: dict[str, Callable[[str, object], object]] = {
-    "op": lambda name, value: one_of(name, value, OPS),
-    "framework": _name,
-    "kernel": _each_axis(_kernel_size),
-    "stride": _each_axis(whole),
-    "dilation": _each_axis(whole),
-    "padding": _padding,
-    "ceil_mode": flag,
-    "count_include_pad": flag,
-    "pad_fill": _pad_fill,
-    "pads_vector": flag,
-    "output_size": _each_axis(whole),
-    "rois": lambda name, value: Boxes.of(value),
-    "spatial_scale": _positive,
-    "sampling_ratio": lambda name, value: max(whole(name, value, -LARGEST_OPTION, MOST_SAMPLES), 0),
-    "aligned": flag,
-    "output_dim": whole,
-    "p": _number,
-    "seed": lambda name, value: whole(name, value, 0, 2**32 - 1),
-    "divisor_override": _divisor,
-    "input_scale": _positive,
-    "output_scale": _positive,
-    "input_zero_point": lambda name, value: whole(name, value, -128, 127),
-    "output_zero_point": lambda name, value: whole(name, value, -128, 127),
-    "gradient": lambda name, value: one_of(name, value, get_args(GradientName)),
-    "layout": lambda name, value: one_of(name, value, get_args(LayoutName)),
-}

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 from poolviz.plan.axis import Axis
+from poolviz.plan.kinds import TRAITS, Op, Traits
 from poolviz.plan.layout import Layout
 from poolviz.plan.maximum import MaxRule
-from poolviz.plan.options import Op, PadFill
+from poolviz.plan.options import PadFill
 from poolviz.plan.stages import Stage
 from poolviz.plan.steps import AXIS_CELLS, Step
 
@@ -67,6 +68,10 @@ class Plan:
 
     def inferred_if(self, condition: bool, source: str) -> Self:
         return replace(self, evidence=Evidence("inferred", source)) if condition else self
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.op]
 
     @cached_property
     def has_empty_window(self) -> bool:

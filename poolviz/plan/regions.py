@@ -11,9 +11,10 @@ import numpy as np
 from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.plan.bins import MOST_TABLE_ROWS, Cuts, Rule, Side
 from poolviz.plan.boxes import Boxes
+from poolviz.plan.kinds import TRAITS, Op, Traits
 from poolviz.plan.layer import check_kind, each_axis
 from poolviz.plan.layout import Array, Layout
-from poolviz.plan.options import Op, Options
+from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.steps import Step, counted, step, times
 
@@ -47,6 +48,10 @@ class RegionPlan:
     return_indices: bool = False
     notes: tuple[Step, ...] = ()
     unknown: str = ""
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.op]
 
     @property
     def whom(self) -> str:

@@ -156,6 +156,11 @@ def adaptive_windows(size: int, count: int) -> AdaptiveAxis:
     return AdaptiveAxis(size, longest, max(whole, 1), count=count, steps=steps)
 
 
+def unpooled_size(count: int, span: int, stride: int, padding: int) -> int:
+    """The size of the input that `count` windows cover exactly."""
+    return (count - 1) * stride + span - padding
+
+
 def set_count(axis: Axis, count: int, why: str) -> Axis:
     """A count that some other formula gives. `why` leads up to the number."""
     return axis.after(step("count", why + " **{count}**", n=axis.size, s=axis.stride, count=count), count=count)

@@ -57,7 +57,7 @@ def test_the_same_group_means_equal_outputs_and_another_has_a_sample_that_proves
             pool(x, **under(name))
 
 
-@given(layers(), FILLS, FILLS, st.sampled_from(["kernel", "stride", "dilation", "padding", "ceil_mode", "layout"]))
+@given(layers(), FILLS, FILLS, st.sampled_from(["kernel", "stride", "dilation", "padding", "ceil_mode", "p"]))
 def test_two_different_layers_are_judged_as_soundly(layer, fill, other_fill, left_out):
     x, options = layer
     pair = (

@@ -18,7 +18,9 @@ STEM = {"kernel": 3, "stride": 2, "padding": 1}
 def test_random_layers_give_the_sources_numbers(target, monkeypatch):
     class Modelled(dialects.NumPy):
         def pool(self, layer):
-            self.assign(f"modelled(x, **{layer.options.keywords() | {'framework': target}})")
+            self.assign(
+                f"modelled(x, **{layer.options.keywords() | {'framework': target, 'layout': 'channels_first'}})"
+            )
 
         def body(self):
             return Body("from poolviz import pool as modelled", [*self.lines, "y = x"])
@@ -51,7 +53,7 @@ def test_random_layers_give_the_sources_numbers(target, monkeypatch):
     ],
 )
 def test_the_shortest_recipe_and_its_reach(layer, target, steps, every_size):
-    port = poolviz.port((1, 2, 12, 12), **layer, to=target)
+    port = poolviz.port((1, 2, 12, 12), **layer, layout="channels_first", to=target)
     assert (list(port.steps), port.every_size) == (steps, every_size)
 
 

@@ -165,10 +165,10 @@ def test_gradients(by_tables, layer, framework):
 def test_the_recordings_by_force(by_tables, monkeypatch, framework):
     for module in (poolviz.api, poolviz.engines.prepared):
         monkeypatch.setattr(module, "FASTEST", FORCED)
-    poolviz.engines.prepared.runner_for.cache_clear()
+    poolviz.engines.prepared.clear_caches()
     for row in rows(framework):
         check_row(row, framework)
-    poolviz.engines.prepared.runner_for.cache_clear()
+    poolviz.engines.prepared.clear_caches()
     assert by_tables
 
 

@@ -182,7 +182,7 @@ def test_options_show_in_the_signature():
         ({"kernel": 2, "padding": 2**31 - 1}, "does not fit in memory"),
         ({"kernel": 2, "padding": 4, "pad_fill": "reflect"}, "at most 3"),
         ({"kernel": 2, "ceil_mode": "false"}, "True or False"),
-        ({"kernel": 2, "framework": "torch"}, "Did you mean 'pytorch'"),
+        ({"kernel": 2, "framework": "torch"}, "poolviz calls it 'pytorch'"),
         ({"kernel": 2, "op": "avg", "return_indices": True}, "Only a max"),
         ({"kernel": 2, "x": [[1, 2], [3]]}, "rectangular"),
         ({"kernel": 2, "x": RAMP * 1j}, "complex"),

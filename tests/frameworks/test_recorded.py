@@ -8,7 +8,7 @@ FRAMEWORKS = ["pytorch", "tensorflow", "onnxruntime", "opencv", "caffe", "openvi
 
 
 def check_row(row, framework, engine="cpu"):
-    x, case = unpack(row["x"]), dict(row["case"], framework=framework, engine=engine)
+    x, case = unpack(row["x"]), dict(row["case"], framework=framework, engine=engine, layout="channels_first")
     if row.get("refused") or not row["output"]["values"]:
         with pytest.raises(poolviz.PoolingError) as refusal:
             poolviz.pool(x, **case)

@@ -6,14 +6,14 @@ from poolviz.errors import PoolingError
 from poolviz.frameworks import make_plan
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
+from poolviz.plan.rules import unpooled_size
 from poolviz.plan.steps import counted
-from poolviz.plan.unpooling import default_size
 
 MOST_TRIES = 64
 
 
 def default_sizes(plan: Plan) -> tuple[int, ...]:
-    return tuple(default_size(a.count, a.span, a.stride, a.begin + a.end) for a in plan.axes)
+    return tuple(unpooled_size(a.count, a.span, a.stride, a.begin + a.end) for a in plan.axes)
 
 
 def size_sentence(plan: Plan, options: Options, number: int) -> str:

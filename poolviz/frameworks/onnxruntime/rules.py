@@ -69,6 +69,7 @@ _EVIDENCE = Evidence("run", "ONNX Runtime 1.32.0")
 FRAMEWORK = Framework(
     name="onnxruntime",
     title="ONNX Runtime",
+    synonyms=("ort", "onnx runtime", "onnx_runtime"),
     evidence=_EVIDENCE,
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
     lacks=(Feature.SUM,),

@@ -87,6 +87,7 @@ def _vector_code_can_run(row: Axis, lanes: int = 8) -> bool:
 FRAMEWORK = Framework(
     name="opencv",
     title="OpenCV",
+    synonyms=("cv2", "opencv4"),
     evidence=_EVIDENCE,
     defaults=Defaults(stride=1, ceil_mode=True, count_include_pad=True),
     lacks=(Feature.DILATION, Feature.SAME_LOWER),

@@ -52,6 +52,19 @@ def backward(layer: Layer, forward: Plan) -> Backward:
     return Backward(forward, forward)
 
 
+def check_unpooling(layer: Layer, sizes: tuple[int, ...]) -> None:
+    """`max_unpool` allows less than a stride either way from its default size, and knows nothing of dilation."""
+    layer.refuse_any(FRAMEWORK.lacks)
+    for axis, size in zip(layer.axes, sizes, strict=True):
+        default = rules.unpooled_size(axis.size, axis.kernel, axis.stride, axis.begin + axis.end)
+        if abs(size - default) >= axis.stride:
+            low, high = max(default - axis.stride + 1, 1), default + axis.stride - 1
+            raise layer.refusal(
+                f"refuses to unpool {axis.size} to {size}: with kernel {axis.kernel} and stride {axis.stride}, "
+                f"the size must be {low if low == high else f'from {low} to {high}'}"
+            )
+
+
 _TORCHVISION = Evidence("run", "torchvision 0.29.1")
 REGIONS: dict[Op, RegionRules] = {
     "roi": RegionRules(bins.fast_rcnn, _TORCHVISION, backward=bins.fast_rcnn, has_indices=True),
@@ -67,12 +80,15 @@ REGIONS: dict[Op, RegionRules] = {
 FRAMEWORK = Framework(
     name="pytorch",
     title="PyTorch",
+    synonyms=("torch", "torch.nn", "torchvision"),
     evidence=Evidence("run", "PyTorch 2.14.1"),
     defaults=Defaults(stride="kernel", ceil_mode=False, count_include_pad=True),
     lacks=(Feature.SUM, Feature.SAME, Feature.SAME_LOWER, Feature.UNEVEN_PADDING),
     has=(Feature.LP, Feature.DIVISOR_OVERRIDE),
+    unmodelled=(Feature.INT8,),
     rules=plan,
     adaptive=MAXIMUM,
     regions=REGIONS,
     backward=backward,
+    check_unpooling=check_unpooling,
 )

@@ -57,10 +57,12 @@ def backward(layer: Layer, forward: Plan) -> Backward:
 FRAMEWORK = Framework(
     name="tensorflow",
     title="TensorFlow",
+    synonyms=("keras", "tf", "tf.nn", "tf.keras"),
+    is_channels_last=True,
     evidence=Evidence("run", "TensorFlow 2.22.1"),
     defaults=Defaults(stride="kernel", ceil_mode=False, count_include_pad=False, kernel={"max": 2}),
-    lacks=(Feature.SUM, Feature.DILATION, Feature.SAME_LOWER, Feature.CEIL_MODE, Feature.COUNTED_PADDING),
-    unmodelled=(Feature.ADAPTIVE, Feature.INT8),
+    lacks=(Feature.SUM, Feature.SAME_LOWER, Feature.CEIL_MODE, Feature.COUNTED_PADDING),
+    unmodelled=(Feature.ADAPTIVE, Feature.INT8, Feature.DILATION),  # `tf.nn.pool` has the dilation
     rules=plan,
     backward=backward,
 )

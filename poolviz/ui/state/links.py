@@ -18,8 +18,8 @@ from poolviz.io.raw import DTYPES
 from poolviz.io.writing import number_texts
 from poolviz.plan.layer import each_axis
 from poolviz.plan.layout import Array
-from poolviz.plan.option_text import OPTION_READERS, option_text, read_flag, read_sizes
-from poolviz.plan.options import LARGEST_OPTION, Options, flag, is_sequence, one_of, quoted, whole
+from poolviz.plan.option_text import option_text, read_flag, read_sizes
+from poolviz.plan.options import LARGEST_OPTION, OPTION_READERS, Options, flag, is_sequence, one_of, quoted, whole
 from poolviz.plan.steps import times
 from poolviz.ui.limits import check_size
 from poolviz.ui.state.boxes import completed

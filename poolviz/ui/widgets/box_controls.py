@@ -10,8 +10,8 @@ from poolviz.frameworks import framework_named
 from poolviz.io.box_columns import box_columns
 from poolviz.io.reading import read_text
 from poolviz.plan.boxes import COLUMNS
-from poolviz.plan.option_text import OPTION_READERS, option_text
-from poolviz.plan.options import MOST_SAMPLES
+from poolviz.plan.option_text import option_text
+from poolviz.plan.options import MOST_SAMPLES, OPTION_READERS
 from poolviz.ui.state import boxes
 from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.view import View

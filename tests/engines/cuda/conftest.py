@@ -18,7 +18,7 @@ def cupy(monkeypatch):
     """The real one if POOLVIZ_GPU is set, and then there must be a GPU."""
     for module in (api, prepared):
         monkeypatch.setattr(module, "FASTEST", GENERAL)  # the reference needs no fast kernel compiled
-    monkeypatch.setattr(api, "runner_for", prepared.runner_for.__wrapped__)
+    monkeypatch.setattr(api, "runner_for", lambda *key: prepared.runner_for(*key))  # a cache key of its own
     if not IS_REAL:
         if not shutil.which("g++"):
             (pytest.fail if os.environ.get("CI") else pytest.skip)("The CUDA kernels run on the host through g++.")
