@@ -24,7 +24,8 @@ from poolviz.plan.options import OPTION_READERS
 from poolviz.ui.state import links
 from poolviz.ui.state.examples import EXAMPLES, FIRST_VIEW
 from poolviz.ui.state.opening import with_pasted
-from tests.io.test_images import png
+from tests.io.test_formats import tensor_file, workbook
+from tests.io.test_images import png, saved_as
 from tests.io.test_reading import SPELLINGS, saved
 from tests.models.test_models import LENET
 from tests.models.test_pasting import LAYERS
@@ -77,7 +78,8 @@ def test_pasted_boxes():
     def read(text):
         return poolviz.explain((8, 8), "roi", output_size=2, rois=read_text(text, choose=box_columns).array)
 
-    fuzz(read, damaged, ["batch,x1,y1,x2,y2\n0,1,1,4,4\n0,0,2,3,5", "  b x1 y1 x2 y2\n0 0 1 1 4 4\n1 0 1 1 4 4"], 1000)
+    tables = ["batch,x1,y1,x2,y2\n0,1,1,4,4\n0,0,2,3,5", "  b x1 y1 x2 y2\n0 0 1 1 4 4\n1 0 1 1 4 4"]
+    fuzz(read, damaged, [*tables, "# y1 x1 y2 x2\n1 1 4 4"], 1000)
 
 
 def test_pasted_layers():
@@ -91,6 +93,8 @@ def test_pasted_stacks():
 @pytest.mark.filterwarnings("ignore")
 def test_files():
     arrays = [saved(save, np.eye(2)) for save in (np.save, np.savez, np.savez_compressed)]
+    arrays += [tensor_file("BF16", [2], bytes(4)), workbook([[1, 2]])]
+    arrays += [saved_as(kind, *[np.eye(2, dtype=np.uint8)] * 2) for kind in ("GIF", "TIFF", "WEBP")]
     fuzz(read_file, damaged_bytes, [*arrays, png(1, 1, 16, 2, bytes(7)), "1;2\n3;4".encode("utf-16")], 2000)
 
 

@@ -1,32 +1,46 @@
 """The `poolviz` command."""
 
 import argparse
-import io
+import importlib
+import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 
-from poolviz.cli import app, audit, compare, diagnose, draw, explain, port, run
+from poolviz.cli.streams import surviving_closed_pipes
 from poolviz.errors import PoolingError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status: 0, 1 for a check that fails, or 2 for an error."""
+    with surviving_closed_pipes():
+        try:
+            try:
+                parsed = _parser().parse_args(arguments)
+                return int(parsed.execute(parsed) or 0)
+            finally:
+                sys.stdout.flush()
+        except (PoolingError, OSError) as error:
+            print(f"poolviz: {_with_flags(str(error))}", file=sys.stderr)
+            return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    """Each module here that has `add_arguments` and `execute` is a command, and its docstring is the help."""
     parser = argparse.ArgumentParser(
         prog="poolviz", description="See what a pooling layer computes, exactly as each framework computes it."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (app, explain, run, compare, port, diagnose, audit, draw):
-        name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
-        module.add_arguments(command)
-        command.set_defaults(execute=module.execute)
-    parsed = parser.parse_args(arguments)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a redirected stream on Windows has no ⌈ or →
-            stream.reconfigure(encoding="utf-8")
-    try:
-        return int(parsed.execute(parsed) or 0)
-    except BrokenPipeError:
-        return 0
-    except (PoolingError, OSError) as error:
-        print(f"poolviz: {error}", file=sys.stderr)
-        return 2
+    for _, name, _ in pkgutil.iter_modules(__path__):
+        module = importlib.import_module(f"{__name__}.{name}")
+        if hasattr(module, "execute"):
+            command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+            module.add_arguments(command)
+            command.set_defaults(execute=module.execute)
+    return parser
+
+
+def _with_flags(message: str) -> str:
+    """The library's advice names Python keywords, such as kernel=(2, 2), which here is --kernel 2,2."""
+    message = re.sub(r"\blayout=[\"'](\w+)[\"']", r"--layout \1", message)
+    return re.sub(r"\bkernel=\(([\d, ]+)\)", lambda sizes: f"--kernel {sizes[1].replace(' ', '')}", message)

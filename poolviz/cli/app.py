@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def app_script() -> Path:
-    """Inside the package once installed from a wheel, and beside it in a checkout."""
+    """Find app.py, which is inside the package once installed from a wheel, and beside it in a checkout."""
     package = Path(poolviz.__file__).parent
     installed = package / "site" / "app.py"
     return installed if installed.exists() else package.parent / "app.py"

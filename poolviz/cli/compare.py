@@ -3,7 +3,7 @@
 import argparse
 
 from poolviz.api import compare
-from poolviz.cli.files import names_a_file, read_array
+from poolviz.cli.files import in_layout, names_a_file, read_named
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords, shape_of
 from poolviz.cli.reports import add_json, print_report
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(parsed: argparse.Namespace) -> None:
     comparison = compare(
-        read_array(parsed.shape, parsed.layout) if names_a_file(parsed.shape) else shape_of(parsed),
+        in_layout(read_named(parsed.shape), parsed) if names_a_file(parsed.shape) else shape_of(parsed),
         frameworks=parsed.frameworks and [name.strip() for name in parsed.frameworks.split(",")],
         lowerings=parsed.lowerings,
         return_indices=parsed.return_indices,

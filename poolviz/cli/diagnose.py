@@ -1,15 +1,11 @@
 """Find the layers that turn one array into another. The exit status is 1 if none does."""
 
 import argparse
-from pathlib import Path
 
 from poolviz.api import diagnose
-from poolviz.cli.files import read_array
+from poolviz.cli.files import in_layout, read_named
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords
 from poolviz.cli.reports import add_json, print_report
-from poolviz.errors import PoolingError
-from poolviz.io import raw
-from poolviz.plan.layout import Array
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,16 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def _read(name: str, shape: str | None, parsed: argparse.Namespace) -> Array:
-    if not shape and not raw.is_raw(name):
-        return read_array(name, parsed.layout)
-    try:
-        return raw.read_raw(Path(name).read_bytes(), shape or "", parsed.dtype, most=None)
-    except PoolingError as error:
-        raise PoolingError(f"{name}: {error}") from None
-
-
 def execute(parsed: argparse.Namespace) -> bool:
-    x, y = _read(parsed.input, parsed.input_shape, parsed), _read(parsed.output, parsed.output_shape, parsed)
+    given = read_named(parsed.input, dump=(parsed.input_shape, parsed.dtype))
+    pooled = read_named(parsed.output, dump=(parsed.output_shape, parsed.dtype))
+    if given.is_image != pooled.is_image and not parsed.layout:  # an image takes the order of the other array
+        image, other = (given.array, pooled.array) if given.is_image else (pooled.array, given.array)
+        if other.ndim == 4 and other.shape[3] == image.shape[1] != other.shape[1]:
+            parsed.layout = "channels_last"
+    x, y = in_layout(given, parsed), in_layout(pooled, parsed)
     print_report(fits := diagnose(x, y, **layer_keywords(parsed, needs_op=False)), parsed)
     return not fits

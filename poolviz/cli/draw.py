@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from poolviz.api import explain, show
-from poolviz.cli.files import names_a_file, read_array, refuse_to_replace
+from poolviz.cli.files import check_targets, in_layout, names_a_file, read_named
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords, shape_of
+from poolviz.io.saving import save
 from poolviz.plan.option_text import read_sizes
 from poolviz.plan.options import one_of, read_shape, whole
 
@@ -32,10 +33,10 @@ def execute(parsed: argparse.Namespace) -> None:
     from poolviz.io.size_limit import check_size
     from poolviz.render.exports.figure import kind_of
 
-    kind_of(parsed.output)
-    refuse_to_replace(parsed.output, parsed.force)
+    kind = kind_of(parsed.output)
+    check_targets([parsed.output], parsed.force)
+    x = in_layout(read_named(parsed.shape), parsed) if names_a_file(parsed.shape) else None
     keywords = layer_keywords(parsed)
-    x = read_array(parsed.shape, parsed.layout) if names_a_file(parsed.shape) else None
     plan = explain(shape_of(parsed) if x is None else x.shape, **keywords).plan
     if x is None:
         check_size("The input", plan.layout.shape)
@@ -47,4 +48,4 @@ def execute(parsed: argparse.Namespace) -> None:
         keywords["show"] = parsed.show
     window = read_shape(read_sizes("window", parsed.window)) if parsed.window else ()
     place = {name: getattr(parsed, name) for name in ("batch", "channel", "box", "theme")}
-    show(x, window=window, **place, **keywords).save(parsed.output)
+    save(parsed.output, show(x, window=window, **place, **keywords).export(kind))

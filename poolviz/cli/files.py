@@ -1,36 +1,62 @@
 """The files that commands read and write."""
 
+import argparse
+import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from poolviz.errors import PoolingError
+from poolviz.io import raw
 from poolviz.io.box_columns import box_columns
-from poolviz.io.writing import to_csv, to_npy
+from poolviz.io.saving import is_standard_output, is_stream
 from poolviz.plan.layout import Array
+
+if TYPE_CHECKING:
+    from poolviz.io.reading import Reading
 
 
 def names_a_file(text: str) -> bool:
-    """Where a command takes a shape or a file."""
-    return text == "-" or bool(Path(text).suffix) or Path(text).is_file()
+    """Tell a file's name from a shape, where a command takes either."""
+    return text == "-" or bool(Path(text).suffix) or os.path.exists(text)
 
 
-def read_array(name: str, layout: str | None = None, are_boxes: bool = False) -> Array:
-    from poolviz.io.reading import read_file  # the other commands start faster without it
+def read_named(name: str, are_boxes: bool = False, dump: tuple[str | None, str] | None = None) -> "Reading":
+    """Read a file, or standard input for -, and print what was left out. `dump` is a raw dump's shape and type."""
+    from poolviz.io.reading import Reading, read_file  # the other commands start faster without it
 
+    content = (sys.stdin.buffer.read() if sys.stdin else b"") if name == "-" else Path(name).read_bytes()
     try:
-        content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+        if dump and (dump[0] or raw.is_raw(name)):
+            return Reading(raw.read_raw(content, dump[0] or "", dump[1], most=None), was_text=False)
         reading = read_file(content, None, box_columns if are_boxes else None)
     except PoolingError as error:
         raise PoolingError(f"{name}: {error}") from None
     for note in reading.notes:
         print(f"poolviz: {name}: {note}", file=sys.stderr)
-    return reading.array.transpose(0, 2, 3, 1) if reading.is_image and layout == "channels_last" else reading.array
+    return reading
 
 
-def write_array(path: Path, array: Array) -> None:
-    path.write_bytes(to_npy(array) if path.suffix.lower() == ".npy" else to_csv(array).encode())
+def read_array(name: str, are_boxes: bool = False) -> Array:
+    """Read a file's numbers as they are stored."""
+    return read_named(name, are_boxes).array
 
 
-def refuse_to_replace(path: Path, force: bool) -> None:
-    if path.exists() and not force:
-        raise PoolingError(f"{path} exists. Add --force to replace it.")
+def in_layout(reading: "Reading", parsed: argparse.Namespace) -> Array:
+    """Give an input in the order that --layout names. An image's own order is known, so it fills that flag in."""
+    if not reading.is_image:
+        return reading.array
+    parsed.layout = (parsed.layout or "channels_first").lower()
+    return reading.array.transpose(0, 2, 3, 1) if parsed.layout == "channels_last" else reading.array
+
+
+def check_targets(paths: list[Path], force: bool, is_printing: bool = False) -> None:
+    """Before any work, refuse to replace a file unasked, or to write two outputs to one place."""
+    places = {"-" if is_standard_output(path) else os.path.realpath(path).casefold() for path in paths}
+    if len(places) < len(paths) or (is_printing and "-" in places):
+        raise PoolingError("The output and the indices need different files.")
+    for path in paths:
+        if path.is_dir():
+            raise PoolingError(f"{path} is a folder.")
+        if path.exists() and not force and not is_stream(path):
+            raise PoolingError(f"{path} exists. Add --force to replace it.")

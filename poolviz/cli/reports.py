@@ -1,4 +1,4 @@
-"""A result as text or as JSON."""
+"""Print a result as text or as JSON."""
 
 import argparse
 import json

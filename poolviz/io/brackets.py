@@ -1,5 +1,6 @@
-"""Read nested brackets: a Python list, or a NumPy, PyTorch or TensorFlow printout. Nothing is executed."""
+"""Read nested brackets: a list, a tensor's printout, a MATLAB matrix or a C initialiser. Nothing is executed."""
 
+import math
 import re
 from typing import Any
 
@@ -9,28 +10,39 @@ from poolviz.errors import PoolingError
 from poolviz.io.cells import number_or_none, shortened
 from poolviz.plan.layout import Array
 from poolviz.plan.options import quoted
-from poolviz.plan.steps import counted
+from poolviz.plan.steps import counted, times
 
 DEEPEST = 8
 
 # What may stand around the brackets without changing the numbers: x = np.array(…, dtype=float32)
 _OPENING = re.compile(
-    r"\s*(?:(?:>>>|Out ?\[\d+\]:|Parameter containing:)\s*)?(?:[\w.]+\s*[=:]\s*)?"
+    r"\s*(?:(?:>{1,3}|Out ?\[\d+\]:|Parameter containing:)\s*)?(?:[\w.]+\s*(?:[=:]|<-)\s*)?"
     r"(?:<tf\.\w+[^\[\]]{0,200}?numpy=\s*)?(?:(?:\w+\.)*(?:\w*array|\w*tensor|constant|matrix)\s*\(\s*)*"
-    r"(?=[\[({])",
+    r"c?(?=[\[({])",
     re.IGNORECASE,
 )
-_CLOSING = re.compile(r"(?:[\s,;)>]|\w+\s*=\s*(?:\([\d, ]*\)|<\w+>|[\w.:'\"]+)|(?:np|torch)\.\w+)*+")
+_CLOSING = re.compile(
+    r"(?:[\s,;)>]|(?:np|torch|tf)\.\w+|(?:dtype|device|grad_fn|requires_grad|shape|name|order|copy|weak_type)"
+    r"\s*=\s*(?:[(\[][\d, ]*[)\]]|<\w+>|[\w.:'\"]+))*+"
+)
+_C_COMMENT = re.compile(r"/\*(?s:.*?)(?:\*/|\Z)|//.*|^[ \t]*# ?(?:include|define|pragma)\b.*", re.MULTILINE)
+# static const float x[2][3] =
+_C_DECLARATION = re.compile(
+    r"\s*([A-Za-z_][\w\s:<>,*()\[\]]{,300}?)(?:=\s*(?:new [\w\[\], ]{,40})?)?\s*(?=\{[\s{]*[-+.\w])"
+)
+_C_INTEGERS = {f"{sign}int{bits}_t": f"{sign}int{bits}" for bits in (8, 16, 32) for sign in ("u", "")}
+_C_INTEGERS |= {"unsigned char": "uint8", "signed char": "int8", "unsigned short": "uint16", "short": "int16"}
 _WRAPPED_NUMBER = re.compile(r"(?:(?:np|numpy)\.(?:float|u?int)\d+|float|tensor)\(['\"]?([^()\[\]'\"]*)['\"]?\)")
 _MODULE = re.compile(r"\b(?:np|numpy|math|torch)\.(?=nan|inf)", re.IGNORECASE)
 _TOKEN = re.compile(r"[\[\](){},;]|[^\s\[\](){},;]+")
-_ROWS_BY_SEMICOLON = re.compile(r"\[[^\[\];]*;[^\[\]]*\]")
+_ONE_LIST = re.compile(r"\[([^\[\]()]*)\]([^\[\]]*)")
 _PARTNER = {"[": "]", "(": ")", "{": "}"}
 
 
 def has_brackets(text: str) -> bool:
     """Whether `text` is a list, as against a table whose title happens to hold brackets."""
-    starts_as_list = (opening := _OPENING.match(text)) and re.match(
+    text = _C_COMMENT.sub(" ", text)
+    starts_as_list = (opening := _opening(text)) and re.match(
         r"[\[({\s]+(?:[-+.\d\])}]|nan|inf|true|false|np\.|float|tensor)",
         text[opening.end() : opening.end() + 100_000],
         re.IGNORECASE,
@@ -38,20 +50,75 @@ def has_brackets(text: str) -> bool:
     return bool(starts_as_list or re.search(r"\[\s*\[", text))
 
 
+def _opening(text: str) -> re.Match[str] | None:
+    return _OPENING.match(text) or _C_DECLARATION.match(text)
+
+
 def read_brackets(text: str) -> Array:
-    opening = _OPENING.match(text)
-    if opening is None:
-        before = text[: text.index("[")].strip()
+    """Read the one array that `text` holds, in the shape that its brackets or its declaration give."""
+    text = re.sub(r"%.*", "", _C_COMMENT.sub(" ", text))
+    if (opening := _opening(text)) is None:
+        before = text.partition("[")[0].strip()
         raise PoolingError(f"Paste the list alone: {quoted(before)} before it is not understood.")
     body = re.sub(r"#.*", "", text[opening.end() :])
     body = _MODULE.sub("", _WRAPPED_NUMBER.sub(r"\1", body))
-    if _ROWS_BY_SEMICOLON.match(body):  # MATLAB's [1 2; 3 4]
-        inside, rest = body[1:].split("]", 1)
-        body = "[" + "".join(f"[{row}]" for row in inside.split(";") if row.strip()) + "]" + rest
+    if body.startswith("{"):  # in C, a leading zero marks octal
+        body = re.sub(r"(?<![\w.])(?<![eEpP][-+])0([0-7]+)(?![\d.eE])", lambda m: hex(int(m[1], 8)), body)
+    elif (flat := _ONE_LIST.fullmatch(body)) and "(" not in opening[0]:
+        body = _with_matlab_rows(flat[1], flat[2]) + flat[2]
     lists = _nested_lists(body)
     nested = lists[0] if len(lists) == 1 else lists
     _check_rectangular(nested)
-    return np.array(nested, np.float64)
+    array = np.array(nested, np.float64)
+    if opening.re is _C_DECLARATION:
+        return _in_shape(_in_c_type(array, opening[1]), re.findall(r"\[\s*([^\[\]]*?)\s*\]", opening[1]))
+    shape = re.search(r"shape\s*=\s*[(\[]([\d, ]*)", body)
+    return _in_shape(array, re.findall(r"\d+", shape[1])) if shape else array
+
+
+def _with_matlab_rows(inside: str, after: str) -> str:
+    """Within one pair of brackets, a line break ends a row in MATLAB, but only wraps a list in Python and NumPy."""
+    lines = [line for line in re.sub(r"\.\.\.[ \t]*\r?\n", " ", inside).splitlines() if line.strip()]
+    rows = [row for line in lines for row in line.split(";") if row.strip()]
+    if ";" not in inside:
+        is_python = all(line.rstrip().endswith(",") for line in lines[:-1])
+        is_numpy = "," not in inside and ";" not in after and all(len(line) > 55 for line in lines[:-1])
+        lengths = {len(row.replace(",", " ").split()) for row in rows}
+        is_matrix = len(rows) > 1 and len(lengths) == 1 and lengths != {1}
+        if is_matrix and (is_numpy or (is_python and ";" in after)):
+            raise PoolingError(
+                f"These {len(rows)} lines may be the rows of a matrix, or one wrapped list. "
+                "End each row with a semicolon, or put the list on one line."
+            )
+        if is_python or is_numpy or lengths == {1}:
+            return f"[{inside}]"
+    return "[" + "".join(f"[{row}]" for row in rows) + "]"
+
+
+def _in_c_type(array: Array, declaration: str) -> Array:
+    """The values that the declared type holds: 0xFF is −1 as an int8_t."""
+    dtype = next((dtype for name, dtype in _C_INTEGERS.items() if re.search(rf"\b{name}\b", declaration)), None)
+    if dtype and (np.abs(array) < 2**32).all():
+        return array.astype(np.int64).astype(dtype).astype(np.float64)
+    if re.search(r"\bchar\b", declaration) and (array > 127).any():
+        raise PoolingError("A char above 127 is negative on some machines. Declare it as int8_t or uint8_t.")
+    return array
+
+
+def _in_shape(array: Array, declared: list[str]) -> Array:
+    """A flat list takes its declared shape. A size that is a name, or left out, is unknown."""
+    sizes = [int(size) if re.fullmatch(r"[1-9]\d{,11}", size) else -1 for size in declared]
+    if array.ndim == 1 and sizes and sizes.count(-1) <= (1 if sizes[1:] else 0) and len(sizes) <= DEEPEST:
+        known = abs(math.prod(sizes))
+        if array.size == known or (-1 in sizes and array.size % known == 0):
+            return array.reshape(sizes)
+    if len(sizes) > array.ndim or any(size not in (-1, n) for size, n in zip(sizes, array.shape, strict=False)):
+        shape = " × ".join(size or "?" for size in declared)[:60]
+        raise PoolingError(
+            f"The shape is declared as {shape}, but the values are {times(array.shape)}. "
+            "Give every value, and every size as a number."
+        )
+    return array
 
 
 def _nested_lists(body: str) -> list[Any]:

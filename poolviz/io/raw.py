@@ -17,11 +17,12 @@ DTYPES += [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
 
 
 def is_raw(file_name: str) -> bool:
+    """Whether a file's name marks it as a raw dump."""
     return file_name.lower().rpartition(".")[2] in SUFFIXES
 
 
 def read_raw(content: bytes, shape_text: str, dtype_name: str, most: int | None = MOST_VALUES) -> Array:
-    """Little-endian, with the last axis fastest."""
+    """Read a little-endian dump whose last axis runs fastest."""
     dtype = np.dtype(one_of("dtype", dtype_name, DTYPES))
     if not shape_text.strip():
         raise PoolingError(f"A raw dump needs its shape. It has {len(content) / dtype.itemsize:,.10g} {dtype} values.")

@@ -1,116 +1,84 @@
-"""An array from pasted text or a file."""
+"""Read an array from pasted text or a file."""
 
-import io
 import math
 import re
-import tokenize
-import zipfile
-import zlib
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
+import chardet
 import numpy as np
-from charset_normalizer import from_bytes
 
-from poolviz.engines.dtypes import as_numbers
 from poolviz.errors import PoolingError
+from poolviz.io import formats
 from poolviz.io.brackets import has_brackets, read_brackets
 from poolviz.io.cells import plain
-from poolviz.io.images import SIGNATURES, read_image
+from poolviz.io.images import read_image
+from poolviz.io.printouts import is_r_vector
 from poolviz.io.size_limit import MOST_VALUES, check_size
-from poolviz.io.table import Chooser, read_table
+from poolviz.io.table import Chooser, read_rows, read_table
 from poolviz.plan.layout import Array
-from poolviz.plan.options import quoted
-from poolviz.plan.steps import listed, times
+from poolviz.plan.steps import times
 
 _SHAPE_COMMENT = re.compile(r"\"?# shape: (\d{1,12}(?: x \d{1,12}){0,4})")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
 
 
 class Reading(NamedTuple):
+    """An array that was read, and what is known of where it came from."""
+
     array: Array
     notes: tuple[str, ...] = ()  # what was left out
     was_text: bool = True  # and so had no dtype of its own
-    is_image: bool = False
+    is_image: bool = False  # and so is (frames, channels, height, width)
 
 
 def read_text(text: str, most: int | None = MOST_VALUES, choose: Chooser | None = None) -> Reading:
+    """Read a table, a list or a printout of at most `most` values. To read boxes, give `box_columns` as `choose`."""
     text = re.sub(r"(?m)^```\w*", "", plain(text))  # a Markdown code fence
     if most is not None and len(text) > 2 * most and max(map(text.count, ",;\t\n")) > most:
         check_size("The text", (max(map(text.count, ",;\t\n")),), most)
-    if has_brackets(text):
-        return _checked(read_brackets(text), most)
-    table, notes = read_table(text, choose)
-    if declared := _SHAPE_COMMENT.match(text):
-        shape = tuple(int(size) for size in declared[1].split(" x "))
-        if math.prod(shape) != table.size:
-            raise PoolingError(f"Row 1 gives the shape {times(shape)}, but {table.size} values follow.")
-        return _checked(table.reshape(shape), most, *notes)
-    return _checked(table.ravel() if 1 in table.shape else table, most, *notes)
+    if not is_r_vector(text) and "\\begin" not in text and has_brackets(text):
+        return _checked(Reading(read_brackets(text)), most, choose)
+    declared = _SHAPE_COMMENT.match(text)
+    table, notes = read_table(text, choose, is_declared=bool(declared))
+    shape = tuple(int(size) for size in declared[1].split(" x ")) if declared else _signal_or_plane(table)
+    if math.prod(shape) != table.size:
+        raise PoolingError(f"Row 1 gives the shape {times(shape)}, but {table.size} values follow.")
+    return _checked(Reading(table.reshape(shape), tuple(notes)), most, choose)
 
 
 def read_file(content: bytes, most: int | None = MOST_VALUES, choose: Chooser | None = None) -> Reading:
-    """Reads .npy, .npz, PNG, JPEG and text, told apart by their content."""
-    try:
-        if content.startswith(np.lib.format.MAGIC_PREFIX):
-            return _checked(_read_npy(io.BytesIO(content), len(content), most), most)._replace(was_text=False)
-        if content.startswith(b"PK\x03\x04"):
-            return _checked(_read_npz(content, most), most)._replace(was_text=False)
-    except PoolingError:
-        raise
-    except MemoryError:
-        raise PoolingError("The file's array does not fit in memory.") from None
-    except (ValueError, TypeError, EOFError, RuntimeError, SyntaxError, OSError) as error:
-        raise _damaged(error) from None
-    except (zipfile.BadZipFile, zlib.error, tokenize.TokenError) as error:
-        raise _damaged(error) from None
-    if content.startswith(SIGNATURES):
-        array, notes = read_image(content, most)
-        return Reading(array, notes, was_text=False, is_image=True)
-    text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if text is None or "\0" in str(text):
-        raise PoolingError("The file is neither text, such as .csv, nor a NumPy .npy or .npz file, nor a PNG or JPEG.")
-    return read_text(str(text), most, choose)
+    """Read an array file, a workbook, an image or text, told apart by content. The arguments are as in `read_text`."""
+    stored = formats.read_known(content, most)
+    if isinstance(stored, list):
+        table, notes = read_rows(stored, "\t", choose)
+        return _checked(Reading(table.reshape(_signal_or_plane(table)), tuple(notes)), most, choose)
+    if stored is not None:
+        return _checked(Reading(stored, was_text=False), most, choose)
+    if image := read_image(content, most):
+        return Reading(*image, was_text=False, is_image=True)
+    encoding = chardet.detect(content, prefer_superset=True)["encoding"]
+    if encoding is None:
+        raise PoolingError(f"The file is neither text, such as .csv, nor {formats.NAMES}, nor an image.")
+    return read_text(content.decode(encoding, "replace"), most, choose)
 
 
-def _damaged(error: Exception) -> PoolingError:
-    return PoolingError(f"The NumPy file is damaged: {str(error)[:120]}")
+def _signal_or_plane(table: Array) -> tuple[int, ...]:
+    return (table.size,) if 1 in table.shape else table.shape
 
 
-def _read_npy(file: IO[bytes], length: int, most: int | None) -> Array:
-    npy = np.lib.format
-    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
-    as_numbers(np.empty(0, dtype))
-    check_size("The array", shape, most)
-    if math.prod(shape) * dtype.itemsize > length - file.tell():
-        raise PoolingError(f"The file is cut off: it is too short for its array of {times(shape)}.")
-    file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
-
-
-def _read_npz(content: bytes, most: int | None) -> Array:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-        if not members:
-            raise PoolingError("The file is a zip archive with no NumPy array. Save a spreadsheet as .csv.")
-        if len(members) > 1:
-            names = listed(quoted(member.filename[:-4]) for member in members[:6])
-            raise PoolingError(f"The file holds {len(members)} arrays ({names}). Save one with np.save.")
-        with archive.open(members[0]) as file:
-            return _read_npy(file, members[0].file_size, most)
-
-
-def _checked(array: Array, most: int | None, *notes: str) -> Reading:
+def _checked(reading: Reading, most: int | None, choose: Chooser | None) -> Reading:
+    array, notes = reading.array, reading.notes
     check_size("The array", array.shape, most)
     if not array.size:
         raise PoolingError("There are no numbers here.")
     if not 1 <= array.ndim <= 5:
         raise PoolingError(f"The array has {array.ndim} axes, and pooling takes one to five.")
-    return Reading(array.astype(array.dtype.newbyteorder("="), copy=False), notes)
+    if choose and array.shape[-1] == 4:
+        array, notes = np.insert(array, 0, 0, axis=-1), (*notes, "The boxes have no batch index, so it is 0.")
+    return reading._replace(array=array.astype(array.dtype.newbyteorder("="), copy=False), notes=notes)
 
 
 def narrowed_if_lossless(array: Array) -> Array:
-    """Typed numbers as float32, which the frameworks use, unless that would change a digit."""
+    """Convert typed numbers to float32, which the frameworks use, unless that would change a digit."""
     with np.errstate(all="ignore"):
         narrow = array.astype(np.float32)
         changed = array[(narrow != array) & ~np.isnan(array)]

@@ -2,89 +2,143 @@
 
 import csv
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from poolviz.errors import PoolingError
-from poolviz.io.cells import number_or_none, shortened, two_readings
+from poolviz.io import headers, printouts
+from poolviz.io.cells import NUMERAL, is_label, number_or_none, shortened, two_readings
+from poolviz.io.printouts import Row
 from poolviz.plan.layout import Array
 from poolviz.plan.options import quoted
 from poolviz.plan.steps import counted, listed
 
-_INDEX_HEADINGS = {"", "#", "id", "idx", "index", "no", "no.", "nr", "row", "unnamed: 0"}
-_MISSING = re.compile(r"n/?a|null|none|#.+", re.IGNORECASE)
-_NUMERAL = re.compile(r"[-+]?(?:[.,]?\d[\d.,' ]*(?:e[-+]?\d+)?|nan|inf(?:inity)?)|true|false", re.IGNORECASE)
-_SKIPPED_LINE = re.compile(r"[\s,;|\"]*|\s*#(?![,;\t]|[A-Z/0]+[!?]|N/A).*|\"?sep=.\"?|[-\s|:=+]{3,}")
+_BLANK = re.compile(r"(?!\"\"$)[\s,;|\"]*|\"?sep=.\"?|[-\s|:=+]{3,}|, , \d+")  # a lone "" is one empty cell
+_COMMENT = re.compile(r"\s*(?:#(?![,;\t]|[A-Z/0]+[!?]|N/A)|%|//)[#%\s]*(.*)|\"(# shape: .*)")
+_ASSIGNMENT = re.compile(r"\s*(?:>+\s*)?(?!shape|size|dim)[^\W\d][\w. ]{,40}(?:=|:|<-)\s*(?=\S)", re.IGNORECASE)
+_ONE_COMMA = re.compile(r"[-+]?(?:0|[1-9]\d*|[1-9]\d{,2}(?:\.\d{3})+(?=,0\d))(?:,\d+(?:[eE][-+]?\d+)?)?")
+_INDEX_NOTE = "Left out the first column: it names the rows."
+
+# From a header and the table's width, the columns to read, in order. None reads them all.
+Chooser = Callable[[list[str], int], list[int] | None]
+Table = tuple[Array, list[str]]  # the numbers, and a sentence for each thing around them that was left out
 
 
-class Row(NamedTuple):
-    number: int  # as an editor counts lines
-    text: str
-
-
-Splitter = Callable[[Row], list[str]]
-Chooser = Callable[[list[str]], list[int] | None]  # from a header, the columns to read, in order
-
-
-def read_table(text: str, choose: Chooser | None = None) -> tuple[Array, list[str]]:
-    """The numbers, and a sentence for each thing around them that was left out."""
-    rows = [Row(i, line) for i, line in enumerate(text.splitlines(), 1) if not _SKIPPED_LINE.fullmatch(line)]
+def read_table(text: str, choose: Chooser | None = None, is_declared: bool = False) -> Table:
+    """Read separated values, a LaTeX matrix, or a printout. A table whose shape `is_declared` has no header."""
+    if latex := printouts.read_latex(text):
+        return read_rows(latex[0], "\t", choose, may_have_header=latex[1])
+    printouts.refuse_pages(text)
+    lines = [Row(i, line) for i, line in enumerate(text.splitlines(), 1) if not _BLANK.fullmatch(line)]
+    rows = [row for row in lines if not _COMMENT.fullmatch(row.text)]
     if not rows:
         raise PoolingError("There are no numbers here.")
-    rows = _with_semicolon_rows(rows)
-    separator = _separator(rows)
+    if (values := printouts.read_printout(rows)) is not None:
+        return read_rows(values, "\t", may_have_header=False)
+    if frame := printouts.read_frame(rows):
+        array, notes = _read_body(frame[0], frame[1], "\t", choose, may_have_index=False)
+        return array, [*notes, _INDEX_NOTE]
+    numbers = _with_semicolon_rows(_without_assignment(rows))
+    is_code = not rows[0].text.startswith(numbers[0].text) or len(numbers) > len(rows)
+    comments = [Row(row.number, found[1] or "") for row in lines[:50] if (found := _COMMENT.fullmatch(row.text))]
+    return read_rows(numbers, _separator(numbers, is_declared), choose, not (is_declared or is_code), comments)
 
-    def split(row: Row) -> list[str]:
-        return _split(row, separator)
 
-    first = _first_row_of_numbers(rows, split)
-    headings, body = rows[:first], rows[first:]
-    columns = [i for i, cell in enumerate(split(body[0])) if cell]
+def read_rows(
+    rows: list[Row],
+    separator: str | None,
+    choose: Chooser | None = None,
+    may_have_header: bool = True,
+    comments: Sequence[Row] = (),
+) -> Table:
+    """Read rows whose separator is known. `choose` also looks for a header among the `comments`."""
+    if not rows:
+        raise PoolingError("There are no numbers here.")
+    first = headers.first_row_of_numbers(rows, partial(_split, separator=separator)) if may_have_header else 0
+    return _read_body(rows[:first], rows[first:], separator, choose, may_have_header, comments)
+
+
+def _read_body(
+    headings: list[Row],
+    body: list[Row],
+    separator: str | None,
+    choose: Chooser | None,
+    may_have_index: bool,
+    comments: Sequence[Row] = (),
+) -> Table:
+    split = partial(_split, separator=separator)
+    if not body or not (columns := [j for j, cell in enumerate(split(body[0])) if cell]):
+        raise PoolingError(f"Row {body[0].number} is empty." if body else "There are no numbers here.")
     notes = []
     if headings:
-        which = f"{'row' if first == 1 else 'rows'} {listed(row.number for row in headings)}"
+        which = f"{'row' if len(headings) == 1 else 'rows'} {listed(row.number for row in headings)}"
         notes.append(f"Left out {which}: a title or header.")
-    if choose and headings and (chosen := choose(header := split(headings[-1]))):
-        if others := [quoted(name) for j, name in enumerate(header) if name and j not in chosen]:
-            notes.append(f"Left out {listed(others[:8])}.")
-        return _named_columns(header, chosen, body, separator), notes
+    for row in [*reversed(headings), *reversed(comments)]:
+        header = _header_cells(row, separator)
+        if choose and (chosen := choose(header, len(split(body[0])))):
+            if others := [quoted(name) for j, name in enumerate(header) if name and j not in chosen]:
+                notes.append(f"Left out {listed(others[:8])}.")
+            return _named_columns(header, chosen, body, separator), notes
     skipped = None
-    if _has_index_column(headings, body, columns, split):
+    if may_have_index and headers.has_index_column(headings, body, columns, split):
         skipped = columns.pop(0)
-        notes.append("Left out the first column: it names the rows.")
-    elif not headings:
-        _refuse_numbered_header(body, split)
-    named = [j for j, cell in enumerate(split(headings[-1])) if cell and j > columns[0]] if headings else []
-    if len(named) < len(columns) - 1 or separator is None:  # a title, whose words are no column names
+        notes.append(_INDEX_NOTE)
+    named = [j for j, cell in enumerate(split(headings[-1])) if cell and j >= columns[0]] if headings else []
+    if len(named) < len(columns):  # a title, whose words are no column names
         named = []
-    if empty := sorted({*range(columns[0], columns[-1]), *named} - {*columns}):
+    if separator and may_have_index and (empty := sorted({*range(columns[0], columns[-1]), *named} - {*columns})):
         notes.append(f"Left out column {listed(j + 1 for j in empty[:8])}: it is empty.")
-    spelling = _Spelling(body, separator, columns)
+    marks = _NumberFormat(body, separator, columns)
     values = np.empty((len(body), len(columns)))
     for i, row in enumerate(body):
         cells = split(row)
         if [j for j, cell in enumerate(cells) if cell and j != skipped] != columns:
             raise _mismatch(row, cells, body[0], columns, skipped)
-        values[i] = [spelling.number(cells[j], row, j) for j in columns]
+        values[i] = [marks.number(cells[j], row, j) for j in columns]
+    if may_have_index and skipped is None and not named:
+        headers.refuse_unclear_header(body, columns, split)
     return values, notes
+
+
+def _header_cells(row: Row, separator: str | None) -> list[str]:
+    """A header written by hand, as for np.savetxt, may have a separator of its own, and a lead such as "columns:"."""
+    cells = _split(Row(row.number, re.sub(r"^\w+: (?!\d)", "", row.text)), separator)
+    is_one_phrase = len(cells) == 1 or separator is None
+    return re.findall(r"[^\s,;]+", " ".join(cells)) if is_one_phrase else cells
 
 
 def _named_columns(header: list[str], chosen: list[int], body: list[Row], separator: str | None) -> Array:
     table = [_split(row, separator) for row in body]
     # A printout has no name above its index.
-    shift = len(table[0]) == len(header) + 1 and separator is None and _counts_up([cells[0] for cells in table])
+    is_indexed = all(cells[:1] == [str(i + (table[0][0] == "1"))] for i, cells in enumerate(table))
+    shift = len(table[0]) == len(header) + 1 and separator in (None, "\t") and is_indexed and len(table) > 1
     for row, cells in zip(body, table, strict=True):
         if len(cells) <= max(chosen) + shift or any(cells[len(header) + shift :]):
             raise PoolingError(
                 f"Row {row.number} has {counted(len(cells), 'value')}, but the header has {len(header)}."
             )
     columns = [j + shift for j in chosen]
-    spelling = _Spelling(body, separator, columns)
-    return np.array(
-        [[spelling.number(cells[j], row, j) for j in columns] for row, cells in zip(body, table, strict=True)]
-    )
+    marks = _NumberFormat(body, separator, columns)
+    return np.array([[marks.number(cells[j], row, j) for j in columns] for row, cells in zip(body, table, strict=True)])
+
+
+def _without_assignment(rows: list[Row]) -> list[Row]:
+    """In `X = 1 2 3` above more rows, the name is no title: the numbers are the first row."""
+    for i, row in enumerate(rows):
+        name = _ASSIGNMENT.match(row.text)
+        rest = row.text[name.end() :] if name else row.text
+        cells = re.findall(r"[^\s,;]+", rest)
+        if not all(map(NUMERAL.fullmatch, cells)):
+            continue
+        below = re.findall(r"[^\s,;]+", rows[i + 1].text) if rows[i + 1 : i + 2] else []
+        if not name or any(map(is_label, below)) or len(cells) == 1 < len(below):
+            return rows
+        if len(cells) == 1 == len(below):
+            raise PoolingError(f"{quoted(row.text)} may be a title or the first value. Delete the row, or its name.")
+        return [*rows[:i], Row(row.number, rest), *rows[i + 1 :]]
+    return rows
 
 
 def _with_semicolon_rows(rows: list[Row]) -> list[Row]:
@@ -103,8 +157,8 @@ def _with_semicolon_rows(rows: list[Row]) -> list[Row]:
     return rows
 
 
-def _separator(rows: list[Row]) -> str | None:
-    """None stands for runs of spaces. Titles and quoted cells have no say."""
+def _separator(rows: list[Row], is_declared: bool) -> str | None:
+    """Find what separates the cells, ignoring titles and quoted cells. None stands for runs of spaces."""
     numeric = [row.text for row in rows[-50:] if re.match(r"[\s,;|\"]*[-+.]*\d[^a-df-zA-DF-Z]*$", row.text)]
     sample = re.sub(r'"[^"\n]*"', "0", "\n".join(line.strip() for line in numeric or [rows[-1].text]))
     if re.search(r"\d [-+]?\d", sample) and "\t" in sample and not re.search(r"[,;]|\d \d{3}\b", sample):
@@ -114,8 +168,25 @@ def _separator(rows: list[Row]) -> str | None:
             return separator
     spaces_separate = re.search(r"\d +[-+]?\d", sample) and not re.search(r",\s|,\S*,", sample)
     if "," in sample and not spaces_separate:
-        return ","
+        return "\t" if not is_declared and _has_decimal_commas(rows) else ","
     return None
+
+
+def _has_decimal_commas(rows: list[Row]) -> bool:
+    """Whether lines such as 0,05 are one column, as against two columns of whole numbers."""
+    lines = [row.text.strip() for row in rows]
+    first = next((i for i, line in enumerate(lines) if not any(map(is_label, line.split(",")))), 0)
+    titles, body = lines[:first], lines[first:]
+    if not all(map(_ONE_COMMA.fullmatch, body)):
+        return False
+    if any(re.search(r",0\d|^-0,", line) for line in body):  # no one writes a whole number so
+        return True
+    if (titles and "," not in titles[-1]) or (not titles and len(body) > 1 and all(line[:2] == "0," for line in body)):
+        raise PoolingError(
+            f"{quoted(max(body, key=len))} may be one number with a decimal comma, or two "
+            "numbers. Use decimal points, or put a space after each comma."
+        )
+    return False
 
 
 def _split(row: Row, separator: str | None) -> list[str]:
@@ -128,84 +199,24 @@ def _split(row: Row, separator: str | None) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _is_label(cell: str) -> bool:
-    is_word = re.match(r"[^-+.\d]*[^\W\d]", cell) or cell == "#"
-    return bool(is_word and not _NUMERAL.fullmatch(cell) and not _MISSING.fullmatch(cell))
-
-
-def _counts_up(cells: list[str]) -> bool:
-    return any(cells == [str(i + start) for i in range(len(cells))] for start in (0, 1))
-
-
-def _first_row_of_numbers(rows: list[Row], split: Splitter) -> int:
-    last = [cell for cell in split(rows[-1]) if cell]
-    for i, row in enumerate(rows):
-        cells = split(row)
-        filled = [cell for cell in cells if cell]
-        numerals = sum(bool(_NUMERAL.fullmatch(cell)) for cell in filled)
-        labels = sum(map(_is_label, filled))
-        is_title = labels and (not numerals or (_is_label(filled[0]) and len(filled) != len(last)))
-        if not is_title and not _numbers_the_columns(cells, rows[i + 1 :], split):
-            return i
-    raise PoolingError(f"There are no numbers here: row {rows[0].number} is {quoted(rows[0].text)}.")
-
-
-def _numbers_the_columns(cells: list[str], below: list[Row], split: Splitter) -> bool:
-    """pandas writes 0, 1, 2 above the columns, with nothing above its index."""
-    numbered = cells[1:] if cells and cells[0].lower() in _INDEX_HEADINGS else cells
-    if not below or not _counts_up(numbered) or len(split(below[0])) != len(numbered) + 1:
-        return False
-    index = [split(row)[0] for row in below]
-    return _counts_up(index) or all(map(_is_label, index))
-
-
-def _has_index_column(headings: list[Row], body: list[Row], columns: list[int], split: Splitter) -> bool:
-    if len(columns) < 2:
-        return False
-
-    def first_column() -> list[str]:
-        return ["".join(split(row)[columns[0] : columns[0] + 1]) for row in body]
-
-    if _is_label(split(body[0])[columns[0]]):
-        return (len(body) > 1 or bool(headings)) and all(map(_is_label, first_column()))
-    if not headings:
-        return False
-    header = split(headings[-1])
-    names = [cell for cell in header if cell]
-    one_short = len(names) == len(columns) - 1 and len(header) == len(names) and len(names) > 1
-    unnamed = len(header) > columns[-1] and header[columns[0]].lower() in _INDEX_HEADINGS
-    if unnamed and len(names) >= len(columns) - 1:
-        return True
-    return one_short and len(body) > 1 and _counts_up(first_column())
-
-
-def _refuse_numbered_header(body: list[Row], split: Splitter) -> None:
-    top = split(body[0])
-    if len(body) > 1 and len(top) > 2 and top[0] == "0" and _counts_up(top):
-        below = (cell for row in body[1:] for cell in split(row))
-        if all("." in cell for cell in below):
-            raise PoolingError(
-                f"Row {body[0].number} counts 0, 1, 2 and may be a header. Delete it if so; "
-                "if it is data, write its first cell as 0.0."
-            )
-
-
 def _mismatch(row: Row, cells: list[str], top: Row, columns: list[int], skipped: int | None) -> PoolingError:
     filled = [j for j, cell in enumerate(cells) if cell and j != skipped]
     if "..." in row.text:
         return shortened()
-    if not any(_NUMERAL.fullmatch(cell) for cell in cells):
+    if filled and not any(NUMERAL.fullmatch(cell) for cell in cells):
         return PoolingError(f"Row {row.number} holds text, not numbers: {quoted(row.text.strip())}.")
     column = min(set(filled) ^ set(columns))
     short, others = (row, filled) if column in columns else (top, columns)
     if column < max(others, default=-1):
-        return PoolingError(f"Row {short.number}, column {column + 1} is empty.")
+        is_corner = short is top and column == 0
+        advice = " If the row is a header, write index there." if is_corner else " Write nan for a missing value."
+        return PoolingError(f"Row {short.number}, column {column + 1} is empty.{advice}")
     return PoolingError(
         f"Row {row.number} has {counted(len(filled), 'value')}, but row {top.number} has {len(columns)}."
     )
 
 
-class _Spelling:
+class _NumberFormat:
     """Whether the table's commas and points mark decimals or thousands, as its own cells show."""
 
     _DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:0|\d{4,})?,\d|,\d{1,2}(?![\d,])|,\d{4}|\.\d{3},\d|,\d+[eE]")

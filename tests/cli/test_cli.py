@@ -1,10 +1,18 @@
+import errno
+import itertools
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from poolviz.cli import main
+
+ROOT = Path(__file__).parents[2]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and pipes")
 
 
 @pytest.fixture
@@ -69,7 +77,7 @@ def test_errors_are_one_line(command, line, message):
 
 
 def test_audit_can_fail_a_build(capsys):
-    model = [str(Path(__file__).parents[2] / "examples" / "faults.onnx"), "--json"]
+    model = [str(ROOT / "examples" / "faults.onnx"), "--json"]
     sized = [*model, "--size", "height=224", "--size", "width=224"]
     assert main(["audit", *sized, "--fail-on", "onnxruntime"]) == 0
     assert json.loads(capsys.readouterr().out)["nodes"][0]["output_shape"] == ["batch", 4, 112, 112]
@@ -88,3 +96,57 @@ def test_diagnose_and_port_as_json(tmp_path, capsys):
     capsys.readouterr()
     assert main(["port", "6x6", "sum", "--kernel", "2", "--to", "onnx", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["steps"] == ["pool", "multiply by 4"]
+
+
+@pytest.mark.parametrize("failing", ["fsync", "replace"])
+@pytest.mark.parametrize("exists", [False, True])
+def test_outputs_are_written_together_or_not_at_all(command, tmp_path, monkeypatch, failing, exists):
+    for name in ("y.csv", "i.csv") if exists else ():
+        (tmp_path / name).write_text("old")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    real, calls = getattr(os, failing), itertools.count(1)
+
+    def fail_on_the_second_file(*arguments):
+        if next(calls) == (3 if exists and failing == "replace" else 2):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(*arguments)
+
+    monkeypatch.setattr(os, failing, fail_on_the_second_file)
+    status, _, err = command("run x.csv max --kernel 2 -o y.csv --indices i.csv --force")
+    assert (status, err.splitlines()[-1]) == (2, "poolviz: [Errno 28] No space left on device: 'i.csv'")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@posix_only
+def test_a_replaced_file_keeps_its_link_and_permissions(command, tmp_path):
+    (real := tmp_path / "real.csv").write_text("old")
+    real.chmod(0o640)
+    (tmp_path / "y.csv").symlink_to(real)
+    assert "different files" in command("run x.csv max --kernel 2 -o y.csv --indices real.csv --force")[2]
+    assert command("run x.csv max --kernel 2 -o y.csv --force")[0] == 0
+    assert (tmp_path / "y.csv").is_symlink()
+    assert (np.loadtxt(real), real.stat().st_mode & 0o777) == (5, 0o640)
+
+
+def in_a_process(line, **streams):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": ""}
+    return subprocess.run([sys.executable, "-m", "poolviz", *line.split()], env=environment, **streams)
+
+
+@posix_only
+@pytest.mark.parametrize(("line", "status"), [("audit faults.onnx --fail-on opencv", 1), ("--help", 0)])
+def test_the_status_survives_a_closed_pipe(line, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = in_a_process(line, stdout=writer, stderr=subprocess.PIPE, cwd=ROOT / "examples")
+    os.close(writer)
+    assert done.returncode == status
+    assert b"Exception" not in done.stderr and b"Broken" not in done.stderr
+
+
+@posix_only
+def test_standard_output_is_written_to_and_not_replaced(command, tmp_path):
+    (log := tmp_path / "log").write_text("before\n")
+    with log.open("a") as file:
+        assert in_a_process("run x.csv max --kernel 2 --ceil-mode -o /dev/stdout", stdout=file).returncode == 0
+    assert log.read_text() == "before\n# shape: 1 x 2\n5,3\n"
