@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from poolviz.cli.streams import surviving_closed_pipes
-from poolviz.errors import PoolingError
+from poolviz.errors import AmbiguousLayout, PoolingError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             finally:
                 sys.stdout.flush()
         except (PoolingError, OSError) as error:
-            print(f"poolviz: {_with_flags(str(error))}", file=sys.stderr)
+            print(f"poolviz: {_with_flags(error)}", file=sys.stderr)
             return 2
 
 
@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _with_flags(message: str) -> str:
+def _with_flags(error: Exception) -> str:
     """The library's advice names Python keywords, such as kernel=(2, 2), which here is --kernel 2,2."""
-    message = re.sub(r"\blayout=[\"'](\w+)[\"']", r"--layout \1", message)
+    message = error.message("--layout {}") if isinstance(error, AmbiguousLayout) else str(error)
     return re.sub(r"\bkernel=\(([\d, ]+)\)", lambda sizes: f"--kernel {sizes[1].replace(' ', '')}", message)

@@ -68,11 +68,14 @@ def _read_frame(image: Any, content: bytes, frame: int, count: int, most: int | 
     largest = _largest_sample(image) if image.format == "PPM" else 0
     tiles = list(image.tile)
     packing = _packing(tiles[0]) if tiles else ""
-    if re.fullmatch(r"(RGB[AX]?|LA);16[BLN]", packing) and (count == 1 or image.format == "TIFF"):
+    is_interleaved = image.tag_v2.get(ExifTags.Base.PlanarConfiguration) != 2 if image.format == "TIFF" else count == 1
+    if re.fullmatch(r"(RGB[AX]?|LA);16[BLN]", packing) and is_interleaved:
         return _sixteen_bit_colour(content, frame, packing)
     pixels = upright_pixels(image)
     if max(bits, 16 if ";16B" in packing else 0) > 8 * pixels.itemsize:
         raise to_convert("Pillow would drop some bits of each of this image's samples", _OPENCV)
+    if packing == "L;I":  # Pillow inverts a TIFF whose zero is white
+        return ~pixels
     if largest:  # Pillow stretches these to 8 or 16 bits
         return np.rint(pixels * (largest / (255 if largest < 256 else 65535))).astype(np.min_scalar_type(largest))
     if image.format == "TIFF" and bits == 8 * pixels.itemsize and pixels.dtype.kind != "f":  # it ignores their sign

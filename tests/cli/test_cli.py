@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from poolviz.cli import main
+from poolviz.frameworks import FRAMEWORKS
 
 ROOT = Path(__file__).parents[2]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and pipes")
@@ -150,3 +152,41 @@ def test_standard_output_is_written_to_and_not_replaced(command, tmp_path):
     with log.open("a") as file:
         assert in_a_process("run x.csv max --kernel 2 --ceil-mode -o /dev/stdout", stdout=file).returncode == 0
     assert log.read_text() == "before\n# shape: 1 x 2\n5,3\n"
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "run x.npy",
+        "explain 1x8x8x3",
+        "compare 1x8x8x3",
+        "compare x.npy",
+        "port --to onnx 1x8x8x3",
+        "draw -o y.svg x.npy",
+        "draw -o y.svg 1x8x8x3",
+    ],
+)
+def test_an_unclear_layout_is_refused_by_naming_the_flag(command, start):
+    np.save("x.npy", np.zeros((1, 8, 8, 3), np.float32))
+    status, _, err = command(f"{start} max --kernel 2")
+    assert (status, "--layout channels_last for 3 channels of 8 × 8" in err) == (2, True)
+    assert command(f"{start} max --kernel 2 --layout channels_last")[0] == 0
+
+
+@pytest.mark.parametrize("layout", ["", "--layout channels_first", "--layout channels_last"])
+def test_an_image_is_pooled_over_its_rows_and_columns(command, layout):
+    pixels = np.random.default_rng(0).integers(0, 256, (6, 3, 4), np.uint8)  # as (1, 4, 6, 3), it looks channels-last
+    Image.fromarray(pixels).save("x.png")
+    expected = pixels.reshape(1, 2, 3, 1, 3, 4).max((2, 4))
+    for framework in FRAMEWORKS:
+        layer = f"max --kernel 3 --stride 3 --framework {framework} {layout}"
+        assert command(f"run x.png {layer} -o y.npy --force")[0] == 0, framework
+        assert np.load("y.npy").tolist() == (expected if "last" in layout else np.moveaxis(expected, 3, 1)).tolist()
+    layer = f"max --kernel 3 --stride 3 --framework tensorflow {layout}"
+    for start in ("compare x.png", "draw -o y.svg x.png", "diagnose x.png y.npy"):
+        assert command(f"{start} {layer}")[0] == 0, start
+    assert command("diagnose x.png y.npy")[0] == 0
+
+
+def test_advice_names_flags_and_not_keywords(command):
+    assert "--kernel 2, for signals, --kernel 2,2 for planes" in command("explain 4x5x6 max --kernel 2")[2]
