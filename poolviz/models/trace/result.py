@@ -139,7 +139,7 @@ class Trace:
             "layers": [layer.as_dict() for layer in self.layers],
         }
 
-    def _table(self) -> list[tuple[str, ...]]:
+    def _table(self) -> Sequence[tuple[str, ...]]:
         if self.input_shape is None:
             return []
         rows = [("Line", "Layer", "Output", "Receptive field", "Why"), ("", "Input", times(self.input_shape), "", "")]
