@@ -1,1 +1,1 @@
-"""Pictures as SVG with literal colours, made once for every place that shows them."""
+"""Draws pictures as SVG with literal colours, made once for every place that shows them."""

@@ -1,4 +1,4 @@
-"""Where a scene's grids go, and how large their cells are."""
+"""Decides where a scene's grids go, and how large their cells are."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ MARGIN = 4
 
 
 class Room(NamedTuple):
+    """The space that a drawing may fill, in pixels."""
+
     width: float
     height: float
     largest_cell: float
@@ -57,9 +59,8 @@ def arrange(scene: Scene, smallest_input: float, smallest_output: float, space: 
         inputs.append(Grid(left + ruler, TOP, cell, rows.cells, columns.cells, at))
         left = max(inputs[-1].box.right, inputs[-1].x + 96) + 14  # a caption needs that much
     tall = max(inputs[0].box.height, space.height * 0.8) / len(rows.windows)
-    out_cell = max(
-        smallest_output, min(cell * 1.2, tall, (space.width - left - ruler - space.width / 25) / len(columns.windows))
-    )
+    wide = (space.width - left - ruler - space.width / 25) / len(columns.windows)
+    out_cell = max(smallest_output, min(cell * 1.2, tall, wide))
     out_width, out_height = (len(band.windows) * out_cell for band in (columns, rows))
     gap = min(max(space.width - left - ruler - max(out_width, 130), space.width / 42), 190)
     top = TOP + max(inputs[0].box.height - out_height, 0) / 2
@@ -85,5 +86,5 @@ def _stacked(scene: Scene, smallest_input: float, smallest_output: float, space:
 
 
 def shared_room(*scenes: Scene) -> Room:
-    """Half a page, with cells of one size for all."""
+    """Return half a page of room, in which all these scenes get cells of one size."""
     return HALF_PAGE._replace(largest_cell=min(arrange(scene, 1, 1, HALF_PAGE).inputs[0].cell for scene in scenes))

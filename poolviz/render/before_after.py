@@ -1,7 +1,5 @@
-"""A picture before and after pooling, as a Plotly figure whose halves zoom together."""
+"""Shows a picture before and after pooling, as a Plotly figure whose halves zoom together."""
 
-import base64
-import io
 from typing import Any
 
 import numpy as np
@@ -10,6 +8,8 @@ from PIL import Image
 from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
+from poolviz.render.grid import ordinary_range
+from poolviz.render.overview import data_uri
 from poolviz.render.palette import Palette
 from poolviz.render.scene import Scene
 
@@ -18,14 +18,9 @@ TARGETS = 24  # invisible points along each axis, which catch clicks
 
 
 def before_after(plan: Plan, x: Array, y: Array, scene: Scene, palette: Palette) -> dict[str, Any]:
-    """`x` and `y` are (channels, height, width), with one channel or red, green and blue."""
+    """Make the figure from `x` and `y`, which are (channels, height, width) with one channel or red, green and blue."""
     rows, columns = plan.axes
-    pitch = [
-        axis.input_size / axis.count
-        if axis.count == 1
-        else (axis.start(axis.count - 1) - axis.start(0)) / (axis.count - 1)
-        for axis in plan.axes
-    ]
+    pitch = [(a.start(a.count - 1) - a.start(0)) / (a.count - 1) if a.count > 1 else a.input_size for a in plan.axes]
     centre = [(axis.start(0) + axis.stop(0) - 1) / 2 - axis.fill[0] for axis in plan.axes]
     before, after = (image[:, :: _step(image), :: _step(image)] for image in (x, y))
     scale = _range(before)
@@ -44,17 +39,11 @@ def before_after(plan: Plan, x: Array, y: Array, scene: Scene, palette: Palette)
         "hovertemplate": "Click for out[%{customdata[0]}, %{customdata[1]}]<extra></extra>",
     }
     (top, bottom), (left, right) = (
-        (b.cells.start - a.fill[0] - 0.5, b.cells.stop - a.fill[0] - 0.5)
-        for b, a in zip(scene.bands, plan.axes, strict=True)
+        (band.cells.start - axis.fill[0] - 0.5, band.cells.stop - axis.fill[0] - 0.5)
+        for band, axis in zip(scene.bands, plan.axes, strict=True)
     )
-    lens = {
-        "type": "rect",
-        "x0": left,
-        "x1": right,
-        "y0": top,
-        "y1": bottom,
-        "line": {"color": palette.accent, "width": 2},
-    }
+    line = {"color": palette.accent, "width": 2}
+    lens = {"type": "rect", "x0": left, "x1": right, "y0": top, "y1": bottom, "line": line}
     plain = {"visible": False, "constrain": "domain"}
     across, down = [-0.5, columns.input_size - 0.5], [rows.input_size - 0.5, -0.5]
     titles = (f"Before, {times(x.shape[1:])}", 1.0), (f"After, {times(y.shape[1:])}", 0.47)
@@ -77,7 +66,7 @@ def before_after(plan: Plan, x: Array, y: Array, scene: Scene, palette: Palette)
 
 
 def click_targets(plan: Plan) -> Array:
-    """The window that each of the invisible points stands for."""
+    """List the window that each of the figure's invisible points stands for."""
     along = (np.unique(np.linspace(0, axis.count - 1, TARGETS).astype(int)) for axis in plan.axes)
     return np.stack(np.meshgrid(*along), -1).reshape(-1, 2)
 
@@ -87,29 +76,18 @@ def _step(image: Array) -> int:
 
 
 def _range(image: Array) -> tuple[float, float]:
-    if image.dtype == np.uint8:
-        return 0, 255
-    ordinary = image[np.abs(image, dtype=np.float64) < 1e38]
-    return (float(ordinary.min()), float(ordinary.max())) if ordinary.size else (0, 1)
+    return (0, 255) if image.dtype == np.uint8 else ordinary_range(image)
 
 
 def _trace(image: Array, scale: tuple[float, float], first: Any, pitch: Any) -> dict[str, Any]:
     if image.dtype != np.uint8:
+        low, high = scale
         with np.errstate(all="ignore"):
-            image = np.nan_to_num((image.astype(np.float32) - scale[0]) * (255 / (scale[1] - scale[0] or 1))).clip(
-                0, 255
-            )
-    pixels, file = np.moveaxis(image.astype(np.uint8), 0, 2), io.BytesIO()
+            image = np.nan_to_num((image.astype(np.float32) - low) * (255 / (high - low or 1))).clip(0, 255)
+    pixels = np.moveaxis(image.astype(np.uint8), 0, 2)
+    picture = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0])
     # A large photograph is slow to pack without loss, and its exact numbers are in the grid.
-    kind, options = ("jpeg", {"quality": 92}) if pixels.size > 600_000 else ("png", {"compress_level": 1})
-    Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0]).save(file, kind, **options)
-    source = f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
-    return {
-        "type": "image",
-        "source": source,
-        "hoverinfo": "skip",
-        "y0": first[0],
-        "x0": first[1],
-        "dy": pitch[0] or 1,
-        "dx": pitch[1] or 1,
-    }
+    is_large = pixels.size > 600_000
+    source = data_uri(picture, "jpeg", quality=92) if is_large else data_uri(picture, "png", compress_level=1)
+    place = {"y0": first[0], "x0": first[1], "dy": pitch[0] or 1, "dx": pitch[1] or 1}
+    return {"type": "image", "source": source, "hoverinfo": "skip", **place}

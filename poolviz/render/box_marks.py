@@ -1,4 +1,4 @@
-"""Boxes, bins and sample points, laid over a feature map. Cell i spans i to i + 1."""
+"""Draws boxes, bins and sample points over a feature map, in which cell i spans i to i + 1."""
 
 import itertools
 
@@ -30,9 +30,8 @@ class BoxMarks:
         return min(max(low + float(at) * self.grid.cell, low - SPILL), high + SPILL)
 
     def _area(self, rows: tuple[float, float], columns: tuple[float, float]) -> Box:
-        (top, bottom), (left, right) = (
-            sorted(self._pixel(i, at) for at in pair) for i, pair in enumerate((rows, columns))
-        )
+        top, bottom = sorted(self._pixel(0, at) for at in rows)
+        left, right = sorted(self._pixel(1, at) for at in columns)
         return Box(left, top, right - left, bottom - top)
 
     def _span(self, axis: int, first: int, last: int) -> tuple[float, float]:
@@ -54,9 +53,8 @@ class BoxMarks:
             colour = palette.ink if is_current else palette.muted
             label = Box(area.x + 7, area.y - 7, 9 + 6.5 * len(str(number)), 14)
             content = svg.outline(area, colour, 2 if is_current else 1.4, 1, None if is_current else "5 3")
-            content += svg.rect(label, f' fill="{colour}"', 3) + svg.text(
-                *label.centre, str(number), 11, palette.background
-            )
+            content += svg.rect(label, f' fill="{colour}"', 3)
+            content += svg.text(*label.centre, str(number), 11, palette.background)
             if not is_current:
                 shapes += svg.group(content, data_box=number)
                 continue
@@ -65,23 +63,21 @@ class BoxMarks:
                 paint = svg.attributes(fill=palette.background, stroke=colour, stroke_width=1.6, data_grip=grip)
                 content += svg.rect(Box(x - 4.5, y - 4.5, 9, 9), paint, 2)
             words = f"Box {number}. Arrow keys move it, and with Shift resize it."
-            shapes += svg.group(
-                content, class_="pv-box", data_box=number, tabindex=0, role="application", aria_label=words
-            )
-        legend["box"] = svg.attributes(fill="none", stroke=palette.ink, stroke_width=2)
+            shapes += svg.group(content, class_="pv-box", data_box=number, **svg.FOCUSABLE, aria_label=words)
+        legend["box"] = svg.stroke(palette.ink, 2)
         return shapes
 
     def bins(self, legend: dict[str, str], is_detailed: bool) -> str:
         palette, (rows, columns) = self.palette, self.plan.counts
         whole = self._area(self._span(0, 0, rows - 1), self._span(1, 0, columns - 1))
-        legend["bins"] = line = svg.attributes(fill="none", stroke=palette.winner, stroke_width=1.3)
+        legend["bins"] = line = svg.stroke(palette.mark, 1.3)
         spans = [[self._span(axis, i, i) for i in range(min(n, MOST_LINES))] for axis, n in enumerate((rows, columns))]
         ys, xs = ({self._pixel(axis, at) for span in each for at in span} for axis, each in enumerate(spans))
         path = "".join(f"M{whole.x:.5g} {y:.5g}H{whole.right:.5g}" for y in sorted(ys))
         path += "".join(f"M{x:.5g} {whole.y:.5g}V{whole.bottom:.5g}" for x in sorted(xs))
         shapes = f'<path d="{path}"{line}/>'
         if self.plan.op == "roi_align":
-            shapes += self._points(range(rows), range(columns), palette.winner, 2.2) * is_detailed
+            shapes += self._points(range(rows), range(columns), palette.mark, 2.2) if is_detailed else ""
         else:
             shapes = self._rounding(whole, legend) + self._overlaps(spans, whole, legend) + shapes
         return svg.group(shapes, pointer_events="none")
@@ -89,9 +85,7 @@ class BoxMarks:
     def _rounding(self, whole: Box, legend: dict[str, str]) -> str:
         """What lies in the box or in the bins, but not in both."""
         legend["rounding error"] = paint = svg.pattern_paint("error", self.palette)
-        path = "".join(
-            f"M{b.x:.5g} {b.y:.5g}H{b.right:.5g}V{b.bottom:.5g}H{b.x:.5g}z" for b in (whole, self._drawn_box(self.box))
-        )
+        path = whole.path + self._drawn_box(self.box).path
         return f'<path d="{path}" fill-rule="evenodd"{paint}/>'
 
     def _overlaps(self, spans: list[list[tuple[float, float]]], whole: Box, legend: dict[str, str]) -> str:
@@ -100,8 +94,7 @@ class BoxMarks:
             for low, high in sorted({(later[0], earlier[1]) for earlier, later in itertools.pairwise(each)}):
                 if low < high:
                     a, b = self._pixel(axis, low), self._pixel(axis, high)
-                    left, top, right, bottom = (a, whole.y, b, whole.bottom) if axis else (whole.x, a, whole.right, b)
-                    path += f"M{left:.5g} {top:.5g}H{right:.5g}V{bottom:.5g}H{left:.5g}z"
+                    path += (whole._replace(x=a, width=b - a) if axis else whole._replace(y=a, height=b - a)).path
         if path:
             legend["bins overlap"] = svg.pattern_paint("overlap", self.palette)
         return path and f'<path d="{path}"{legend["bins overlap"]}/>'

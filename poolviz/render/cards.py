@@ -1,10 +1,10 @@
-"""The cards below a picture: a lowering's stages, and why each axis has its length."""
+"""Writes the cards below a picture: a lowering's stages, and why each axis has its length."""
 
 import re
 from html import escape
 
 from poolviz.analysis.explain.box_steps import box_steps
-from poolviz.analysis.explain.explanation import axis_heading, axis_sentences, evidence_sentence, note_sentences
+from poolviz.analysis.explain.explanation import axis_heading, axis_sentences, note_sentences
 from poolviz.plan.axis import Kind
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
@@ -23,38 +23,31 @@ def derivation_cards(plan: Plan, scene: Scene, palette: Palette, width: float) -
     def inner_width(cards: int) -> float:
         return width / min(cards, width // NARROWEST_CARD) - 44
 
-    stages = [
-        card(
-            f"{number}. {stage.title}",
-            _bars(stage, plan, inner_width(len(plan.stages)), palette),
-            [stage.step.sentence()],
-        )
-        for number, stage in enumerate(plan.stages, 1)
-    ]
-    axes = [
-        card(
-            axis_heading(axis, cell),
-            draw_strip(axis, band.windows, inner_width(len(plan.axes)), palette),
-            axis_sentences(axis, cell),
-            f' data-axis="{number}"',
-        )
-        for number, (axis, band, cell) in enumerate(zip(plan.axes, scene.bands, plan.cell_names, strict=True))
-    ]
-    rows = "".join(f'<div class="pv-cards">{"".join(cards)}</div>' for cards in (stages, axes) if cards)
-    return rows
+    stages, axes = [], []
+    for number, stage in enumerate(plan.stages, 1):
+        bars = _bars(stage, plan, inner_width(len(plan.stages)), palette)
+        stages.append(card(f"{number}. {stage.title}", bars, [stage.step.sentence()]))
+    for number, (axis, band, cell) in enumerate(zip(plan.axes, scene.bands, plan.cell_names, strict=True)):
+        strip = draw_strip(axis, band.windows, inner_width(len(plan.axes)), palette)
+        axes.append(card(axis_heading(axis, cell), strip, axis_sentences(axis, cell), f' data-axis="{number}"'))
+    return card_row(stages) + card_row(axes)
 
 
 def box_cards(plan: RegionPlan, box: int) -> str:
-    def steps(axis: int) -> str:
+    """Write the cards that show how one box's rows and columns are cut into bins."""
+    cards = []
+    for axis, title in enumerate(("rows, y", "columns, x")):
         rows = (f"<dt>{escape(name)}</dt><dd>{escape(text)}</dd>" for name, text in box_steps(plan, box, axis))
-        return f'<dl class="pv-steps">{"".join(rows)}</dl>'
+        cards.append(card(f"Box {box}: {title}", f'<dl class="pv-steps">{"".join(rows)}</dl>', []))
+    return card_row(cards)
 
-    cards = (card(f"Box {box}: {title}", steps(axis), []) for axis, title in enumerate(("rows, y", "columns, x")))
-    return f'<div class="pv-cards">{"".join(cards)}</div>'
+
+def card_row(cards: list[str]) -> str:
+    return f'<div class="pv-cards">{"".join(cards)}</div>' if cards else ""
 
 
 def plan_notes(plan: AnyPlan) -> str:
-    return " ".join([*note_sentences(plan), evidence_sentence(plan)])
+    return " ".join([*note_sentences(plan), f"Evidence: {plan.evidence}."])
 
 
 def note(text: str) -> str:
@@ -76,9 +69,8 @@ def _bars(stage: Stage, plan: Plan, width: float, palette: Palette) -> str:
         unit = min(max(width - left - sum(least), 0) / sum(piece.length for piece in pieces), 22)
         for piece, room in zip(pieces, least, strict=True):
             box = svg.Box(left, top, room + unit * piece.length - 2, 18)
-            content += svg.rect(box, _paint(piece, palette), 3) + svg.text(
-                *box.centre, str(piece.length), 12, palette.ink
-            )
+            content += svg.rect(box, _paint(piece, palette), 3)
+            content += svg.text(*box.centre, str(piece.length), 12, palette.ink)
             content += svg.text(box.centre[0], box.bottom + 7, piece.label, 11, palette.muted)
             left = box.right + 2
         width = max(width, left)
@@ -87,5 +79,5 @@ def _bars(stage: Stage, plan: Plan, width: float, palette: Palette) -> str:
 
 def _paint(piece: Piece, palette: Palette) -> str:
     if piece.look == "stray":
-        return svg.attributes(fill="none", stroke=palette.warning, stroke_width=1.3, stroke_dasharray="3 2")
+        return svg.stroke(palette.warning, 1.3, "3 2")
     return svg.kind_paint(_KINDS.get(piece.look, Kind.INPUT), palette)

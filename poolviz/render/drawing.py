@@ -1,4 +1,4 @@
-"""What every drawing gives to the live picture and to exports."""
+"""Defines what every drawing gives to the live picture and to exports."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,6 +15,8 @@ from poolviz.render.palette import Palette
 
 
 class Drawing(ABC):
+    """The grids of one run, with the arithmetic of each window that they show."""
+
     plan: AnyPlan
     palette: Palette
     width: float
@@ -66,13 +68,14 @@ class Drawing(ABC):
 
     def entry(self, window: Index) -> dict[str, Any]:
         number = sum(at * math.prod(self.counts[i + 1 :]) for i, at in enumerate(window)) + 1
-        overlay = self.overlay(window)
-        return {
-            "at": window,
-            "number": number,
-            **words(self.describe(window)),
-            **({"overlay": overlay} if overlay else {}),
-        }
+        entry = {"at": window, "number": number, **words(self.describe(window))}
+        return entry | {"overlay": overlay} if (overlay := self.overlay(window)) else entry
+
+    def _document(self, beam: str, content: str, spot: str) -> str:
+        """The script redraws `beam`, under the cells, and `spot`, over them, as the current window moves."""
+        content = svg.patterns(self.palette) + svg.group(beam, class_="pv-beam") + content
+        content += svg.group(spot, class_="pv-spot", pointer_events="none")
+        return svg.document(self.width, self.height, content, class_="pv-grids", role="group")
 
 
 class Panel(NamedTuple):
@@ -97,4 +100,4 @@ def key(index: Index) -> str:
 
 def focusable(name: str, cells: str) -> str:
     label = f"{name.title()} grid. Arrow keys move between cells."
-    return svg.group(cells, class_=f"pv-{name}", tabindex=0, role="application", aria_label=label)
+    return svg.group(cells, class_=f"pv-{name}", **svg.FOCUSABLE, aria_label=label)

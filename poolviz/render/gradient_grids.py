@@ -1,4 +1,4 @@
-"""The same grids, run backward: the output holds the upstream gradient, and the input what it receives."""
+"""Draws the grids of a backward pass: the output holds the upstream gradient, and the input what it receives."""
 
 import itertools
 from collections.abc import Container
@@ -56,7 +56,7 @@ class _Backward(Drawing):
             self.legend["sum of several"] = ring = svg.stroke(palette.muted, 2.4)
             shapes += svg.rect(grid.face.inset(0.4), ring, grid.radius)
         if at in self.flow.tied:
-            self.legend["tie"] = tie = svg.stroke(palette.winner, 1.6, "3 3")
+            self.legend["tie"] = tie = svg.stroke(palette.mark, 1.6, "3 3")
             shapes += svg.rect(grid.face.inset(3), f'{tie} class="pv-tie"', grid.radius)
         if at in self.flagged:
             shapes += self._flag(grid)
@@ -138,7 +138,7 @@ class RegionGradientGrids(_Backward, RegionGrids):
     def cell(self, channel: int, at: Index) -> str:
         return self._receiver(self.map, at, self.values[channel][at], self.channels[channel][at], channel)
 
-    def bin(self, at: Index) -> str:
+    def bin_attributes(self, at: Index) -> str:
         return svg.attributes(data_value=exact(self.flow.dy[at]))
 
     def bin_look(self, at: Index) -> tuple[Any, str, str]:

@@ -1,4 +1,4 @@
-"""A labelled grid of square cells, and where each lies."""
+"""Lays out a labelled grid of square cells, and colours them by their values."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -57,9 +57,8 @@ class Grid:
         rows = self.rows or range(row, row + 1)
         if at[: len(self.slice)] != self.slice or row not in rows or column not in self.columns:
             return None
-        return Box(
-            self.x + self.columns.index(column) * self.cell, self.y + rows.index(row) * self.cell, self.cell, self.cell
-        )
+        left, top = self.columns.index(column) * self.cell, rows.index(row) * self.cell
+        return Box(self.x + left, self.y + top, self.cell, self.cell)
 
     def tag(self, at: Index, content: str, palette: Palette) -> str:
         """A small label on a cell's top edge, in the current window's colour."""
@@ -68,7 +67,7 @@ class Grid:
         size = min(11.5, self.cell / 3.7 + 0.8, (self.cell - 2) / (svg.DIGIT_WIDTH * (len(content) + 0.8)))
         width, centre = size * svg.DIGIT_WIDTH * (len(content) + 1.2), box.centre[0]
         pill = svg.rect(Box(centre - width / 2, box.y - 2, width, size + 2), f' fill="{palette.accent_text}"', size / 2)
-        return pill + svg.text(centre, box.y - 1 + size / 2, content, size, palette.background, ' font-weight="700"')
+        return pill + svg.text(centre, box.y - 1 + size / 2, content, size, palette.background, svg.BOLD)
 
     def footer(self, content: str, colour: str, weight: str = ' font-weight="600"') -> tuple[str, float]:
         """A note at the foot of a cell, and how far the value moves up for it."""
@@ -109,15 +108,17 @@ def smallest_cell(values: Array) -> float:
     return max(16, min(widest, 6) * SMALLEST_FONT * svg.DIGIT_WIDTH + 4)
 
 
-class Shades:
-    """Colours for values. Start values and infinities do not stretch the scale."""
+def ordinary_range(values: Array) -> tuple[float, float]:
+    """Start values and infinities are left out, so that they do not stretch a scale of colours."""
+    ordinary = values[np.abs(values, dtype=np.float64) < 1e38]
+    return (float(ordinary.min()), float(ordinary.max())) if ordinary.size else (0, 0)
 
-    def __init__(self, scale: tuple[str, str], *arrays: Array) -> None:
-        values = np.concatenate([array.ravel().astype(np.float64) for array in arrays])
-        ordinary = values[np.abs(values) < 1e38]
-        self.scale = scale
-        self.low = float(ordinary.min()) if len(ordinary) else 0.0
-        self.high = float(ordinary.max()) if len(ordinary) else 0.0
+
+class Shades:
+    """Gives each value its colour, on a scale from the lowest of `values` to the highest."""
+
+    def __init__(self, scale: tuple[str, str], values: Array) -> None:
+        self.scale, (self.low, self.high) = scale, ordinary_range(values)
 
     def __call__(self, value: Any) -> str:
         share = (float(value) - self.low) / (self.high - self.low) if self.high > self.low else 0.4

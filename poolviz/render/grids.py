@@ -1,4 +1,4 @@
-"""The input and output grids of a scene."""
+"""Draws the input and output grids of a layer with windows."""
 
 import math
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from poolviz.analysis.explain.number_text import exact
 from poolviz.analysis.explain.pooled import Index, PooledPlane, Run, pooled_plane
 from poolviz.plan.axis import Kind
 from poolviz.plan.layout import Array
+from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
 from poolviz.render import svg
 from poolviz.render.arrangement import PAGE, Room, arrange
@@ -34,6 +35,10 @@ def plane_and_scene(run: Run, focus: Focus, room: Room) -> tuple[PooledPlane, Sc
 
 
 class Grids(Drawing):
+    """The drawing of one plane, as its values, its mask or its coverage."""
+
+    plan: Plan
+
     def __init__(
         self,
         plane: PooledPlane,
@@ -47,7 +52,7 @@ class Grids(Drawing):
         self.plan, self.differs, self.room, self.current = plane.plan, differs, room, scene.current
         self.plane, self.scene, self.palette, self.show = plane, scene, palette, show
         self.axes, self.calculator = plane.plan.axes, Calculator(plane)
-        self.legend: dict[str, str] = {}  # the paint of each kind of cell that was drawn
+        self.legend = {}
         pairs = list(zip(self.axes, scene.bands, strict=True))
         self._kinds = [{at: axis.kind(at) for at in band.cells} for axis, band in pairs]
         self.times_read = [
@@ -62,7 +67,7 @@ class Grids(Drawing):
         self._output_shade = Shades(palette.values, outputs) if plane.plan.op in ("sum", "lp") else self._input_shade
         most = math.prod(max(counts.values()) for counts in self.times_read)
         self._read_shade = Shades(palette.reads, np.array([1, max(most, 2)]))
-        self._winners, self._tied = self._mask() if show == "mask" else ({}, set())
+        self._chosen, self._tied = self._mask() if show == "mask" else ({}, set())
         self.arrangement = arrange(scene, smallest_cell(inputs), smallest_cell(outputs), room)
         self.spotlight = Spotlight(self.axes, scene, self.arrangement, palette)
         self.width, self.height = self.arrangement.width, self.arrangement.height
@@ -72,19 +77,14 @@ class Grids(Drawing):
     def draw(self, current: Index | None = None) -> str:
         palette, layout = self.palette, self.arrangement
         beam, frames = ("", "") if current is None else self.spotlight.on(current)
-        content = svg.patterns(palette) + svg.group(beam, class_="pv-beam")
-        if layout.overview:
-            content += draw_overview(self.plane, self.scene, layout.overview, palette)
+        content = draw_overview(self.plane, self.scene, layout.overview, palette) if layout.overview else ""
         origin = tuple(axis.fill[0] for axis in self.axes)
         content += "".join(grid.heading(self._input_title(grid), origin, palette) for grid in layout.inputs)
         content += layout.output.heading(self._output_title(), (0, 0), palette)
         inputs = "".join([self._input_cell(grid, *cell) for grid in layout.inputs for cell in grid.cells()])
         outputs = "".join([self._output_cell(*cell) for cell in layout.output.cells()])
-        content += focusable("input", inputs) + focusable("output", outputs)
-        content += self._extras()
-        frames += "" if current is None else self.overlay(current)
-        content += svg.group(frames, class_="pv-spot", pointer_events="none")
-        return svg.document(self.width, self.height, content, class_="pv-grids", role="group")
+        content += focusable("input", inputs) + focusable("output", outputs) + self._extras()
+        return self._document(beam, content, frames if current is None else frames + self.overlay(current))
 
     def windows(self) -> list[Index]:
         return list(self.scene.windows())
@@ -93,12 +93,10 @@ class Grids(Drawing):
         return self.calculator.describe(window)
 
     def overlay(self, window: Index) -> str:
-        if self.plane.plan.op != "stochastic":
-            return ""
-        return self._tags(self.calculator.chances(window))
+        return self._tags(self.calculator.chances(window)) if self.plan.op == "stochastic" else ""
 
     def cards(self) -> str:
-        return derivation_cards(self.plane.plan, self.scene, self.palette, self.room.width)
+        return derivation_cards(self.plan, self.scene, self.palette, self.room.width)
 
     def entry(self, window: Index) -> dict[str, Any]:
         return super().entry(window) | self.spotlight.taps(window)
@@ -124,9 +122,8 @@ class Grids(Drawing):
         return ""
 
     def _tags(self, texts: dict[Index, str]) -> str:
-        return "".join(
-            grid.tag(at, text, self.palette) for at, text in texts.items() for grid in self.arrangement.inputs
-        )
+        tags = (grid.tag(at, text, self.palette) for at, text in texts.items() for grid in self.arrangement.inputs)
+        return "".join(tags)
 
     def _input_title(self, grid: Grid) -> str:
         if grid.slice:
@@ -135,26 +132,26 @@ class Grids(Drawing):
         what = "Times read" if self.show == "coverage" else "Input"
         if self.show == "coverage" and not self.scene.is_detail:
             return "Times that each cell is read"
-        return f"{what}, detail" if self.scene.is_detail else f"{what} {times(self.plane.plan.layout.spatial)}"
+        return f"{what}, detail" if self.scene.is_detail else f"{what} {times(self.plan.layout.spatial)}"
 
     def _output_title(self) -> str:
         if at := self.arrangement.output.slice:
             return f"Output slice {at[0]}"
-        return "Output, detail" if self.scene.is_detail else f"Output {times(self.plane.plan.counts)}"
+        return "Output, detail" if self.scene.is_detail else f"Output {times(self.plan.counts)}"
 
     def _mask(self) -> tuple[dict[Index, set[int]], set[Index]]:
-        """Each winning cell with its indices, and the cells that tie with a winner."""
-        winners: dict[Index, set[int]] = {}
+        """Return each cell that is a max, with its indices, and the cells that only tie with one."""
+        chosen: dict[Index, set[int]] = {}
         tied: set[Index] = set()
         assert self.plane.indices is not None
         for window in self.scene.windows():
-            if (winner := self.plane.winner(window)) is not None:
-                winners.setdefault(winner, set()).add(int(self.plane.indices[window]))
+            if (cell := self.plane.chosen_cell(window)) is not None:
+                chosen.setdefault(cell, set()).add(int(self.plane.indices[window]))
                 reads = (reach.reads for reach in self.calculator.reaches(window))
                 drawn = [[at for at in band.cells if at in r] for r, band in zip(reads, self.scene.bands, strict=True)]
                 equal = np.argwhere(_part(self.plane.cells, drawn) == self.plane.output[window])
                 tied.update(tuple(axis[i] for axis, i in zip(drawn, at, strict=True)) for at in equal.tolist())
-        return winners, tied - winners.keys()
+        return chosen, tied - chosen.keys()
 
     def _kind(self, at: Index) -> Kind:
         return max(map(dict.__getitem__, self._kinds, at))
@@ -164,9 +161,9 @@ class Grids(Drawing):
         if kind >= Kind.PADDING:
             return f"<g{place}>{self._look(Grids._outside, kind, self._stand_in(at, kind))[1]}</g>"
         reads = math.prod(map(dict.__getitem__, self.times_read, at))
-        winner = self._winners.get(at)
-        mark = "winner" if winner else "tie" if at in self._tied else ""
-        index = min(winner) if winner and len(winner) == 1 else None
+        indices = self._chosen.get(at, ())
+        mark = "winner" if indices else "tie" if at in self._tied else ""
+        index = min(indices) if len(indices) == 1 else None
         shown_reads = reads if self.show == "coverage" else bool(reads)
         data, shapes = self._look(Grids._inside, self.plane.cells[at], kind, shown_reads, mark, index)
         return f'<g data-at="{key(at)}"{data}{place}>{shapes}</g>'
@@ -203,7 +200,7 @@ class Grids(Drawing):
         label = str(reads) if is_coverage else cell_text(value)
         footer, lift = self._index(grid, index)
         shapes = grid.tile(paint) + (mark and self._mark(grid, mark)) + footer
-        shapes += grid.label(label, colour, ' font-weight="700"' * (mark == "winner"), lift)
+        shapes += grid.label(label, colour, svg.BOLD if mark == "winner" else "", lift)
         return "" if label == exact(value) else svg.attributes(data_value=exact(value)), shapes
 
     def _result(self, value: Any, index: int | None) -> tuple[str, str]:
@@ -214,22 +211,20 @@ class Grids(Drawing):
 
     def _stand_in(self, at: Index, kind: Kind) -> str:
         """What a cell outside the data amounts to in the arithmetic."""
-        op = self.plane.plan.op
         if self.show == "coverage" or any(axis.clamps for axis in self.axes):
             return ""
-        if self.plane.plan.divides:
+        if self.plan.divides:
             counted = all(p in range(*axis.counted_bounds) for axis, p in zip(self.axes, at, strict=True))
-            return "0" * counted
-        return {"max": "−∞", "stochastic": ""}.get(op, "0") * (kind is Kind.PADDING)
+            return "0" if counted else ""
+        return {"max": "−∞", "stochastic": ""}.get(self.plan.op, "0") if kind is Kind.PADDING else ""
 
     def _mark(self, grid: Grid, name: str) -> str:
         width, dashes = (1.3, "3 3") if name == "tie" else (2.2, None)
-        paint = svg.attributes(fill="none", stroke=self.palette.winner, stroke_width=width, stroke_dasharray=dashes)
-        self.legend[name] = paint
+        self.legend[name] = paint = svg.stroke(self.palette.mark, width, dashes)
         return svg.rect(grid.face.inset(1.5), f'{paint} class="pv-{name}"', grid.radius)
 
     def _index(self, grid: Grid, index: int | None) -> tuple[str, float]:
-        return ("", 0) if index is None else grid.footer(f"#{exact(index)}", self.palette.winner)
+        return ("", 0) if index is None else grid.footer(f"#{exact(index)}", self.palette.mark)
 
 
 def _part(array: Array, positions: list[list[int]]) -> Array:

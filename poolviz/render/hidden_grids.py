@@ -1,4 +1,4 @@
-"""Pictures that keep the answer back, for a student who is to predict it."""
+"""Draws pictures that keep the answer back, for a student who is to predict it."""
 
 from collections.abc import Container
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import Any
 
 from poolviz.analysis.explain.equation import Arithmetic, statement
 from poolviz.analysis.explain.pooled import Index, PooledPlane, Run, subscript
+from poolviz.engines.forward import Result
 from poolviz.plan.axis import Kind
 from poolviz.plan.plan import Plan
 from poolviz.render import svg
@@ -20,7 +21,7 @@ from poolviz.render.scene import Band, Focus, make_scene
 def draw_question(run: Run, focus: Focus, palette: Palette, room: Room, hide: Container[str]) -> Drawing:
     """Draw a run without its output's values, and without its "size" or "padding" if `hide` names them."""
     if not isinstance(run.plan, Plan):
-        return HiddenRegionGrids(run, focus, palette, room)
+        return HiddenRegionGrids(run._replace(result=Result(run.result.output)), focus, palette, room)  # no argmax
     plane, scene = plane_and_scene(run, focus, room)
     if "size" in hide or "padding" in hide:
         return SizelessGrids(plane, palette, room, hides_padding="padding" in hide)
@@ -88,6 +89,3 @@ class SizelessGrids(HiddenGrids):
 class HiddenRegionGrids(_Hidden, RegionGrids):
     def bin_look(self, at: Index) -> tuple[Any, str, str]:
         return None, self.palette.panel, super().bin_look(at)[2]
-
-    def winner(self, window: Index) -> int:
-        return -1

@@ -1,7 +1,8 @@
-"""A large input at a glance, with a box around the detail."""
+"""Draws a large input at a glance, with a box around the detail."""
 
 import base64
 import io
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -10,7 +11,7 @@ from poolviz.analysis.explain.pooled import PooledPlane
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
 from poolviz.render import svg
-from poolviz.render.grid import Shades
+from poolviz.render.grid import ordinary_range
 from poolviz.render.palette import Palette, channels
 from poolviz.render.scene import Scene, clamp, extent
 from poolviz.render.svg import Box
@@ -49,8 +50,7 @@ def draw_overview(plane: PooledPlane, scene: Scene, room: Box, palette: Palette)
     return title + svg.group(
         content,
         class_="pv-overview",
-        tabindex=0,
-        role="application",
+        **svg.FOCUSABLE,
         aria_label="Overview. Drag, or use the arrow keys, to move the detail.",
         data_first=",".join(str(whole.start - axis.fill[0]) for whole, axis in zip(wholes, axes, strict=True)),
         data_length=",".join(str(len(whole)) for whole in wholes),
@@ -60,12 +60,15 @@ def draw_overview(plane: PooledPlane, scene: Scene, room: Box, palette: Palette)
 
 def thumbnail(cells: Array, palette: Palette) -> str:
     sample = cells[tuple(slice(None, None, -(-size // MOST_PIXELS)) for size in cells.shape)]
-    shades = Shades(palette.values, sample)
+    least, most = ordinary_range(sample)
     with np.errstate(all="ignore"):
-        share = (sample.astype(np.float64) - shades.low) / (shades.high - shades.low)
+        share = (sample.astype(np.float64) - least) / (most - least)
     image = Image.fromarray((np.nan_to_num(share, nan=0.4).clip(0, 1) * 63).astype(np.uint8))
     low, high = (np.array(channels(colour)) for colour in palette.values)
     image.putpalette((low + (high - low) * np.linspace(0, 1, 64)[:, None]).astype(np.uint8).tobytes())
-    file = io.BytesIO()
-    image.save(file, "PNG", compress_level=1)
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+    return data_uri(image, "png", compress_level=1)
+
+
+def data_uri(image: Image.Image, kind: str, **options: Any) -> str:
+    image.save(file := io.BytesIO(), kind, **options)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,4 +1,4 @@
-"""Colours. The accent always means the current window."""
+"""Holds the colours of the light and the dark theme. The accent always means the current window."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -6,6 +6,8 @@ from functools import lru_cache
 
 @dataclass(frozen=True)
 class Palette:
+    """The colours of one theme."""
+
     name: str
     background: str
     panel: str
@@ -18,7 +20,7 @@ class Palette:
     warning: str
     values: tuple[str, str]  # lowest to highest
     reads: tuple[str, str]
-    winner: str
+    mark: str  # for a max, a tie and the edges of bins
 
 
 LIGHT = Palette(
@@ -34,7 +36,7 @@ LIGHT = Palette(
     warning="#c92a2a",
     values=("#eaf2fc", "#7fb0e8"),
     reads=("#def3e7", "#62bf8e"),
-    winner="#5f3dc4",
+    mark="#5f3dc4",
 )
 DARK = Palette(
     name="dark",
@@ -49,7 +51,7 @@ DARK = Palette(
     warning="#ff8787",
     values=("#1d2c3f", "#2f6cb3"),
     reads=("#1b3429", "#217a4f"),
-    winner="#c0adff",
+    mark="#c0adff",
 )
 
 

@@ -1,4 +1,4 @@
-"""The whole live picture: markup, and a table of windows that `picture.js` only has to look up."""
+"""Assembles the live picture: its markup, and a table of windows that `picture.js` only has to look up."""
 
 import math
 from html import escape
@@ -16,14 +16,16 @@ from poolviz.render.scene import make_scene
 
 LEGEND_ORDER = [*KIND_NAMES.values(), "never read", "winner", "tie", "differs"]
 TALL = 440
-_ICONS = {"previous": "M10 3.5 5.5 8l4.5 4.5", "next": "M6 3.5 10.5 8 6 12.5"}
+_CHEVRONS = "M10 3.5 5.5 8l4.5 4.5", "M6 3.5 10.5 8 6 12.5"
 
 
 def asset(name: str) -> str:
+    """Read one of the picture's scripts or style sheets."""
     return (files("poolviz.render") / name).read_text(encoding="utf-8")
 
 
 def picture_script() -> str:
+    """Return the JavaScript that brings a live picture to life."""
     return asset("boxes.js") + asset("picture.js")
 
 
@@ -33,13 +35,13 @@ script = picture_script
 def live_picture(
     drawing: Drawing, title: str = "", leads: bool = True, has_cards: bool = True, has_notes: bool = True
 ) -> dict[str, Any]:
-    """Takes the fields of a `Panel`."""
+    """Return the markup and tables that the script shows. The arguments are the fields of a `Panel`."""
     grids, windows = drawing.draw(), [drawing.entry(window) for window in drawing.windows()]
     summary = f'<p class="pv-summary">{escape(drawing.summary)}</p>' if drawing.summary else ""
     heading = f'<h3 class="pv-title">{escape(title)}</h3>' if title else ""
     style = f"{colour_variables(drawing.palette)};--pv-width:{drawing.width:.0f}px"
-    below = drawing.cards() * has_cards + note(drawing.notes()) * has_notes
-    html = f"""<div class="pv{" pv-tall" * (drawing.height > TALL)}" style="{style}">
+    below = (drawing.cards() if has_cards else "") + (note(drawing.notes()) if has_notes else "")
+    html = f"""<div class="pv{" pv-tall" if drawing.height > TALL else ""}" style="{style}">
 <div class="pv-stage">{heading}{grids}{summary}</div>
 <div class="pv-desk"><div class="pv-bar">{_player(len(windows))}{_legend(drawing.legend)}</div>
 <div class="pv-arithmetic" role="status"><div class="pv-formula"></div><div class="pv-sentence"></div></div></div>
@@ -53,7 +55,7 @@ def _player(count: int) -> str:
         icon = f'<svg viewBox="0 0 16 16" aria-hidden="true">{icon}</svg>'
         return f'<button type="button" class="pv-{action}" aria-label="{label}" title="{label}">{icon}</button>'
 
-    previous, following = (f'<path class="pv-chevron" d="{path}"/>' for path in _ICONS.values())
+    previous, following = (f'<path class="pv-chevron" d="{path}"/>' for path in _CHEVRONS)
     play = '<path class="pv-go" d="M4 2l10 6-10 6z"/><path class="pv-stop" d="M3 2h4v12H3zM9 2h4v12H9z"/>'
     return (
         f'<div class="pv-player">{button("previous", "Previous window", previous)}'
@@ -64,6 +66,7 @@ def _player(count: int) -> str:
 
 
 def legend_names(paints: dict[str, str]) -> list[str]:
+    """List a legend's entries in the order in which they are shown."""
     return sorted(paints, key=[*LEGEND_ORDER, *paints].index)
 
 
@@ -76,12 +79,13 @@ def _legend(paints: dict[str, str]) -> str:
 
 
 def colour_variables(palette: Palette) -> str:
+    """Write a palette as the CSS variables that `picture.css` reads."""
     colours = ("background", "panel", "ink", "muted", "line", "accent", "accent_text")
     variables = (f"--pv-{name.replace('_', '-')}:{getattr(palette, name)}" for name in colours)
     return ";".join([f"color-scheme:{palette.name}", *variables])
 
 
 def derivation_only(plan: Plan, palette: Palette) -> dict[str, Any]:
-    """A picture with no grids, for a layer whose values are unknown."""
+    """Return a picture with cards and no grids, for a layer whose values are unknown."""
     cards = derivation_cards(plan, make_scene(plan), palette, PAGE.width) + note(plan_notes(plan))
     return {"html": f'<div class="pv" style="{colour_variables(palette)}">{cards}</div>'}

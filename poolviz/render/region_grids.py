@@ -1,4 +1,4 @@
-"""A feature map with its boxes, and the bins of one of them."""
+"""Draws a feature map with its boxes, and the bins of one of them."""
 
 import itertools
 import math
@@ -42,7 +42,7 @@ class RegionGrids(Drawing):
         self.values = self.channels  # what the map's cells show
         result = run.result_at((self.box, self.channel))
         self.output = result.output
-        self.winners = np.full(plan.counts, -1) if result.winners is None else result.winners
+        self.argmax = np.full(plan.counts, -1) if result.winners is None else result.winners
         self.current = tuple(clamp(at, range(n)) for at, n in zip((0, 0, *focus.window)[-2:], plan.counts, strict=True))
         self.shown_channel = self.source(self.current)
         self.has_numbers = max(plan.layout.spatial) <= MOST_CELLS
@@ -56,56 +56,40 @@ class RegionGrids(Drawing):
         step = max(self.plan.layout.spatial) // 256 + 1
         return np.asarray(self.values[self.shown_channel, ::step, ::step])
 
-    def winner(self, window: Index) -> int:
-        return int(self.winners[window])
-
     def source(self, at: Index) -> int:
         return self.plan.source_channel(self.channel, *at)
 
     def _arrange(self, room: Room) -> tuple[Grid, Grid]:
         height, width = self.plan.layout.spatial
-        shown = [
-            range(n)[at // MOST_BINS * MOST_BINS :][:MOST_BINS]
-            for at, n in zip(self.current, self.plan.counts, strict=True)
-        ]
-        share = min(max(len(shown[1]) / (width + len(shown[1])), 0.25), 0.4)
+        pages = zip(self.current, self.plan.counts, strict=True)
+        rows, columns = (range(count)[at - at % MOST_BINS :][:MOST_BINS] for at, count in pages)
+        share = min(max(len(columns) / (width + len(columns)), 0.25), 0.4)
         cell = min(room.largest_cell, (room.height - 10) / height, (room.width * (1 - share) - LEFT - 30) / width)
         if self.has_numbers:
             cell = int(max(cell, smallest_cell(self.channels[self.shown_channel])))
         source = Grid(LEFT, TOP + 8, cell, range(height), range(width))
         left = source.box.right + room.width / 9
-        out_cell = min(
-            room.largest_cell * 1.15, (room.width - left - MARGIN) / len(shown[1]), room.height / len(shown[0])
-        )
-        out_cell = max(out_cell, smallest_cell(self.output[np.ix_(*shown)]))
-        top = source.y + max(source.box.height - out_cell * len(shown[0]), 0) / 2
-        return source, Grid(left, top, out_cell, shown[0], shown[1])
+        out_cell = min(room.largest_cell * 1.15, (room.width - left - MARGIN) / len(columns), room.height / len(rows))
+        out_cell = max(out_cell, smallest_cell(self.output[np.ix_(rows, columns)]))
+        top = source.y + max(source.box.height - out_cell * len(rows), 0) / 2
+        return source, Grid(left, top, out_cell, rows, columns)
 
     def windows(self) -> list[Index]:
         return list(itertools.product(self.bins.rows or (), self.bins.columns))
 
     def draw(self, current: Index | None = None) -> str:
         palette, plane = self.palette, self.values[self.shown_channel]
-        content = svg.patterns(palette) + svg.group("", class_="pv-beam") + self._title(self.shown_channel)
+        content = self._title(self.shown_channel)
         if self.has_numbers:
-            content += self.map.heading("", (0, 0), palette)
-            cells = [
-                f'<g data-at="{key(at)}"{self._data(at)}{place}>{self.cell(self.shown_channel, at)}</g>'
-                for at, place in self.map.cells()
-            ]
-            content += focusable("input", "".join(cells))
+            cells = "".join([self._input_cell(*cell) for cell in self.map.cells()])
+            content += self.map.heading("", (0, 0), palette) + focusable("input", cells)
         else:
             image = svg.attributes(**self.map.box._asdict(), href=thumbnail(plane, palette), class_="pv-map")
             content += f'<image{image} preserveAspectRatio="none" image-rendering="pixelated"/><g class="pv-input"/>'
         content += self.bin_marks() + self.marks.boxes(self.legend)
         content += self.bins.heading(self.output_title(), (0, 0), palette)
-        outputs = [
-            f'<g data-window="{key(at)}"{self.bin(at)}{place}>{self._bin_shapes(at)}</g>'
-            for at, place in self.bins.cells()
-        ]
-        content += focusable("output", "".join(outputs))
-        content += svg.group("" if current is None else self.overlay(current), class_="pv-spot", pointer_events="none")
-        return svg.document(self.width, self.height, content, class_="pv-grids", role="group")
+        content += focusable("output", "".join([self._output_cell(*cell) for cell in self.bins.cells()]))
+        return self._document("", content, "" if current is None else self.overlay(current))
 
     def bin_marks(self) -> str:
         return self.marks.bins(self.legend, self.has_numbers)
@@ -115,27 +99,27 @@ class RegionGrids(Drawing):
 
     def _title(self, channel: int) -> str:
         layout = self.plan.layout
-        parts = [f"{self.map_title} {times(layout.spatial)}", *[f"batch item {self.item}"] * (layout.batch > 1)]
-        return svg.caption(LEFT, 9, ", ".join(parts + [f"channel {channel}"] * (layout.channels > 1)), self.palette)
+        item = f", batch item {self.item}" if layout.batch > 1 else ""
+        source = f", channel {channel}" if layout.channels > 1 else ""
+        return svg.caption(LEFT, 9, f"{self.map_title} {times(layout.spatial)}{item}{source}", self.palette)
 
-    def _data(self, at: Index) -> str:
-        return svg.attributes(data_value=exact(self.channels[self.shown_channel][at]))
+    def _input_cell(self, at: Index, place: str) -> str:
+        value = exact(self.channels[self.shown_channel][at])
+        return f'<g data-at="{key(at)}" data-value="{value}"{place}>{self.cell(self.shown_channel, at)}</g>'
 
     def cell(self, channel: int, at: Index) -> str:
         value = self.channels[channel][at]
-        return self.map.tile(f' fill="{self.shade(value)}" fill-opacity=".6"') + self.map.label(
-            cell_text(value), self.palette.ink
-        )
+        tile = self.map.tile(f' fill="{self.shade(value)}" fill-opacity=".6"')
+        return tile + self.map.label(cell_text(value), self.palette.ink)
 
-    def bin(self, at: Index) -> str:
-        """More attributes for an output cell."""
+    def bin_attributes(self, at: Index) -> str:
         return ""
 
     def bin_look(self, at: Index) -> tuple[Any, str, str]:
         """An output cell's value, colour and footer."""
-        return self.output[at], self.shade(self.output[at]), f"ch {self.source(at)}" * (self.plan.op == "psroi")
+        return self.output[at], self.shade(self.output[at]), f"ch {self.source(at)}" if self.plan.op == "psroi" else ""
 
-    def _bin_shapes(self, at: Index) -> str:
+    def _output_cell(self, at: Index, place: str) -> str:
         value, colour, note = self.bin_look(at)
         paint = f' fill="{colour}"'
         if not all(bin_cells(self.plan, self.box, at)):
@@ -143,11 +127,12 @@ class RegionGrids(Drawing):
         footer, lift = self.bins.footer(note, self.palette.ink)
         label = self.bins.label("?" if value is None else cell_text(value), self.palette.ink, lift=lift)
         flag = self._flag(self.bins) if self.differs is not None and self.differs[at] else ""
-        return self.bins.tile(paint) + footer + label + flag
+        shapes = self.bins.tile(paint) + footer + label + flag
+        return f'<g data-window="{key(at)}"{self.bin_attributes(at)}{place}>{shapes}</g>'
 
     def describe(self, window: Index) -> Arithmetic:
-        plane, winner = self.channels[self.source(window)], self.winner(window)
-        return describe_bin(self.plan, self.box, window, self.channel, plane, self.output[window], winner)
+        plane, argmax = self.channels[self.source(window)], int(self.argmax[window])
+        return describe_bin(self.plan, self.box, window, self.channel, plane, self.output[window], argmax)
 
     def tags(self, window: Index) -> dict[Index, str]:
         rows, columns = bin_cells(self.plan, self.box, window)
@@ -161,11 +146,10 @@ class RegionGrids(Drawing):
         assert target
         shapes = self._other_channel(channel, window) if channel != self.shown_channel else ""
         tags = (self.map.tag(at, text, self.palette) for at, text in self.tags(window).items() if self.map.cell > 20)
-        shapes += self.marks.lit(window, target, "".join(tags)) + svg.outline(
-            target, self.palette.accent, 3, self.bins.radius + 2
-        )
-        winner = self.winner(window)
-        if self.map.cell > 20 and winner >= 0 and (won := self.map.place(divmod(winner, len(self.map.columns)))):
+        shapes += self.marks.lit(window, target, "".join(tags))
+        shapes += svg.outline(target, self.palette.accent, 3, self.bins.radius + 2)
+        argmax = int(self.argmax[window])
+        if self.map.cell > 20 and argmax >= 0 and (won := self.map.place(divmod(argmax, len(self.map.columns)))):
             shapes += svg.outline(won.inset(5), self.palette.accent, 1.6, self.map.cell)
         return shapes
 
@@ -183,25 +167,24 @@ class RegionGrids(Drawing):
         return box_cards(self.plan, self.box)
 
     def cell_words(self, at: Index, readers: list[Index]) -> dict[str, Any]:
-        names = ", ".join(subscript("out", window) for window in readers[:9]) + " and more" * (len(readers) > 9)
+        names = ", ".join(subscript("out", window) for window in readers[:9])
+        names += " and more" if len(readers) > 9 else ""
         sentence = f"In box {self.box}, it is read by {names}." if readers else f"No bin of box {self.box} reads it."
         formula = f"{subscript('x', at)} = {exact(self.channels[self.shown_channel][at])}"
         return {"formula": formula, "sentence": sentence, "readers": list(map(key, readers))}
 
     def tables(self) -> dict[str, Any]:
         readers: dict[Index, list[Index]] = {at: [] for at, _ in self.map.cells()} if self.has_numbers else {}
-        for window in self.windows() if self.has_numbers else ():
-            for at in itertools.product(*bin_cells(self.plan, self.box, window)):
-                readers[at] += [window] * (self.source(window) == self.shown_channel)
+        for window in self.windows():
+            if self.has_numbers and self.source(window) == self.shown_channel:
+                for at in itertools.product(*bin_cells(self.plan, self.box, window)):
+                    readers[at].append(window)
         scale = float(self.plan.sides[0].scale)
         dragging = {"origin": (self.map.x, self.map.y), "pixels": self.map.cell * scale, "current": self.box}
-        dragging |= {
-            "quantum": 10.0 ** math.floor(math.log10(0.41 / scale)),
-            "step": max(0.5, 8 / self.map.cell) / scale,
-        }
+        quantum, step = 10.0 ** math.floor(math.log10(0.41 / scale)), max(0.5, 8 / self.map.cell) / scale
         return {
             "cells": {key(at): self.cell_words(at, windows) for at, windows in readers.items()},
             "own": [(0, size) for size in self.plan.layout.spatial],
             "planes": {"input": (self.item, self.shown_channel)},
-            "boxes": dragging | {"corners": self.marks.corners},
+            "boxes": dragging | {"quantum": quantum, "step": step, "corners": self.marks.corners},
         }

@@ -1,4 +1,4 @@
-"""Which cells and windows a picture shows: all of a small layer, a detail of a large one, one slice of a volume."""
+"""Chooses the cells and windows to show: all of a small layer, a detail of a large one, one slice of a volume."""
 
 import itertools
 from collections.abc import Iterator
@@ -41,6 +41,8 @@ class Band(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
+    """The cells and windows that are drawn along each axis, and the window that is lit."""
+
     bands: tuple[Band, ...]
     current: Index
     is_detail: bool
@@ -60,9 +62,10 @@ def clamp(value: int, allowed: range) -> int:
 
 
 def make_scene(plan: Plan, window: Index = (), corner: Index = (), is_narrow: bool = False) -> Scene:
-    """`window` and `corner` may be missing or out of range: they outlive changes to the layer."""
+    """Choose what to draw. `window` and `corner` may be missing or out of range: they outlive changes to the layer."""
     axes, rank = plan.axes, len(plan.axes)
-    wanted = [clamp(at, range(a.count)) for at, a in zip(_fitted(window, rank), axes, strict=True)]
+    window = window if len(window) == rank else (0,) * rank
+    wanted = [clamp(at, range(a.count)) for at, a in zip(window, axes, strict=True)]
     most = MOST_CELLS // 2 if is_narrow else MOST_CELLS
     is_detail = not all(_fits_whole(axis, most) for axis in axes[-2:])
     least = (12 if rank == 1 else 7) if is_narrow else 24 if rank == 1 else 10
@@ -80,10 +83,6 @@ def make_scene(plan: Plan, window: Index = (), corner: Index = (), is_narrow: bo
         for at, axis, band in zip(wanted, axes, bands, strict=True)
     )
     return Scene(tuple(bands), current, is_detail)
-
-
-def _fitted(index: Index, rank: int) -> Index:
-    return index if len(index) == rank else (0,) * rank
 
 
 def _fits_whole(axis: Axis, most: int) -> bool:

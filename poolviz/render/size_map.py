@@ -1,4 +1,4 @@
-"""Where frameworks part as the input grows, as a Plotly figure."""
+"""Shows where frameworks differ as the input grows, as a Plotly figure."""
 
 import textwrap
 from html import escape
@@ -12,11 +12,15 @@ ROW_HEIGHT = 30
 _MARKS = {"same": "", "values": "∗ ", "shape": "≠ ", "no answer": "–"}
 
 
+def _wrapped(text: str) -> str:
+    return "<br>".join(map(escape, textwrap.wrap(text, 60)))
+
+
 def size_map(
     answers: dict[tuple[int, ...], dict[str, Answer]], names: list[str], own: int, palette: Palette
 ) -> dict[str, Any]:
-    """`own` is the column of the current size."""
-    tints = (palette.reads[1], 0.25), (palette.winner, 0.3), (palette.warning, 0.35), (palette.line, 0.25)
+    """Make a heat map with a row for each framework and a column for each size. `own` is the current column."""
+    tints = (palette.reads[1], 0.25), (palette.mark, 0.3), (palette.warning, 0.35), (palette.line, 0.25)
     colours = [blend((palette.background, colour), share) for colour, share in tints]
     rows = [[by_name[name] for by_name in answers.values()] for name in names]
     heatmap = {
@@ -25,9 +29,7 @@ def size_map(
         "y": [FRAMEWORKS[name].title for name in names],
         "z": [[list(_MARKS).index(answer.verdict) for answer in row] for row in rows],
         "text": [[_MARKS[a.verdict] + "×".join(map(str, a.counts)) for a in row] for row in rows],
-        "customdata": [
-            ["<br>".join(map(escape, textwrap.wrap(a.why or "The same.", 60))) for a in row] for row in rows
-        ],
+        "customdata": [[_wrapped(answer.why or "The same.") for answer in row] for row in rows],
         "texttemplate": "%{text}",
         "textfont": {"color": palette.ink},
         "hovertemplate": "<b>%{y} at %{x}</b><br>%{customdata}<extra></extra>",

@@ -1,4 +1,4 @@
-"""Time against size, and where the time goes, as Plotly figures."""
+"""Charts time against size, and where the time goes, as Plotly figures."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,11 +11,13 @@ _TIME_AXIS = {"type": "log", "tickvals": list(_SECONDS), "ticktext": list(_SECON
 
 
 def duration(seconds: float) -> str:
+    """Write a time in the unit that suits it, as in "1.5 ms"."""
     unit, name = (1, "s") if seconds >= 0.9995 else (1e-3, "ms") if seconds >= 0.9995e-3 else (1e-6, "µs")
     return f"{seconds / unit:.3g} {name}"
 
 
 def count(values: int) -> str:
+    """Write a number of values in binary K or M, as in "16 M"."""
     return f"{values / 2**20:.3g} M" if values >= 2**20 * 0.97 else f"{values / 2**10:.3g} K"
 
 
@@ -30,13 +32,13 @@ def _layout(title: str, **more: Any) -> dict[str, Any]:
 
 
 def time_against_size(lines: Mapping[str, Mapping[int, float]], palette: Palette) -> dict[str, Any]:
-    """In the order: the floor, NumPy, the CPU, the GPU, the transfer. Lines differ by marker too."""
+    """Chart seconds by size. `lines` are the floor, NumPy, the CPU, the GPU and the transfer, in that order."""
     looks = [
         (palette.muted, "dot", "line-ew"),
         (palette.warning, "solid", "square"),
         (palette.values[1], "solid", "circle"),
         (palette.reads[1], "solid", "diamond"),
-        (palette.winner, "dash", "x"),
+        (palette.mark, "dash", "x"),
     ]
     traces = [
         {
@@ -60,8 +62,8 @@ def time_against_size(lines: Mapping[str, Mapping[int, float]], palette: Palette
 
 
 def time_by_part(parts: Mapping[str, Mapping[str, float]], engines: Sequence[str], palette: Palette) -> dict[str, Any]:
-    """For compile, transfer and compute, the seconds of each engine that has such a part."""
-    looks = [(palette.line, "/"), (palette.winner, "x"), (palette.values[1], "")]
+    """Chart the seconds that each engine spends on compiling, on transfer and on computing."""
+    looks = [(palette.line, "/"), (palette.mark, "x"), (palette.values[1], "")]
     traces = [
         {
             "type": "bar",

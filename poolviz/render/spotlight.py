@@ -1,4 +1,4 @@
-"""The marks that show one window: a frame on each grid, and a beam between them.
+"""Draws the marks that show one window: a frame on each grid, and a beam between them.
 
 A frame's left and right depend only on the window's column, and its top and bottom only on its row.
 So the marks are templates, and a thousand windows need only a few dozen sets of numbers.
@@ -61,9 +61,9 @@ class Spotlight:
         if self.layout.is_stacked:
             y, height, out_y, bottom = (f"{v:.5g}" for v in (source.y, source.cell, target.y, source.box.bottom))
             points = f"{{x_low}},{bottom} {{x_high}},{bottom} {{x_out_high}},{out_y} {{x_out_low}},{out_y}"
-        thin = ' stroke-width="1" stroke-dasharray="4 3"' * self.is_dilated
+        thin = ' stroke-width="1" stroke-dasharray="4 3"' if self.is_dilated else ""
         frame = f'<rect x="{{x_low}}" y="{y}" width="{{x_size}}" height="{height}" rx="{source.radius + 2:.2g}"{thin}/>'
-        frame += '<path d="{taps}"/>' * self.is_dilated
+        frame += '<path d="{taps}"/>' if self.is_dilated else ""
         frames = "".join(svg.group(frame, transform=f"translate({g.x - source.x:.5g})") for g in self.layout.inputs)
         size = svg.attributes(width=f"{target.cell:.5g}", height=f"{target.cell:.5g}", rx=f"{target.radius + 2:.2g}")
         frames += f'<rect x="{{x_out_low}}" y="{out_y}"{size}/>'

@@ -1,4 +1,4 @@
-"""One axis as a strip of cells, with its windows as bars below."""
+"""Draws one axis as a strip of cells, with its windows as bars below."""
 
 from poolviz.analysis.explain.coverage import times_read
 from poolviz.analysis.explain.number_text import exact
@@ -14,14 +14,15 @@ MOST_LANES = 6
 DROPPED_LABEL = 58
 
 
-def draw_strip(axis: Axis, shown: range, width: float, palette: Palette, current: int | None = None) -> str:
+def draw_strip(axis: Axis, shown: range, width: float, palette: Palette) -> str:
     """A long axis keeps its two ends and the part under the windows `shown`."""
     count = axis.count + axis.dropped
     whole = extent(axis)
     whole = range(whole.start, max(whole.stop, axis.stop(count - 1)))
     parts = _parts(whole, range(axis.start(shown.start), axis.start(shown.start) + 12))
     slots = sum(map(len, parts)) + len(parts) - 1
-    cell = min(26, (width - DROPPED_LABEL * axis.dropped - 2) / slots)
+    label = DROPPED_LABEL if axis.dropped else 0
+    cell = min(26, (width - label - 2) / slots)
     height = min(max(cell, 14), 19)
     content, x = "", 1.0
     lefts: list[float] = []
@@ -49,12 +50,10 @@ def draw_strip(axis: Axis, shown: range, width: float, palette: Palette, current
             content += svg.outline(bar, palette.warning, 1.2, 3, "3 2")
             content += svg.text(x + 6, bar.centre[1], "dropped", 12, palette.warning, ' text-anchor="start"')
         else:
-            fill = palette.accent if window == current else palette.accent_soft
-            hidden = 0 if lane == MOST_LANES and window != current else None
-            content += svg.rect(bar, svg.attributes(fill=fill, opacity=hidden, data_bar=window), 3)
+            hidden = 0 if lane == MOST_LANES else None
+            content += svg.rect(bar, svg.attributes(fill=palette.accent_soft, opacity=hidden, data_bar=window), 3)
     bottom = height + 9 + (max(lanes.values()) + 1) * pitch
-    size = x + DROPPED_LABEL * axis.dropped + 1, bottom
-    return svg.document(*size, svg.patterns(palette) + content, aria_hidden="true")
+    return svg.document(x + label + 1, bottom, svg.patterns(palette) + content, aria_hidden="true")
 
 
 def _parts(whole: range, middle: range) -> list[range]:

@@ -1,4 +1,4 @@
-"""The few shapes that every picture is made of."""
+"""Writes the few SVG shapes that every picture is made of. Text and attributes are escaped."""
 
 from html import escape
 from typing import NamedTuple
@@ -7,11 +7,14 @@ from poolviz.plan.axis import Kind
 from poolviz.render.palette import Palette
 
 FONT = "'Source Sans', 'Source Sans 3', 'Source Sans Pro', 'Segoe UI', Arial, sans-serif"
+FOCUSABLE = {"tabindex": 0, "role": "application"}  # for a group that takes the arrow keys
 BOLD = ' font-weight="700"'
 DIGIT_WIDTH = 0.52  # of the font size
 
 
 class Box(NamedTuple):
+    """A rectangle, in pixels."""
+
     x: float
     y: float
     width: float
@@ -28,6 +31,10 @@ class Box(NamedTuple):
     @property
     def centre(self) -> tuple[float, float]:
         return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
+    def path(self) -> str:
+        return f"M{self.x:.5g} {self.y:.5g}H{self.right:.5g}V{self.bottom:.5g}H{self.x:.5g}z"
 
     def inset(self, by: float) -> "Box":
         return Box(self.x + by, self.y + by, self.width - 2 * by, self.height - 2 * by)
@@ -88,13 +95,13 @@ def patterns(palette: Palette) -> str:
     def stripe(colour: str) -> str:
         return f'<rect width="1.2" height="6" fill="{colour}" opacity=".8"/>'
 
-    dot = f'<circle cx="3" cy="3" r=".7" fill="{palette.winner}" opacity=".6"/>'
+    dot = f'<circle cx="3" cy="3" r=".7" fill="{palette.mark}" opacity=".6"/>'
     return "<defs>{}{}{}{}{}</defs>".format(
         pattern("padding", palette.panel, stripe(palette.line), 45),
         pattern("fill", palette.values[0], stripe(palette.values[1]), -45),
         pattern("unread", palette.panel, f'<circle cx="3" cy="3" r="1" fill="{palette.line}"/>', 45),
         pattern("error", "none", f'<rect width="1" height="6" fill="{palette.warning}" opacity=".6"/>', 45),
-        pattern("overlap", "none", f'<rect width="6" height="6" fill="{palette.winner}" opacity=".2"/>' + dot, 0),
+        pattern("overlap", "none", f'<rect width="6" height="6" fill="{palette.mark}" opacity=".2"/>' + dot, 0),
     )
 
 

@@ -1,15 +1,15 @@
-"""Input, pooled values, mask and unpooled values, in a row."""
+"""Draws the input, the pooled values, the mask and the unpooled values, in a row."""
 
 from dataclasses import replace
 
-from poolviz.analysis.explain.equation import Arithmetic
+from poolviz.analysis.explain.equation import Arithmetic, statement
 from poolviz.analysis.explain.number_text import exact
 from poolviz.analysis.explain.pooled import Index, PooledPlane, subscript
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
 from poolviz.render import svg
 from poolviz.render.arrangement import MARGIN, PAGE, TOP, Room
-from poolviz.render.cards import card
+from poolviz.render.cards import card, card_row
 from poolviz.render.drawing import key
 from poolviz.render.grid import Grid, cell_text
 from poolviz.render.grids import Grids
@@ -20,19 +20,15 @@ GAP = 40
 
 
 class UnpoolGrids(Grids):
+    """A max pool and its inverse. `sizes` has a sentence for each axis on why its unpooled size is ambiguous."""
+
     def __init__(self, plane: PooledPlane, scene: Scene, palette: Palette, unpooled: Array, sizes: list[str]) -> None:
-        """`sizes` explains each axis's ambiguity."""
         is_row = len(scene.bands) == 2
-        super().__init__(
-            plane, scene, palette, "mask", Room(490 if is_row else PAGE.width - 1, 260 if is_row else 150, 42)
-        )
+        super().__init__(plane, scene, palette, "mask", Room(490, 260, 42) if is_row else Room(PAGE.width - 1, 150, 42))
         self.unpooled, self.sizes, layout = unpooled, sizes, self.arrangement
-        shown = [
-            range(max(b.cells.start, 0), min(b.cells.stop, n))
-            for b, n in zip(scene.bands[-2:], unpooled.shape[-2:], strict=True)
-        ]
-        rows, columns = [None, *shown][-2:]
-        assert columns is not None
+        pairs = zip(scene.bands[-2:], unpooled.shape[-2:], strict=True)
+        shown = [range(max(band.cells.start, 0), min(band.cells.stop, size)) for band, size in pairs]
+        rows, columns = shown[0] if shown[1:] else None, shown[-1]
         if is_row:
             self.mask = replace(layout.output, x=layout.output.box.right + GAP)
             self.targets = [replace(layout.inputs[0], x=self.mask.box.right + GAP + 10, rows=rows, columns=columns)]
@@ -56,7 +52,7 @@ class UnpoolGrids(Grids):
         shapes = self.mask.heading("Mask", (0, 0), palette)
         tile = self.mask.tile(svg.attributes(fill=palette.panel, stroke=palette.line))
         for window, place in self.mask.cells():
-            shapes += f"<g{place}>{tile}{self.mask.label(f'#{exact(self.plane.indices[window])}', palette.winner)}</g>"
+            shapes += f"<g{place}>{tile}{self.mask.label(f'#{exact(self.plane.indices[window])}', palette.mark)}</g>"
         for grid in self.targets:
             title = f"Unpooled slice {grid.slice[0]}" if grid.slice else f"Unpooled {times(self.unpooled.shape)}"
             shapes += grid.heading(title, origin, palette) if grid.columns else ""
@@ -67,26 +63,22 @@ class UnpoolGrids(Grids):
                 shapes += f"<g{place}>{grid.tile(paint)}{label}</g>"
         return shapes
 
-    def _landing(self, window: Index) -> Index | None:
-        """Where the index points in the unpooled plane, which may have another width than the input."""
-        return self.plane.winner(window, self.unpooled.shape)
-
     def overlay(self, window: Index) -> str:
-        landing = self._landing(window)
+        landing = self.plane.chosen_cell(window, self.unpooled.shape)
         places: list[tuple[Grid, Index]] = [(self.mask, window), *((grid, landing) for grid in self.targets if landing)]
         return "".join(svg.outline(box, self.palette.accent, 3, 6) for grid, at in places if (box := grid.place(at)))
 
     def describe(self, window: Index) -> Arithmetic:
-        landing, winner = self._landing(window), self.plane.winner(window)
-        if landing is None or winner is None:
+        landing, source = self.plane.chosen_cell(window, self.unpooled.shape), self.plane.chosen_cell(window)
+        if landing is None or source is None:
             return self.calculator.describe(window)
         assert self.plane.indices is not None
         sentence = f"Its index, {exact(self.plane.indices[window])}, says where the max came from. All else becomes 0."
-        if landing != winner:
-            sentence = f"The max came from {subscript('x', winner)}, but at this size its index points elsewhere."
-        names = f"{subscript('unpooled', landing)} = {subscript('out', window)} = "
-        return Arithmetic(((names, "plain"), (exact(self.plane.output[window]), "result")), sentence)
+        if landing != source:
+            sentence = f"The max came from {subscript('x', source)}, but at this size its index points elsewhere."
+        names = f"{subscript('unpooled', landing)} = {subscript('out', window)}"
+        return statement(names, exact(self.plane.output[window]), sentence)
 
     def cards(self) -> str:
-        pairs = zip(self.plane.plan.cell_names, self.sizes, strict=True)
-        return f'<div class="pv-cards">{"".join(card(f"How many {cell}s?", "", [text]) for cell, text in pairs)}</div>'
+        pairs = zip(self.plan.cell_names, self.sizes, strict=True)
+        return card_row([card(f"How many {cell}s?", "", [text]) for cell, text in pairs])

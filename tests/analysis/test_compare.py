@@ -8,7 +8,6 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from poolviz import NotModelled, PoolingError, compare, explain, pool
-from poolviz.analysis.compare.causes import Side
 from poolviz.analysis.compare.difference import find_difference
 from poolviz.analysis.compare.equivalence import are_same
 from poolviz.analysis.compare.sizes import answers_by_size
@@ -27,7 +26,7 @@ def answers_match(x, first, second, atol=0):
     return a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=atol, equal_nan=True)
 
 
-def telling_inputs(x):
+def varied_inputs(x):
     rng = np.random.default_rng(0)
     distinct = rng.permutation(x.size).reshape(x.shape).astype(np.float32)
     return x, distinct + 1, -distinct - 20, distinct[..., ::-1] - x.size // 2
@@ -47,7 +46,7 @@ def test_the_same_group_means_equal_outputs_and_another_has_a_sample_that_proves
         return options | {"framework": name}
 
     for group in comparison.groups:
-        for other, data in itertools.product(group.frameworks[1:], telling_inputs(x)):
+        for other, data in itertools.product(group.frameworks[1:], varied_inputs(x)):
             assert answers_match(data, under(group.frameworks[0]), under(other)), other
     for first, second in itertools.combinations([group.frameworks[-1] for group in comparison.groups], 2):
         difference = comparison.difference(first, second)
@@ -65,13 +64,13 @@ def test_two_different_layers_are_judged_as_soundly(layer, fill, other_fill, lef
         options | {"pad_fill": other_fill, left_out: 1 if left_out == "kernel" else None},
     )
     try:
-        sides = [Side(read_options(each), explain(x.shape, **each).plan) for each in pair]
+        sides = [(read_options(each), explain(x.shape, **each).plan) for each in pair]
     except PoolingError:
         assume(False)
     if difference := find_difference(*sides):
         assert not answers_match(difference.sample, *pair)
     else:
-        assert all(answers_match(data, *pair) for data in telling_inputs(x))
+        assert all(answers_match(data, *pair) for data in varied_inputs(x))
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_the_simplest_layer_comes_first(layer, words):
         ({"op": "max", **STEM}, {"kernel": 4}, "the kernel along the rows is 3"),
     ],
 )
-def test_a_classic_slip_is_named(meant, done, words):
+def test_a_usual_mistake_is_named(meant, done, words):
     found = diagnose(X, pool(X, **meant | done), **meant)
     assert not found
     assert words in found.hints[0].cause

@@ -133,10 +133,10 @@ def test_a_huge_shape_is_explained_without_a_table():
 
 
 @given(layers(["max"]), frameworks, st.sampled_from([None, 3, "replicate"]), st.sampled_from([0, np.nan, -np.inf]))
-def test_a_winner_found_alone_is_the_one_that_the_whole_run_finds(layer, framework, fill, odd):
+def test_an_argmax_found_alone_is_the_one_that_the_whole_run_finds(layer, framework, fill, odd):
     x, options = layer
     x[x % 3 == 0] = odd
     with contextlib.suppress(NotModelled):
         plane = plane_of(x, plan_of(x, **options, framework=framework, pad_fill=fill))
         for window in np.ndindex(plane.output.shape):
-            assert replace(plane, winners=None).winner(window) == plane.winner(window)
+            assert replace(plane, argmax=None).chosen_cell(window) == plane.chosen_cell(window)

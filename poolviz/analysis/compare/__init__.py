@@ -1,1 +1,1 @@
-"""Whether layers agree, decided from their plans, and why they do not."""
+"""Decides from their plans whether layers agree, and says why they do not."""

@@ -1,4 +1,4 @@
-"""Where two plans for the same boxes part, and why."""
+"""Finds where two plans for the same boxes differ, and why."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from poolviz.analysis.compare.limits import check_limits
-from poolviz.analysis.explain.box_steps import box_steps
+from poolviz.analysis.explain.box_steps import bin_cells, box_steps
 from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.bins import Cuts
 from poolviz.plan.layout import Array, Layout
@@ -15,7 +15,7 @@ from poolviz.plan.regions import RegionPlan
 
 
 def differing_bins(a: RegionPlan, b: RegionPlan) -> Array:
-    """(boxes, rows, columns): whether a bin's value differs for some input."""
+    """Mark the bins, as (boxes, rows, columns), whose value differs between two plans for some input."""
     check_limits(a)
     rows, columns = map(_differing_cuts, a.cuts, b.cuts)
     is_empty = [(plan.cuts[0].taps == 0)[:, :, None] | (plan.cuts[1].taps == 0)[:, None] for plan in (a, b)]
@@ -49,10 +49,8 @@ def bin_cause(a: RegionPlan, b: RegionPlan, box: int, at: Index) -> tuple[Litera
             for plan, steps in ((a, ours), (b, theirs))
         )
         return "bins", f"Rounding: for the {cell}s of box {box}, {a.whom} {first_text}; {b.whom} {second_text}."
-    spans = [
-        f"{cell}s {c.first[box, at[axis]]} up to {(c.first + c.taps)[box, at[axis]]}"
-        for c in (a.cuts[axis], b.cuts[axis])
-    ]
+    reads = (bin_cells(plan, box, at)[axis] for plan in (a, b))
+    spans = [f"{cell}s {each.start} up to {each.stop}" for each in reads]
     return "bins", f"Bin edges: in box {box}, bin {at[axis]} has {spans[0]} in {a.whom} and {spans[1]} in {b.whom}."
 
 

@@ -1,7 +1,8 @@
-"""Why two plans part, in one sentence with the user's numbers."""
+"""Says why two plans differ, in one sentence with the user's numbers."""
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -18,7 +19,7 @@ from poolviz.plan.axis import Axis
 from poolviz.plan.layer import Layer
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
-from poolviz.plan.rules import Quotient, ceil_div
+from poolviz.plan.rules import Quotient, count_windows
 from poolviz.plan.steps import counted, times
 
 CauseName = Literal[
@@ -44,31 +45,24 @@ class Cause(NamedTuple):
     sentence: str
 
 
-class Side(NamedTuple):
-    options: Options
-    plan: Plan
-
-
-def cause_of(a: Side, b: Side, window: Index | None) -> Cause:
-    """`window` is one at which they part. With None, it is their shapes that do."""
+def cause_of(a: Plan, b: Plan, given: tuple[Options, Options], window: Index | None) -> Cause:
+    """Explain why two plans, made from the `given` options, differ at `window`; or with None, in their shapes."""
     if window is None:
-        number = next(i for i, (m, n) in enumerate(zip(a.plan.counts, b.plan.counts, strict=True)) if m != n)
-        default = _default(a, b, lambda p, q: p.counts[number] == q.counts[number])
-        if default:
-            sizes = f", which gives {times(a.plan.counts)} against {times(b.plan.counts)}."
-            return default._replace(sentence=default.sentence.removesuffix(".") + sizes)
-        return _geometry(a.plan, b.plan, number) or _length(a.plan, b.plan, number)
-    if not differ_at(a.plan, b.plan, window):
-        return _numbering(a.plan, b.plan, window)
+        number = next(i for i, (m, n) in enumerate(zip(a.counts, b.counts, strict=True)) if m != n)
+        sizes = f", which gives {times(a.counts)} against {times(b.counts)}"
+        default = _default(a, b, given, lambda p, q: p.counts[number] == q.counts[number], sizes)
+        return default or _geometry(a, b, number) or _length(a, b, number)
+    if not differ_at(a, b, window):
+        return _numbering(a, b, window)
 
     def agree(p: Plan, q: Plan) -> bool:
         return all(map(int.__lt__, window * 2, p.counts + q.counts)) and not differ_at(p, q, window)
 
-    return _default(a, b, agree) or _value(a.plan, b.plan, window)
+    return _default(a, b, given, agree) or _value(a, b, window)
 
 
 def settings(layer: Layer) -> dict[str, object]:
-    """The options that frameworks have different defaults for, as this layer has them."""
+    """Return the options that frameworks have different defaults for, as this layer has them."""
     if layer.is_adaptive:
         return {}
     kernel = tuple("global" if axis.is_global else axis.kernel for axis in layer.axes)
@@ -76,30 +70,25 @@ def settings(layer: Layer) -> dict[str, object]:
     return values | ({"count_include_pad": layer.count_include_pad} if layer.op == "avg" else {})
 
 
-def _default(a: Side, b: Side, agree: Callable[[Plan, Plan], bool]) -> Cause | None:
-    """A default is the cause if they agree here once one takes the other's."""
-    if a.options.framework == b.options.framework:
+def _default(
+    a: Plan, b: Plan, given: tuple[Options, Options], agree: Callable[[Plan, Plan], bool], so: str = ""
+) -> Cause | None:
+    """A default is the cause if the two agree here once one takes the other's."""
+    if given[0].framework == given[1].framework:
         return None
-    shape, return_indices = a.plan.layout.shape, a.plan.return_indices
-    ours, theirs = (settings(layer_for(shape, side.options)) for side in (a, b))
-    names = [
-        name
-        for name in ours.keys() & theirs.keys()
-        if ours[name] != theirs[name] and getattr(a.options, name) is getattr(b.options, name) is None
-    ]
-    names.sort(key=list(ours).index)
-    for tried in [[name] for name in names] + [names] * (len(names) > 1):
-        for kept, changed, values in ((a, b, ours), (b, a, theirs)):
-            options = replace(changed.options, **{name: values[name] for name in tried})  # type: ignore[arg-type]
-            try:
-                plan = framework_named(options.framework).plan(layer_for(shape, options, return_indices))
-            except PoolingError:
-                continue
-            if agree(kept.plan, plan):
-                left_out = " and ".join(tried) + (" are" if tried[1:] else " is")
-                first, second = (" and ".join(_setting(name, v[name]) for name in tried) for v in (ours, theirs))
-                text = f"{left_out} left out, and by default {a.plan.whom} {first} where {b.plan.whom} {second}."
-                return Cause("default", f"A different default: {text}")
+    ours, theirs = (settings(layer_for(a.layout.shape, options)) for options in given)
+    left_out = [name for name in ours if name in theirs and all(getattr(each, name) is None for each in given)]
+    names = [name for name in left_out if ours[name] != theirs[name]]
+    for tried in [*([name] for name in names), names] if names else ():
+        for kept, options, values in ((a, given[1], ours), (b, given[0], theirs)):
+            options = replace(options, **{name: values[name] for name in tried})  # type: ignore[arg-type]
+            with suppress(PoolingError):
+                layer = layer_for(a.layout.shape, options, a.return_indices)
+                if agree(kept, framework_named(options.framework).plan(layer)):
+                    subject = " and ".join(tried) + (" are" if tried[1:] else " is")
+                    first, second = (" and ".join(_setting(name, v[name]) for name in tried) for v in (ours, theirs))
+                    text = f"{subject} left out, and by default {a.whom} {first} where {b.whom} {second}{so}."
+                    return Cause("default", f"A different default: {text}")
     return None
 
 
@@ -118,7 +107,7 @@ def _geometry(a: Plan, b: Plan, number: int) -> Cause | None:
     for name in ("kernel", "stride", "dilation"):
         ours, theirs = (getattr(plan.axes[number], name) for plan in (a, b))
         if ours != theirs:
-            along = f" along the {a.cell_names[number]}s" * (len(a.axes) > 1)
+            along = f" along the {a.cell_names[number]}s" if len(a.axes) > 1 else ""
             return Cause("window", f"The windows: the {name}{along} is {ours} in {a.whom} and {theirs} in {b.whom}.")
     return None
 
@@ -130,10 +119,8 @@ def _pads(axis: Axis) -> tuple[int, int]:
 def _padding(a: Plan, b: Plan, number: int, so: str) -> Cause:
     ours, theirs = a.axes[number], b.axes[number]
     (begin, end), (other_begin, other_end) = (map(exact, _pads(axis)) for axis in (ours, theirs))
-    text = (
-        f"{a.whom} pads the {a.cell_names[number]}s with {begin} before and {end} after, "
-        f"and {b.whom} with {other_begin} and {other_end}, so {so}."
-    )
+    pads = f"with {begin} before and {end} after, and {b.whom} with {other_begin} and {other_end}"
+    text = f"{a.whom} pads the {a.cell_names[number]}s {pads}, so {so}."
     if all(any(step.rule == "same" for step in axis.steps) for axis in (ours, theirs)):
         return Cause("SAME split", f"The SAME split: {text}")
     return Cause("padding", f"The padding: {text}")
@@ -153,7 +140,7 @@ def _length(a: Plan, b: Plan, number: int) -> Cause:
     rooms, stride = [axis.input_size + sum(_pads(axis)) - axis.span for axis in axes], axes[0].stride
     if rooms[0] != rooms[1]:
         return _padding(a, b, number, so)
-    ways = {rooms[0] // stride + 1: "down", ceil_div(rooms[0], stride) + 1: "up"}
+    ways = {count_windows(axes[0], ceil).count: way for ceil, way in ((False, "down"), (True, "up"))}
     if ways.keys() != set(before_dropping):
         return Cause("rounding", f"The size formula: each has its own for this case, so {so}.")
     padded, first, second = rooms[0] + axes[0].span, *(ways[count] for count in before_dropping)
@@ -171,9 +158,8 @@ def _value(a: Plan, b: Plan, window: Index) -> Cause:
     name, ours, theirs = subscript("out", window), window_shares(a, window), window_shares(b, window)
     for number, (at, cell) in enumerate(zip(window, a.cell_names, strict=True)):
         axes = a.axes[number], b.axes[number]
-        if len(
-            {(axis.start(at) - axis.fill[0], axis.stop(at) - axis.fill[0], axis.dilation) for axis in axes}
-        ) > 1 and (ours[number].cells != theirs[number].cells):
+        places = {(axis.start(at) - axis.fill[0], axis.stop(at) - axis.fill[0], axis.dilation) for axis in axes}
+        if len(places) > 1 and ours[number].cells != theirs[number].cells:
             reads = f"{_span(ours[number].reads, cell)} against {_span(theirs[number].reads, cell)}"
             return _geometry(a, b, number) or _padding(a, b, number, f"{name} reads {reads}")
     if not all(share.reads for share in (*ours, *theirs)):
@@ -225,9 +211,8 @@ def _empty(a: Plan, b: Plan, window: Index) -> Cause:
         value = np.float32(float(found.constant))
         return "gives the lowest float" if value == np.finfo(np.float32).min else f"gives {for_arithmetic(value)[0]}"
 
-    is_early_stop = any(
-        axis.stops_at_padding and axis.start(at) < 0 for p in (a, b) for axis, at in zip(p.axes, window, strict=True)
-    )
+    axes = zip(a.axes + b.axes, window * 2, strict=True)
+    is_early_stop = any(axis.stops_at_padding and axis.start(at) < 0 for axis, at in axes)
     first, second = (gives(plan, window_shares(plan, window)) for plan in (a, b))
     state = "starts in the padding" if is_early_stop else "covers no input cell"
     text = f"{subscript('out', window)} {state}, and {a.whom} {first} where {b.whom} {second}."
@@ -239,15 +224,15 @@ def _numbering(a: Plan, b: Plan, window: Index) -> Cause:
     name, pairs = subscript("out", window), zip(indices(a, ours), indices(b, theirs), strict=True)
     first, second = map(exact, next(pair for pair in pairs if pair[0] != pair[1]))
     if not all(share.reads for share in (*ours, *theirs)):
-        text = f"{name} has no winner, and its index is {first} in {a.whom} and {second} in {b.whom}."
+        text = f"{name} has no max, and its index is {first} in {a.whom} and {second} in {b.whom}."
         return Cause("empty window", f"An empty window: {text}")
-    rules = [p.maximum.numbering.value + ", after the padding layer" * (p.fill is not None) for p in (a, b)]
+    rules = [p.maximum.numbering.value + ("" if p.fill is None else ", after the padding layer") for p in (a, b)]
     text = f"{a.whom}'s indices {rules[0]}, and {b.whom}'s {rules[1]}, so one cell is {first} against {second}."
     return Cause("index numbering", f"Index numbering: {text}")
 
 
 def extreme_cause(a: Plan, b: Plan, window: Index, has_nan: bool, values: tuple[object, object]) -> Cause:
-    """For plans that agree on ordinary numbers, and data that is not ordinary."""
+    """Explain why two plans that agree on ordinary numbers differ on NaN, or on very low numbers."""
     name, (first, second) = subscript("out", window), (for_arithmetic(value)[0] for value in values)
     so = f"so {name} is {first} against {second}" if first != second else f"so {name} has another index"
     if has_nan:

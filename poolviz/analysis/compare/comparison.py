@@ -1,4 +1,4 @@
-"""Frameworks grouped by their answer to one layer."""
+"""Groups frameworks by their answer to one layer."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -60,7 +60,7 @@ class Group:
 
 
 class Comparison:
-    """`groups` holds the answers, the widely used frameworks first. `str()` gives the report."""
+    """Frameworks in `groups` by their answer to a layer, the widely used first. `str()` gives the report."""
 
     def __init__(
         self,
@@ -161,7 +161,7 @@ class Comparison:
         return f"{frameworks} agree" if self.agree else f"{frameworks} give {len(self.groups)} answers"
 
     def as_dict(self) -> dict[str, Any]:
-        """For JSON."""
+        """Return the comparison as plain values, for JSON."""
         causes = [{}, *({"cause": d.cause, "sentence": d.sentence, "hidden": d.hidden} for d in self.differences)]
         groups = [
             {"frameworks": list(g.plans), "output_shape": list(g.output_shape), **cause}
@@ -179,13 +179,13 @@ class Comparison:
         for title, reasons in (("Refused", self.refusals), ("Not modelled", self.not_modelled)):
             if reasons:
                 lines += ["", title, *(f"  {name}: {reason}" for name, reason in reasons.items())]
-        return "\n".join(lines + ["", *self.footnotes] * bool(self.footnotes))
+        return "\n".join([*lines, "", *self.footnotes] if self.footnotes else lines)
 
     __repr__ = __str__
 
 
 def framework_names(lowerings: bool = False, also: Iterable[str] = ()) -> list[str]:
-    """The real frameworks, the widely used first, with `also` whatever they are."""
+    """List the real frameworks, the widely used first, and any others that `also` names."""
     wanted = set(also)
     return [
         name

@@ -1,16 +1,16 @@
-"""How two layers differ: on every input, and on the one at hand."""
+"""Finds how two layers differ: on every input, and on the one at hand."""
 
 import itertools
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from poolviz.analysis.compare.boxes import bin_cause, differing_bins, likely_maps
-from poolviz.analysis.compare.causes import Cause, CauseName, Side, cause_of, extreme_cause
+from poolviz.analysis.compare.causes import CauseName, cause_of, extreme_cause
 from poolviz.analysis.compare.equivalence import differ_at, first_mismatch, indices, window_shares
 from poolviz.analysis.explain.pooled import Index, pooled_plane
 from poolviz.engines.forward import Result, run
@@ -23,7 +23,7 @@ from poolviz.plan.regions import AnyPlan, RegionPlan
 
 @dataclass(frozen=True, repr=False)
 class Difference:
-    """Why two frameworks give different answers."""
+    """Why two frameworks give different answers, and where that shows."""
 
     plans: tuple[AnyPlan, AnyPlan]
     cause: CauseName
@@ -31,15 +31,18 @@ class Difference:
     window: Index | None  # an output that shows it; None if the shapes differ
     plane: tuple[int, int] = (0, 0)  # its batch item and channel
     hidden: bool = False  # the data that was given does not show it
+    extreme: Array | None = field(default=None, compare=False)  # that data, if no ordinary numbers show it
 
     def __str__(self) -> str:
-        return self.sentence + " This data hides it." * self.hidden
+        return f"{self.sentence} This data hides it." if self.hidden else self.sentence
 
     __repr__ = __str__
 
     @cached_property
     def sample(self) -> Array:
         """An input on which the two give different answers."""
+        if self.extreme is not None:
+            return self.extreme
         a, b = self.plans
         is_windows = isinstance(a, Plan) and isinstance(b, Plan)
         for x in _likely_samples(a, b, self.window) if is_windows else likely_maps(a.layout):  # type: ignore[arg-type]
@@ -91,10 +94,10 @@ Planned = tuple[Options, AnyPlan]
 def find_difference(
     first: Planned, second: Planned, x: Array | None = None, results: tuple[Result, ...] = ()
 ) -> Difference | None:
-    """`results` are those of the two plans on `x`."""
+    """Explain how two layers differ, or return None if they never do. `results` are those of the two on `x`."""
     a, b = first[1], second[1]
     if isinstance(a, Plan) and isinstance(b, Plan):
-        return _between_windows(Side(first[0], a), Side(second[0], b), x, results)
+        return _between_windows(a, b, (first[0], second[0]), x, results)
     assert isinstance(a, RegionPlan) and isinstance(b, RegionPlan)
     differing = differing_bins(a, b)[:, None]
     shown = a.output_layout.planes(differing_cells(*results)) & differing if results else differing
@@ -109,39 +112,28 @@ def _first(mask: Array) -> list[int]:
     return [int(at) for at in np.unravel_index(mask.argmax(), mask.shape)]
 
 
-def _between_windows(a: Side, b: Side, x: Array | None, results: tuple[Result, ...]) -> Difference | None:
-    plans = a.plan, b.plan
-    if a.plan.output_shape != b.plan.output_shape:
-        return Difference(plans, *cause_of(a, b, None), None)
-    if x is not None and (cells := a.plan.layout.planes(differing_cells(*results))).any():
-        batch, channel, *rest = _first(cells)
-        window = tuple(rest)
-        if _part_at(*plans, window):
-            cause = cause_of(a, b, window)
-        else:
-            cause = _from_the_data(plans, x, results, (batch, channel), window)
-        return Difference(plans, *cause, window, (batch, channel))
-    if (differing := first_mismatch(*plans)) is None:
-        return None
-    return Difference(plans, *cause_of(a, b, differing), differing, hidden=x is not None)
-
-
-def _part_at(a: Plan, b: Plan, window: Index) -> bool:
+def _between_windows(
+    a: Plan, b: Plan, given: tuple[Options, Options], x: Array | None, results: tuple[Result, ...]
+) -> Difference | None:
+    if a.output_shape != b.output_shape:
+        return Difference((a, b), *cause_of(a, b, given, None), None)
+    if x is None or not (cells := a.layout.planes(differing_cells(*results))).any():
+        at = first_mismatch(a, b)
+        return None if at is None else Difference((a, b), *cause_of(a, b, given, at), at, hidden=x is not None)
+    batch, channel, *rest = _first(cells)
+    window, plane = tuple(rest), (batch, channel)
     ours, theirs = window_shares(a, window), window_shares(b, window)
-    return differ_at(a, b, window) or (a.return_indices and indices(a, ours) != indices(b, theirs))
-
-
-def _from_the_data(
-    plans: tuple[Plan, Plan], x: Array, results: tuple[Result, ...], at: tuple[int, int], window: Index
-) -> Cause:
-    first, second = (pooled_plane(plan, x, result, *at) for plan, result in zip(plans, results, strict=True))
-    reads = [np.array(s.reads) + a.fill[0] for s, a in zip(window_shares(plans[0], window), plans[0].axes, strict=True)]
+    if differ_at(a, b, window) or (a.return_indices and indices(a, ours) != indices(b, theirs)):
+        return Difference((a, b), *cause_of(a, b, given, window), window, plane)
+    first, second = (pooled_plane(plan, x, result, *plane) for plan, result in zip((a, b), results, strict=True))
+    reads = [np.array(share.reads) + axis.fill[0] for share, axis in zip(ours, a.axes, strict=True)]
     has_nan = bool(np.isnan(first.cells[np.ix_(*reads)]).any())
-    return extreme_cause(*plans, window, has_nan, (first.output[window], second.output[window]))
+    cause = extreme_cause(a, b, window, has_nan, (first.output[window], second.output[window]))
+    return Difference((a, b), *cause, window, plane, extreme=x)
 
 
 def _likely_samples(a: Plan, b: Plan, window: Index | None) -> Iterator[Array]:
-    """The plainest first. The last ones single out each cell that only one plan reads, so one of all must tell."""
+    """The plainest come first. The last single out each cell that only one plan reads, so one must show it."""
     layout = a.layout
     ramp = np.arange(math.prod(layout.shape), dtype=np.float32).reshape(layout.shape) % 999 + 1
     yield ramp

@@ -1,4 +1,4 @@
-"""Where two plans part, found on a few windows that stand for all."""
+"""Finds where two plans differ, from a few windows that stand for all."""
 
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
@@ -15,6 +15,7 @@ from poolviz.plan.regions import AnyPlan, RegionPlan
 
 
 def are_same(a: AnyPlan, b: AnyPlan) -> bool:
+    """Tell whether two plans give the same output for every finite input."""
     if isinstance(a, Plan) and isinstance(b, Plan):
         return a.output_shape == b.output_shape and first_mismatch(a, b) is None
     assert isinstance(a, RegionPlan) and isinstance(b, RegionPlan)
@@ -50,7 +51,7 @@ def _windows(rows: list[Row]) -> Iterator[tuple[Index, Sequence[Share], Sequence
 
 
 def representative_windows(a: Axis, b: Axis) -> list[int]:
-    """Windows inside the input are evenly spaced, so two of them settle the rest."""
+    """List the windows that stand for all on two axes. Inner ones are evenly spaced, so a few settle the rest."""
     count = min(a.count, b.count)
     inner_a, inner_b = evenly_spaced(a), evenly_spaced(b)
     inner = range(count)[max(inner_a.start, inner_b.start) : min(inner_a.stop, inner_b.stop)]
@@ -76,7 +77,7 @@ def _kind(a: Plan, b: Plan, of_a: Share, of_b: Share) -> Hashable:
 def _are_numbered_alike(a: Plan, b: Plan, rows: list[Row]) -> bool:
     def numbering(plan: Plan) -> object:
         batch, channel, cell = plan.index_steps
-        offsets = batch * (plan.layout.batch > 1), channel * (plan.layout.channels > 1)
+        offsets = batch * (plan.layout.batch - 1), channel * (plan.layout.channels - 1)
         return *offsets, cell, plan.maximum.numbering is Numbering.WINDOW, [axis.fill for axis in plan.axes]
 
     return numbering(a) == numbering(b) and all(x.reads and x.reads == y.reads for row in rows for _, x, y in row)

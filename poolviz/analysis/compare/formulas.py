@@ -1,4 +1,4 @@
-"""What one output is as a function of the input. Equal formulas agree on every finite input."""
+"""Writes one output as a function of the input. Equal formulas agree on every finite input."""
 
 import math
 from collections import Counter
@@ -60,7 +60,7 @@ def _with_copies(reads: range, axis: Axis, fill: str, counts_copies: bool) -> tu
 def formula(plan: Plan, window: Sequence[Share]) -> Formula:
     taps, own = math.prod(len(s.reads) for s in window), math.prod(len(s.cells) * s.weight for s in window)
     cells = tuple(share.cells for share in window) if own else ()
-    divisor = math.prod(share.divisor for share in window)
+    divisor, copies = math.prod(s.divisor for s in window), math.prod(s.weight for s in window)
     if not taps:
         return Formula((), 0, _comparable(_empty_value(plan, window, divisor)))
     fill = plan.fill if isinstance(plan.fill, float) and own < taps else None
@@ -70,13 +70,8 @@ def formula(plan: Plan, window: Sequence[Share]) -> Formula:
     if plan.op == "stochastic":
         if not own and plan.seed is None:
             return Formula((), 0, _comparable(0 if not fill or (plan.zero_unless_positive and not fill > 0) else fill))
-        copies = math.prod(share.weight for share in window)
-        return Formula(
-            cells,
-            bool(own),
-            _comparable(Fraction(taps - own, copies) if fill else 0),
-            (fill or 0, plan.seed, plan.zero_unless_positive),
-        )
+        filled = Fraction(taps - own, copies) if fill else 0
+        return Formula(cells, bool(own), filled, (fill or 0, plan.seed, plan.zero_unless_positive))
     with np.errstate(all="ignore"):
         if fill is not None and plan.op == "lp":
             fill = float(np.power(abs(fill) if plan.absolute else fill, plan.power))
@@ -84,15 +79,9 @@ def formula(plan: Plan, window: Sequence[Share]) -> Formula:
         if not own:  # nothing but fill: the value itself, since an empty window may give the same
             value = float(np.power(float(constant), 1 / plan.power)) if plan.op == "lp" else constant
             return Formula((), 0, _comparable(value))
-    return Formula(cells, math.prod(share.weight for share in window) * scale, _comparable(constant), _curve(plan))
-
-
-def _curve(plan: Plan) -> Hashable:
-    return (
-        (plan.power, plan.absolute and plan.power % 2 != 0)
-        if plan.op == "lp"
-        else plan.quantised and plan.quantised[:4]
-    )
+    int8 = plan.quantised and plan.quantised[:4]
+    curve = (plan.power, plan.absolute and plan.power % 2 != 0) if plan.op == "lp" else int8
+    return Formula(cells, copies * scale, _comparable(constant), curve)
 
 
 def _empty_value(plan: Plan, window: Sequence[Share], divisor: int) -> float:

@@ -1,4 +1,4 @@
-"""How much a proof takes on. Inner windows cost nothing, however many there are, but each edge window is looked at."""
+"""Limits the work of a comparison. Inner windows cost nothing, but each window at an edge is looked at."""
 
 import math
 
@@ -18,19 +18,18 @@ def evenly_spaced(axis: Axis) -> range:
 
 
 def check_limits(plan: AnyPlan, repeats: int = 1) -> None:
+    """Raise PastLimit if comparing this plan, `repeats` times over, would take too long."""
     most_edges, most_cells = MOST_EDGE_WINDOWS // repeats, MOST_COPIED_CELLS // repeats
     if isinstance(plan, RegionPlan):
         if math.prod(bins := (len(plan.boxes), *plan.counts)) > MOST_BINS:
-            raise PastLimit(f"{times(bins)} bins are past the limit of {MOST_BINS:,} for comparing layers.")
+            raise _past(f"{times(bins)} bins are", MOST_BINS)
         return
     for axis in plan.axes:
         if (edges := axis.count - len(evenly_spaced(axis))) > most_edges:
-            raise PastLimit(
-                f"{edges:,} windows along one axis reach outside the input, "
-                f"past the limit of {most_edges:,} for comparing layers."
-            )
+            raise _past(f"{edges:,} windows along one axis reach outside the input,", most_edges)
         if isinstance(plan.fill, str) and (cells := edges * axis.kernel) > most_cells:
-            raise PastLimit(
-                f"The windows on the padding layer read {cells:,} cells along one axis, "
-                f"past the limit of {most_cells:,} for comparing layers."
-            )
+            raise _past(f"The windows on the padding layer read {cells:,} cells along one axis,", most_cells)
+
+
+def _past(what: str, most: int) -> PastLimit:
+    return PastLimit(f"{what} past the limit of {most:,} for comparing layers.")

@@ -1,4 +1,4 @@
-"""One layer over many input sizes."""
+"""Compares one layer over many input sizes."""
 
 from typing import Literal, NamedTuple
 
@@ -7,11 +7,13 @@ from poolviz.plan.layer import layout_of
 from poolviz.plan.options import Options
 
 SIZES = 15
-Verdict = Literal["same", "values", "shape", "no answer"]
+Agreement = Literal["same", "values", "shape", "no answer"]
 
 
 class Answer(NamedTuple):
-    verdict: Verdict  # against the reference
+    """What one framework gives at one size, held against the reference."""
+
+    verdict: Agreement
     counts: tuple[int, ...]
     why: str
 
@@ -19,7 +21,7 @@ class Answer(NamedTuple):
 def answers_by_size(
     shape: tuple[int, ...], options: Options, names: list[str], return_indices: bool = False
 ) -> dict[tuple[int, ...], dict[str, Answer]]:
-    """Every axis grows and shrinks together. The first of `names` that answers is the reference."""
+    """Compare a layer at sizes around `shape`, against the first of `names` that answers."""
     layout = layout_of(shape, options)
     least = max(-(SIZES // 2), 1 - min(layout.spatial))
     sizes = [tuple(size + change for size in layout.spatial) for change in range(least, least + SIZES)]
@@ -31,7 +33,7 @@ def _answers(comparison: Comparison) -> dict[str, Answer]:
     answers = {name: Answer("no answer", (), why) for name, why in reasons.items()}
     for group in comparison.groups:
         reference = comparison.groups[0]
-        verdict: Verdict = "values" if group.output_shape == reference.output_shape else "shape"
+        verdict: Agreement = "values" if group.output_shape == reference.output_shape else "shape"
         for name in group.plans:
             difference = comparison.difference(reference.frameworks[0], name)
             answers[name] = Answer(verdict if difference else "same", group.plan.counts, str(difference or ""))

@@ -1,1 +1,1 @@
-"""From an input and an output back to the layer."""
+"""Works back from an input and an output to the layer that made one from the other."""

@@ -1,9 +1,9 @@
-"""Every way in which one axis may have been pooled, grouped by the windows that it makes."""
+"""Lists every way in which one axis may have been pooled, grouped by the windows that it makes."""
 
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,13 +20,13 @@ DIVISORS = list(Divisor)
 KERNEL, STRIDE, DILATION, BEGIN, END, PADDING, CEIL, DIVISOR = range(8)  # the columns of a guess
 
 
-class Kind(NamedTuple):
+class Pooling(NamedTuple):
     """What all axes share."""
 
     op: Op
     fill: PadFill | None = None
     clamps: bool = False  # an empty window takes the nearest cell
-    power: float = 1
+    power: float | None = None  # of an Lp pool
 
 
 class Known(NamedTuple):
@@ -47,13 +47,8 @@ def windows(size: int, count: int, known: Known) -> Iterator[tuple[int, int, int
     tile = max(size // count, 1)
     extra = [(tile, tile), *((size - (count - 1) * s, s) for s in strides), *((k, 1) for k in (9, 11, 13))]
     extra += [(known.kernel, known.kernel)] if known.kernel else []
-    pairs |= {
-        (k, s)
-        for k, s in extra
-        if 0 < k <= max(LARGEST_EXTRA_KERNEL, known.kernel or 0)
-        and known.kernel in (None, k)
-        and known.stride in (None, s)
-    }
+    most = max(LARGEST_EXTRA_KERNEL, known.kernel or 0)
+    pairs |= {(k, s) for k, s in extra if 0 < k <= most and known.kernel in (None, k) and known.stride in (None, s)}
     for kernel, stride in sorted(pairs):
         dilations = range(1, MOST_DILATION + 1 if 1 < kernel <= MOST_KERNEL else 2)
         yield from ((kernel, stride, dilation) for dilation in ([known.dilation] if known.dilation else dilations))
@@ -83,16 +78,26 @@ def _geometries(size: int, count: int, known: Known) -> Ints:
         if known.ceil_mode in (None, ceil)
     ]
     guesses = np.array(rows, np.int64).reshape(-1, DIVISOR)
-    kernel, stride, dilation, begin, end, padding, ceil = guesses.T
-    room = size + begin + end - (kernel - 1) * dilation - 1
-    whole = np.maximum(np.where(ceil, -(-room // stride), room // stride) + 1, 1)
-    is_dropped = (whole == count + 1) & (count * stride - begin >= size + np.minimum(end - begin, 0))
-    is_same = (padding > 0) & (-(-size // stride) == count)
-    return np.asarray(guesses[(whole == count) | is_dropped | is_same])
+    columns: Any = guesses.T
+    kernel, stride, dilation, begin, end, padding, ceil = columns
+    padded = Axis(size + begin + end, kernel, stride, dilation)  # of arrays, so that this is every guess at once
+    up, down = (rules.count_windows(padded, is_up).count for is_up in (True, False))
+    counts = np.where(ceil, up, down).clip(min=1)  # some frameworks give a kernel that is too large one window
+    fits = (counts == count) | ((padding > 0) & (rules.ceil_div(size, stride) == count))
+    for at in np.flatnonzero(counts == count + 1):
+        fits[at] |= _may_drop(size, count, int(stride[at]), int(begin[at]), int(end[at]))
+    return np.asarray(guesses[fits])
 
 
-def cost(guesses: Ints) -> Array:
-    """Lower for what people use more."""
+@lru_cache(maxsize=1024)
+def _may_drop(size: int, count: int, stride: int, begin: int, end: int) -> bool:
+    """Frameworks set the drop rule's limit by the padding at one end or the other."""
+    axis = Axis(size, 1, stride, begin=begin, end=end, count=count + 1)
+    return rules.drop_last_window(axis, allowance=min(begin, end)).dropped
+
+
+def guess_cost(guesses: Ints) -> Array:
+    """Give each guess a cost, which is lower for what people use more."""
     kernel, stride, dilation, begin, end, padding, ceil, divisor = guesses.T
     is_usual = (begin == end) & (begin <= kernel // 2)
     pads = np.where(padding, 0.2 + 0.4 * padding, np.where(is_usual, 0.3 * (begin > 0), 1.5 + 0.2 * (begin + end)))
@@ -101,22 +106,19 @@ def cost(guesses: Ints) -> Array:
 
 
 class AxisGuesses:
-    """A class is the guesses that make the same windows, so that no data can part them. The simplest come first."""
+    """Guesses that make the same windows form a class, which no data can split. The simplest come first."""
 
-    def __init__(self, size: int, count: int, known: Known, kind: Kind) -> None:
-        self.size, self.count, self.kind = size, count, kind
+    def __init__(self, size: int, count: int, known: Known, pooling: Pooling) -> None:
+        self.size, self.count, self.pooling = size, count, pooling
         counted = {None: range(4), False: [0], True: range(1, 4)}[known.count_include_pad]
-        divisors = counted if kind.op == "avg" and kind.fill is None else [0]
+        divisors = counted if pooling.op == "avg" and pooling.fill is None else [0]
         geometries = _geometries(size, count, known)
         guesses = np.concatenate([np.c_[geometries, np.full(len(geometries), each)] for each in divisors])
-        self.guesses = guesses[np.argsort(cost(guesses), kind="stable")]
+        self.guesses = guesses[np.argsort(guess_cost(guesses), kind="stable")]
+        self.costs = guess_cost(self.guesses)
         keys = self._keys(self.guesses, np.unique(np.r_[0:3, count // 2, count - 3 : count].clip(0, count - 1)))
         _, firsts, self._classes = np.unique(_as_bytes(keys), return_index=True, return_inverse=True)
         self.leaders = np.sort(firsts)  # of the classes that are still possible
-
-    @cached_property
-    def costs(self) -> Array:
-        return cost(self.guesses)
 
     def _keys(self, guesses: Ints, places: Ints) -> Ints:
         """For each guess and window: its first cell, its taps, the step between them, and its divisor."""
@@ -127,13 +129,13 @@ class AxisGuesses:
             columns: Any = guesses[chosen, :PADDING].T[..., None]
             kernel, stride, dilation, begin, end = columns
             axis = Axis(self.size, kernel, stride, dilation, begin, end, self.count, divisor=divisor)
-            axis, before = replace(axis, clamps=self.kind.clamps), 0
-            if self.kind.fill is not None:
+            axis, before = replace(axis, clamps=self.pooling.clamps), 0
+            if self.pooling.fill is not None:
                 before, after = np.maximum(columns[BEGIN:], 0)
                 axis = replace(axis, size=axis.size + before + after, begin=0, end=0)
             first, taps, divisors = axis.rows(places)
-            divisors = divisors if self.kind.op == "avg" else np.ones_like(taps)
-            parts = (first - before) * (taps > 0), taps, np.where(taps > 1, axis.dilation, 1), divisors
+            divisors = divisors if self.pooling.op == "avg" else np.ones_like(taps)
+            parts = np.where(taps > 0, first - before, 0), taps, np.where(taps > 1, axis.dilation, 1), divisors
             keys[chosen] = np.stack(np.broadcast_arrays(*parts), axis=2)
         return keys
 
@@ -145,7 +147,7 @@ class AxisGuesses:
         keys = self._keys(self.guesses[self.leaders], np.array([window]))[:, 0]
         _, firsts, which = np.unique(_as_bytes(keys), return_index=True, return_inverse=True)
         cells = [np.arange(first, first + taps * step, step) for first, taps, step, _ in keys[firsts].tolist()]
-        if isinstance(fill := self.kind.fill, str):
+        if isinstance(fill := self.pooling.fill, str):
             cells = [Axis(self.size, 1).copied_cell(each, fill).clip(0, self.size - 1) for each in cells]
         elif fill is not None:
             cells = [np.where((each < 0) | (each >= self.size), self.size, each) for each in cells]

@@ -1,4 +1,4 @@
-"""The layers that fit, or failing that, the likely cause."""
+"""Reports the layers that turn an input into an output, or failing that, the likely mistake."""
 
 import time
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ import numpy as np
 from poolviz.analysis.compare.comparison import framework_names
 from poolviz.analysis.compare.difference import find_difference
 from poolviz.analysis.diagnose import axis_guesses
-from poolviz.analysis.diagnose.search import Search, Tried, are_alike
-from poolviz.analysis.diagnose.slips import ZEROS, other_layouts, slips_of
+from poolviz.analysis.diagnose.mistakes import ZEROS, mistaken_layers, other_layouts
+from poolviz.analysis.diagnose.search import SEARCHED_OPS, Search, Tried, are_alike
 from poolviz.analysis.diagnose.tolerance import tolerance_for
 from poolviz.analysis.explain.words import as_sentence, options_in_words
 from poolviz.errors import PoolingError
@@ -35,11 +35,11 @@ _KNOWABLE += ["pad_fill", "layout", "output_size", "p"]
 
 @dataclass(frozen=True, repr=False)
 class Fit:
-    """`options` are keywords for `pool`. `frameworks` behave so when given those options."""
+    """A layer that gives the output, or nearly. `frameworks` behave so when given `options`, keywords for `pool`."""
 
     layer: Options
     frameworks: tuple[str, ...]
-    cause: str = ""  # for a hint, or a classic slip
+    cause: str = ""  # for a hint, or a usual mistake
     wrong: int = 0  # output cells
     is_rearranged: bool = False  # it fits only once the arrays are laid out anew
     plan: Plan | None = field(default=None, compare=False)
@@ -56,9 +56,8 @@ class Fit:
         return {"options": self.options, "frameworks": list(self.frameworks), "cause": self.cause, "wrong": self.wrong}
 
     def __str__(self) -> str:
-        return " ".join(
-            filter(None, [self.cause, self.description, f"({', '.join(self.frameworks)})" * bool(self.frameworks)])
-        )
+        frameworks = f" ({', '.join(self.frameworks)})" if self.frameworks else ""
+        return f"{self.cause} {self.description}{frameworks}".lstrip()
 
     __repr__ = __str__
 
@@ -89,10 +88,11 @@ class Diagnosis(list[Fit]):
 
 
 def read_known(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Check the options that the user holds fixed. Raises PoolingError for any that the search cannot use."""
     given = {name: value for name, value in keywords.items() if value is not None}
     options = read_options({"op": "max", **given})
-    if options.op not in ("max", "avg", "sum", "lp"):
-        raise PoolingError(f"diagnose searches max, avg, sum and lp, not {options.op!r}.")
+    if options.op not in SEARCHED_OPS:
+        raise PoolingError(f"diagnose searches {listed(SEARCHED_OPS)}, not {options.op!r}.")
     if others := [name for name in given if name not in _KNOWABLE]:
         raise PoolingError(f"diagnose cannot use {listed(others)}. It takes {listed(_KNOWABLE)}.")
     framework_named(options.framework)
@@ -100,34 +100,31 @@ def read_known(keywords: dict[str, Any]) -> dict[str, Any]:
 
 
 def find_layers(x: Array, y: Array, known: dict[str, Any], meant: Options | None = None) -> Diagnosis:
-    """`meant` is a layer that is known not to fit. Then only its slips and the hints are looked for."""
+    """Search for layers from `x` to `y`. Given a layer that was `meant` but does not fit, look only for hints."""
     if not x.size or not y.size:
         raise PoolingError("The input and the output must each hold a number.")
     search = Search(x, y, known, tolerance_for(x, y), time.perf_counter() + SECONDS)
-    diagnosis = Diagnosis(
-        () if meant else (_fit(tried, _classic(tried) * (not i)) for i, tried in enumerate(search.fits()))
-    )
+    fits = [] if meant else search.fits()
+    diagnosis = Diagnosis(_fit(tried, _zeros(tried) if tried is fits[0] else "") for tried in fits)
     if meant is None and "kernel" in known:
         meant = read_options({"op": "max", **known}) if "op" in known else None
     diagnosis.hints = [] if diagnosis else next(filter(None, _hints(search, meant)), [])
     used = f" Held fixed: {listed(known)}." if known else ""
-    diagnosis.searched = SEARCHED + used + " The search was cut short, at its limits." * search.is_cut
+    diagnosis.searched = SEARCHED + used + (" The search was cut short, at its limits." if search.is_cut else "")
     diagnosis.tolerance = search.tolerance.reason
     if not search.layouts:
-        diagnosis.obstacle = (
-            f"Pooling keeps the axes, the batch and the channels, but {times(x.shape)} became {times(y.shape)}."
-        )
+        shapes = f"{times(x.shape)} became {times(y.shape)}"
+        diagnosis.obstacle = f"Pooling keeps the axes, the batch and the channels, but {shapes}."
     return diagnosis
 
 
 def _fit(tried: Tried, cause: str = "", is_rearranged: bool = False) -> Fit:
     def behaves_so(name: str) -> bool:
         framework, options = framework_named(name), tried.options
+        others = [options]
         if options.op == "avg" and not options.is_adaptive and name != options.framework:
             # Where nothing is padded, either divisor will do, and a framework may have only one.
             others = [replace(options, count_include_pad=counts) for counts in (True, False)]
-        else:
-            others = [options]
         for each in others:
             with suppress(PoolingError):
                 plan = framework.plan(framework.layer(tried.plan.layout, each))
@@ -143,8 +140,8 @@ def _is_padded(plan: Plan) -> bool:
     return any(axis.begin or axis.end for axis in plan.axes)
 
 
-def _classic(tried: Tried) -> str:
-    return ZEROS * (tried.options.op == "max" and tried.options.pad_fill == 0)
+def _zeros(tried: Tried) -> str:
+    return ZEROS if tried.options.op == "max" and tried.options.pad_fill == 0 else ""
 
 
 def _hints(search: Search, meant: Options | None) -> Iterator[list[Fit]]:
@@ -156,7 +153,7 @@ def _hints(search: Search, meant: Options | None) -> Iterator[list[Fit]]:
 
     kept: dict[str, Any] = {name: known[name] for name in ("op", "p") if name in known}
     if meant:
-        yield list(_slips(another(x, y, {}), meant))[:2]
+        yield list(_mistakes(another(x, y, {}), meant))[:2]
         for text, other_x, other_y in other_layouts(x, y):
             moved = another(other_x, other_y, {"framework": meant.framework})
             yield [_fit(tried, text, True) for tried in _exact(moved, meant)]
@@ -178,9 +175,9 @@ def _exact(search: Search, options: Options) -> Iterator[Tried]:
         yield from [tried for tried in search.attempts(options, layout) if not tried.wrong.any()][:1]
 
 
-def _slips(search: Search, meant: Options) -> Iterator[Fit]:
+def _mistakes(search: Search, meant: Options) -> Iterator[Fit]:
     with suppress(PoolingError):
-        for text, options in slips_of(layer_for(search.x.shape, meant)):
+        for text, options in mistaken_layers(layer_for(search.x.shape, meant)):
             yield from (_fit(tried, text) for tried in _exact(search, options))
     # The same words, in another framework.
     yield from (_fit(tried, _against(meant, tried, {})) for tried in _exact(search, meant))
@@ -199,4 +196,4 @@ def _against(meant: Options | None, tried: Tried, known: dict[str, Any]) -> str:
                 return difference.sentence
     if meant and meant.op != tried.options.op:
         return "Another kind of pooling made this output."
-    return _classic(tried) or f"This fits, but not with the {listed(known, 'or')} that you gave." if known else ""
+    return _zeros(tried) or f"This fits, but not with the {listed(known, 'or')} that you gave." if known else ""

@@ -1,4 +1,4 @@
-"""The search for layers that turn one array into another."""
+"""Searches for layers that turn one array into another."""
 
 import itertools
 import time
@@ -11,7 +11,7 @@ import numpy as np
 
 from poolviz.analysis.compare.comparison import framework_names
 from poolviz.analysis.compare.equivalence import are_same
-from poolviz.analysis.diagnose.axis_guesses import Kind, Known
+from poolviz.analysis.diagnose.axis_guesses import Known, Pooling
 from poolviz.analysis.diagnose.candidates import candidates
 from poolviz.analysis.diagnose.sieve import Sieve
 from poolviz.analysis.diagnose.tolerance import Tolerance
@@ -32,12 +32,14 @@ MOST_OUTSIDE = 1024
 MOST_READS = 5 * 10**9  # cells, for one layer that is tried
 SLOW_POWER = 12  # a read with a power other than 1 or 2 counts as this many
 PLANES = 4
-# The second lot is tried only if nothing of the first fits.
-KINDS = (
-    (Kind("max"), Kind("avg"), Kind("max", 0.0), Kind("sum"), Kind("max", clamps=True)),
-    (Kind("avg", "reflect"), Kind("avg", "replicate"), Kind("max", "reflect"), Kind("lp", power=2)),
+# The second round is tried only if nothing of the first fits.
+ROUNDS = (
+    (Pooling("max"), Pooling("avg"), Pooling("max", 0.0), Pooling("sum"), Pooling("max", clamps=True)),
+    (Pooling("avg", "reflect"), Pooling("avg", "replicate"), Pooling("max", "reflect"), Pooling("lp", power=2)),
 )
-_KIND_COSTS = {"max": 0, "avg": 0.01, "sum": 0.5, "lp": 0.5}
+SEARCHED_OPS = list(dict.fromkeys(each.op for each in itertools.chain(*ROUNDS)))
+_KIND_COSTS = {"max": 0, "avg": 0.01}
+_RARE_KIND_COST = 0.5
 
 
 class Tried(NamedTuple):
@@ -70,9 +72,9 @@ class Search:
         self.is_cut |= time.perf_counter() > self.deadline
         return time.perf_counter() > self.deadline
 
-    def _kinds(self, lot: int) -> list[Kind]:
+    def _kinds(self, round_: int) -> list[Pooling]:
         op, fill, power = self.known.get("op"), self.known.get("pad_fill"), self.known.get("p")
-        kinds = [kind for kind in KINDS[lot] if op in (None, kind.op) and (power is None or kind.op == "lp")]
+        kinds = [kind for kind in ROUNDS[round_] if op in (None, kind.op) and (kind.power or not power)]
         kinds = [kind._replace(power=power or kind.power) for kind in kinds]
         return kinds if fill is None else list(dict.fromkeys(each._replace(fill=fill, clamps=False) for each in kinds))
 
@@ -92,13 +94,13 @@ class Search:
             axes.append(Known(kernel, stride, dilation, pad, given.ceil_mode, given.count_include_pad))
         return axes
 
-    def _sieves(self, layout: Layout, lot: int) -> Iterator[Sieve]:
+    def _sieves(self, layout: Layout, round_: int) -> Iterator[Sieve]:
         x, y = layout.planes(self.x), layout.planes(self.y)
         # Planes that a ReLU has left blank tell nothing.
         places = itertools.islice(np.ndindex(x.shape[:2]), 64)
         chosen = sorted(places, key=lambda at: -np.count_nonzero(y[at]))[: PLANES if len(layout.spatial) < 3 else 2]
         x, y = (np.stack([array[at] for at in chosen], axis=-1) for array in (x, y))
-        for kind in self._kinds(lot) * ("output_size" not in self.known):
+        for kind in () if "output_size" in self.known else self._kinds(round_):
             if not self.is_late:
                 yield Sieve(x, y, self._known_axes(layout), kind, self.tolerance)
 
@@ -121,11 +123,12 @@ class Search:
                 framework = framework_named(name)
                 plan = framework.plan(framework.layer(layout, options))
                 if plan.output_shape == self.y.shape and (wrong := self._wrong_cells(plan)) is not None:
-                    yield Tried(replace(options, framework=name), plan, cost + 0.3 * (name != "textbook"), wrong)
+                    extra = 0 if name == "textbook" else 0.3
+                    yield Tried(replace(options, framework=name), plan, cost + extra, wrong)
 
     def _wrong_cells(self, plan: Plan) -> Array | None:
-        key = plan.op, plan.layout, plan.axes, plan.fill, plan.scale, plan.absolute, plan.unknown
-        key += (plan.maximum.start, plan.maximum.nan) * (plan.op == "max")  # type: ignore[assignment]
+        rule = (plan.maximum.start, plan.maximum.nan) if plan.op == "max" else None
+        key = plan.op, plan.layout, plan.axes, plan.fill, plan.scale, plan.absolute, plan.unknown, rule
         if key not in self._results:
             if len(self._results) * self.y.size > 2**26:
                 self._results.clear()
@@ -137,34 +140,35 @@ class Search:
                 self._results[key] = self.tolerance.wrong_cells(plan, self.x, output, self.y)
         return self._results[key]
 
-    def _fit_of(self, layers: list[tuple[float, Options]], layout: Layout, refuting: list[Index]) -> Tried | None:
+    def _fit_of(self, layers: list[tuple[float, Options]], layout: Layout, refuting: set[Index]) -> Tried | None:
         for cost, options in layers:
-            extra = _KIND_COSTS.get(options.op, 0) + (options.pad_fill is not None) + 0.1 * layout.channels_last
+            extra = _KIND_COSTS.get(options.op, _RARE_KIND_COST) + (0 if options.pad_fill is None else 1)
+            extra += 0.1 if layout.channels_last else 0
             for tried in self.attempts(options, layout, cost + extra + 0.2 * len(layout.spatial)):
                 if not tried.wrong.any():
                     return tried
                 if len(refuting) < MOST_CLASSES:
                     wrong = layout.planes(tried.wrong)
                     cell = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)[2:]))
-                    refuting += [cell] * (cell not in refuting)
+                    refuting.add(cell)
         return None
 
     def fits(self) -> list[Tried]:
         """The simplest first, and no two alike."""
         found: list[Tried] = []
-        for lot, layout in itertools.product(range(len(KINDS)), self.layouts):
-            # A later reading of the axes mostly spells the same layer again, with a kernel of 1 on an axis.
+        for round_, layout in itertools.product(range(len(ROUNDS)), self.layouts):
+            # A later reading of the axes mostly finds the same layer again, with a kernel of 1 on an axis.
             if found:
                 break
-            if not lot:
-                found += filter(None, (self._fit_of([each], layout, []) for each in self._whole_layers(layout)))
-            for sieve in self._sieves(layout, lot):
-                refuting: list[Index] = []
+            if not round_:
+                found += filter(None, (self._fit_of([each], layout, set()) for each in self._whole_layers(layout)))
+            for sieve in self._sieves(layout, round_):
+                refuting: set[Index] = set()
                 for number, leaders in enumerate(sieve.survivors(refuting)):
                     if number >= (MORE_CLASSES if found else MOST_CLASSES) or self.is_late:
                         self.is_cut |= not found
                         break
-                    found += filter(None, [self._fit_of(candidates(sieve.axes, leaders, sieve.kind), layout, refuting)])
+                    found += filter(None, [self._fit_of(candidates(sieve.axes, leaders), layout, refuting)])
                 self.is_cut |= sieve.is_cut and not found
         distinct: list[Tried] = []
         for tried in sorted(found, key=lambda each: each.cost):
@@ -174,15 +178,14 @@ class Search:
 
     def nearest_miss(self) -> Tried | None:
         """The layer with the fewest wrong cells, among those that come nearest on the probes."""
-        ranked, tried = [], []
+        ranked, tried = [], list[Tried]()
         for layout in self.layouts[:2]:
-            tried += [
-                each for cost, options in self._whole_layers(layout) for each in self.attempts(options, layout, cost)
-            ]
+            for cost, options in self._whole_layers(layout):
+                tried += self.attempts(options, layout, cost)
             for sieve in self._sieves(layout, 0):
                 ranked += [(miss, leaders, sieve, layout) for miss, leaders in sieve.nearest(4)]
         for miss, leaders, sieve, layout in sorted(ranked, key=lambda each: each[0])[:8]:
-            for _, options in candidates(sieve.axes, leaders, sieve.kind)[:3]:
+            for _, options in candidates(sieve.axes, leaders)[:3]:
                 tried += itertools.islice(self.attempts(options, layout, miss), 1)
         return min(tried, key=lambda each: (int(each.wrong.sum()), each.cost), default=None)
 

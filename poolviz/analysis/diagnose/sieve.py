@@ -1,12 +1,12 @@
-"""Strike out guesses on single output cells, long before any layer is run."""
+"""Strikes out guesses on single output cells, long before any layer is run."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from poolviz.analysis.diagnose.axis_guesses import AxisGuesses, Kind, Known
+from poolviz.analysis.compare.comparison import ORDINARY
+from poolviz.analysis.diagnose.axis_guesses import AxisGuesses, Known, Pooling
 from poolviz.analysis.diagnose.tolerance import Tolerance
 from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.layout import Array
@@ -18,9 +18,9 @@ MOST_PROBES = 24
 class Sieve:
     """`x` and `y` are a few planes, with the planes last."""
 
-    def __init__(self, x: Array, y: Array, known: Sequence[Known], kind: Kind, tolerance: Tolerance) -> None:
-        self.x, self.y, self.kind, self.tolerance = x, y, kind, tolerance
-        self.axes = [AxisGuesses(*each, kind) for each in zip(x.shape, y.shape, known, strict=False)]
+    def __init__(self, x: Array, y: Array, known: Sequence[Known], pooling: Pooling, tolerance: Tolerance) -> None:
+        self.x, self.y, self.pooling, self.tolerance = x, y, pooling, tolerance
+        self.axes = [AxisGuesses(*each, pooling) for each in zip(x.shape, y.shape, known, strict=False)]
         self.is_cut = False  # some guesses were left out, for want of memory
 
     @property
@@ -45,20 +45,21 @@ class Sieve:
         values = values.astype(np.float64)
         for number, each in enumerate(used):
             if each[-1] == self.x.shape[number]:
-                values[(slice(None),) * number + (-1,)] = self.kind.fill
+                values[(slice(None),) * number + (-1,)] = self.pooling.fill
         size = float(np.abs(values[np.isfinite(values)]).max(initial=0))
-        step, start = (np.maximum, -np.inf) if self.kind.op == "max" else (np.add, 0.0)
+        power = self.pooling.power
+        step, start = (np.maximum, -np.inf) if self.pooling.op == "max" else (np.add, 0.0)
         with np.errstate(all="ignore"):
-            values = values if self.kind.op != "lp" else np.abs(values) ** self.kind.power
+            values = np.abs(values) ** power if power else values
             for number, (cells, divisors, _) in enumerate(windows):
                 parts = (values.take(used[number].searchsorted(each), number) for each in cells)
                 pooled = (
                     step.reduce(part, number, initial=start) / by for part, by in zip(parts, divisors, strict=True)
                 )
                 values = np.stack(list(pooled), number)
-            values = values if self.kind.op != "lp" else values ** (1 / self.kind.power)
+            values = values ** (1 / power) if power else values
         is_empty = sum(np.ix_(*([int(not len(each)) for each in cells] for cells, _, _ in windows))) > 0
-        return values, np.asarray(is_empty), size * (self.kind.op != "max"), [which for _, _, which in windows]
+        return values, np.asarray(is_empty), 0 if self.pooling.op == "max" else size, [which for _, _, which in windows]
 
     def _fitting(self, cell: Index) -> tuple[Array, list[Array]]:
         values, is_empty, size, which = self._predictions(cell)
@@ -67,11 +68,11 @@ class Sieve:
         with np.errstate(invalid="ignore"):
             for plane, value in enumerate(actual):
                 # Frameworks differ on NaN and on the lowest numbers, so those strike nothing out.
-                if value > -(2.0**24) and value != np.inf:
+                if value > -ORDINARY and value != np.inf:
                     fits &= ~(np.abs(values[..., plane] - value) > slack + self.tolerance.relative * abs(value))
-                elif np.isfinite(self.x[..., plane]).all() and self.x[..., plane].min() > -(2.0**24):
+                elif np.isfinite(self.x[..., plane]).all() and self.x[..., plane].min() > -ORDINARY:
                     fits &= False
-        fits[is_empty] = bool((~(actual > -(2.0**24)) | (actual == 0)).all())
+        fits[is_empty] = bool((~(actual > -ORDINARY) | (actual == 0)).all())
         return fits, which
 
     def sift_axes(self, cell: Index) -> None:
@@ -89,7 +90,7 @@ class Sieve:
     def _costs(self) -> Array:
         return np.asarray(sum(np.ix_(*(axis.costs[axis.leaders].astype(np.float32) for axis in self.axes))))
 
-    def survivors(self, refuting: list[Index]) -> Iterator[tuple[int, ...]]:
+    def survivors(self, refuting: set[Index]) -> Iterator[tuple[int, ...]]:
         """A class for each axis, the simplest first. Cells that the caller adds to `refuting` are sifted on too."""
         for cell in self.probes():
             if self.is_empty:
@@ -107,7 +108,10 @@ class Sieve:
             if costs[best := np.unravel_index(costs.argmin(), costs.shape)] == np.inf:
                 return
             costs[best] = np.inf
-            yield tuple(int(axis.leaders[at]) for axis, at in zip(self.axes, best, strict=True))
+            yield self._leaders(best)
+
+    def _leaders(self, place: Sequence[np.intp]) -> tuple[int, ...]:
+        return tuple(int(axis.leaders[at]) for axis, at in zip(self.axes, place, strict=True))
 
     def nearest(self, count: int) -> list[tuple[float, tuple[int, ...]]]:
         """The classes that miss the probes by least, each with that miss."""
@@ -122,9 +126,5 @@ class Sieve:
                 error = np.nan_to_num(np.abs(values - actual) / (np.abs(values) + np.abs(actual)), nan=1)
             miss = np.where(self.tolerance.matches(values, actual), 0, 0.5 + error / 2).mean(axis=-1)
             misses += miss[np.ix_(*which)] / len(probes)
-        best = itertools.islice(np.argsort(misses, axis=None), count)
-        places = [np.unravel_index(at, misses.shape) for at in best]
-        return [
-            (float(misses[place]), tuple(int(axis.leaders[at]) for axis, at in zip(self.axes, place, strict=True)))
-            for place in places
-        ]
+        places = [np.unravel_index(at, misses.shape) for at in np.argsort(misses, axis=None)[:count]]
+        return [(float(misses[place]), self._leaders(place)) for place in places]

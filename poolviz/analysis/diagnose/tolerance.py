@@ -1,4 +1,4 @@
-"""How close two outputs must be to count as the same."""
+"""Decides how close two outputs must be to count as the same."""
 
 from dataclasses import dataclass, replace
 
@@ -42,10 +42,9 @@ def tolerance_for(x: Array, y: Array) -> Tolerance:
     size = min(_float_bytes(y), x.dtype.itemsize if x.dtype.kind == "f" else 8)
     relative = _RELATIVE[size]
     if decimals := _printed_decimals(y):
-        absolute = (0.5 + 0.5 * (_printed_decimals(x) == decimals)) * 10.0**-decimals
-        return Tolerance(
-            relative, absolute, f"to within {absolute:f}".rstrip("0") + f", since your output has {decimals} decimals"
-        )
+        absolute = (1 if _printed_decimals(x) == decimals else 0.5) * 10.0**-decimals
+        within = f"{absolute:f}".rstrip("0")
+        return Tolerance(relative, absolute, f"to within {within}, since your output has {decimals} decimals")
     return Tolerance(relative, 0, f"to a relative error of {rounded(relative, 1)}, as suits float{8 * size}")
 
 
@@ -75,5 +74,5 @@ def _printed_decimals(array: Array) -> int:
         if np.abs(values).max() * 10.0**decimals * np.finfo(array.dtype).eps > 0.25:
             break
         if (np.round(values, decimals).astype(array.dtype) == values).all():
-            return decimals * (decimals > 1)
+            return decimals if decimals > 1 else 0
     return 0

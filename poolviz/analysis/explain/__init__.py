@@ -1,1 +1,1 @@
-"""Why a layer gives what it gives: derivations, arithmetic, coverage, and the nearest layer that works."""
+"""Explains why a layer gives what it gives: derivations, arithmetic, coverage, and the nearest layer that works."""

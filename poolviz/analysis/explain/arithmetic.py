@@ -1,4 +1,4 @@
-"""One window's calculation in the user's numbers. Every result shown is the engine's own."""
+"""Writes out one window's calculation in the user's numbers. Every result shown is the engine's own."""
 
 import itertools
 import math
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poolviz.analysis.explain.equation import Arithmetic, Part, equation
-from poolviz.analysis.explain.number_text import exact, for_arithmetic, rounded
+from poolviz.analysis.explain.equation import Arithmetic, Part, equation, joined, maximum
+from poolviz.analysis.explain.number_text import bracketed, exact, for_arithmetic, rounded
 from poolviz.analysis.explain.pooled import Index, PooledPlane, subscript
 from poolviz.engines.draws import uniform_draws
 from poolviz.plan.axis import Axis, Kind
@@ -18,6 +18,7 @@ from poolviz.plan.steps import counted
 
 MOST_TERMS = 16
 MOST_LABELS = 100
+Working = tuple[list[Part], bool, list[str]]  # the calculation, whether it is exact, and sentences on it
 
 
 class Reach(NamedTuple):
@@ -79,10 +80,9 @@ class Calculator:
         """`form` gets each value, and that value in brackets if it is negative."""
         positions, total = _first_positions([reach.reads for reach in reaches])
         texts, exacts = zip(*[self._term(at) for at in positions] or [("0", True)], strict=True)
-        terms = [form.format(text, f"({text})" if text[0] == "−" else text) for text in texts]
-        return joint.join(terms + [f"… {total:,} values"] * (total > len(positions))), all(exacts)
+        return joined([form.format(text, bracketed(text)) for text in texts], total, joint), all(exacts)
 
-    def _norm(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
+    def _norm(self, window: Index, reaches: list[Reach], sizes: Index) -> Working:
         plan, power = self.plan, exact(self.plan.power)
         raised = "²" if plan.power == 2 else f"^{power}"
         text, is_exact = self._terms(reaches, ("|{0}|" if plan.absolute and plan.power % 2 else "{1}") + raised)
@@ -96,15 +96,15 @@ class Calculator:
         left, right = ("√(", ")") if plan.power == 2 else ("(", f")^(1 ÷ {power})")
         return [(left, "plain"), *parts, (right, "plain")], is_exact, sentences
 
-    def _stochastic(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
+    def _stochastic(self, window: Index, reaches: list[Reach], sizes: Index) -> Working:
         plane, values = self.plane, self.values(reaches)
         total, (added, is_exact) = values.sum(dtype=np.float64), self._terms(reaches, "{1}")
         chances = f"Each cell's chance is its share of the sum, {for_arithmetic(total.astype(plane.output.dtype))[0]}."
         if (values < 0).any() or not total > 0:
             chances = "Stochastic pooling is meant for positive values, so these are no probabilities."
-        if self.plan.seed is not None and (winner := plane.winner(window)) is not None:
+        if self.plan.seed is not None and (chosen := plane.chosen_cell(window)) is not None:
             draw = uniform_draws(self.plan.seed, (*plane.place, *window))[0]
-            name = subscript("x", plane.own_coordinates(winner))
+            name = subscript("x", plane.own_coordinates(chosen))
             reach = f"The draw is {draw:.3f}, and the running sum first reaches {draw:.1%} of the total at {name}."
             return [(f"draw({self._terms(reaches, '{0}', ', ')[0]})", "plain")], True, [chances, reach]
         if self.plan.zero_unless_positive and not total > 0:
@@ -112,65 +112,59 @@ class Calculator:
         squares = f"({self._terms(reaches, '{1}²')[0]}) ÷ ({added})"
         return [(squares, "plain")], is_exact, [chances, "At test time, the output is the mean under those chances."]
 
-    def _int8(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
+    def _int8(self, window: Index, reaches: list[Reach], sizes: Index) -> Working:
         rule, values = self.plan.quantised, self.values(reaches)
         assert rule
         total, ratio = int(values.sum()), f"{rounded(rule.input_scale, 5)} ÷ {rounded(rule.output_scale, 5)}"
-        centred = f"({exact(total)} − {values.size} × {exact(rule.input_zero_point)})".replace("× −", "× (−", 1)
-        centred += ")" * (rule.input_zero_point < 0)
+        centred = f"({exact(total)} − {values.size} × {bracketed(exact(rule.input_zero_point))})"
         text = f"{exact(rule.output_zero_point)} + round({ratio} × {centred} ÷ "
-        parts: list[Part] = [(text, "plain"), (exact(self._divisor(reaches)), "key"), (")", "plain")]
+        parts: list[Part] = [(text, "plain"), (exact(self.divisor(reaches)), "key"), (")", "plain")]
         return parts, True, [f"They add up to {exact(total)}. The result is kept within −128 and 127."]
 
-    def _divisor(self, reaches: list[Reach]) -> int:
+    def divisor(self, reaches: list[Reach]) -> int:
         return math.prod([reach.divisor for reach in reaches]) if self.plan.divides else int(1 / self.plan.scale)
 
-    def _maximum(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
+    def _maximum(self, window: Index, reaches: list[Reach], sizes: Index) -> Working:
         plane, who = self.plane, self.plan.who
         positions, total = _first_positions([reach.reads for reach in reaches])
-        winner, result, values = plane.winner(window), plane.output[window], self.values(reaches)
-        terms = [self._term(position)[0] for position in positions]
-        closing = f", … {total:,} values)" if total > len(positions) else ")" if total else "nothing)"
-        parts: list[Part] = [(f"max({', '.join(terms)}{closing}", "plain")]
-        if winner in positions:
-            at = positions.index(winner)
-            before, after = ", ".join([*terms[:at], ""]), ", ".join(["", *terms[at + 1 :]])
-            parts = [(f"max({before}", "plain"), (terms[at], "key"), (after + closing, "plain")]
+        chosen, result, values = plane.chosen_cell(window), plane.output[window], self.values(reaches)
+        key = positions.index(chosen) if chosen in positions else None
+        parts = maximum([self._term(at)[0] for at in positions], total, key)
         sentences = []
         if not total and sizes[Kind.FILL]:
             sentences.append(f"{who} stops at the first padding cell when it finds indices, and gives {exact(result)}.")
         elif not total:
             sentences.append(f"{who} gives {exact(result)} for a window with no input cell.")
-        elif winner is None and self.plan.maximum.unbeaten is not None:
+        elif chosen is None and self.plan.maximum.unbeaten is not None:
             sentences.append(f"No cell beats the lowest float, and {self.plan.whom} then gives {exact(result)}.")
-        elif winner is None:
+        elif chosen is None:
             sentences.append(f"{who} starts a max at {exact(result)}, and no cell here beats that.")
         else:
             if not sizes[Kind.FILL]:
                 sentences.append(f"{who} reads the nearest input cell instead.")
             elif sizes[Kind.OVERHANG] > total:
                 sentences.append("Only data can win a max.")
-            ties, name = np.count_nonzero(values == result), subscript("x", plane.own_coordinates(winner))
+            ties, name = np.count_nonzero(values == result), subscript("x", plane.own_coordinates(chosen))
             sentences.append(f"{ties:,} cells tie, and the first wins: {name}." if ties > 1 else f"{name} wins.")
         if np.count_nonzero(values != values):
             sentences.append(f"{who} {self.plan.maximum.nan.value}.")
         if plane.indices is not None:
-            sentences.append(self._index_sentence(int(plane.indices[window]), winner))
+            sentences.append(self._index_sentence(int(plane.indices[window]), chosen))
         return parts, True, sentences
 
-    def _index_sentence(self, index: int, winner: Index | None) -> str:
-        if winner is None:
-            return f"With no winner, the index is {exact(index)}."
+    def _index_sentence(self, index: int, chosen: Index | None) -> str:
+        if chosen is None:
+            return f"No cell is the max, so the index is {exact(index)}."
         numbering = self.plan.maximum.numbering
-        if numbering is Numbering.PLANE and len(winner) > 1:
+        if numbering is Numbering.PLANE and len(chosen) > 1:
             steps = self.plan.cell_steps[:-1]
-            products = "".join(f"{at} × {step} + " for at, step in zip(winner, steps, strict=False))
+            products = "".join(f"{at} × {step} + " for at, step in zip(chosen, steps, strict=False))
             padded = ", counting the padding layer" if self.plan.fill is not None else ""
-            return f"Its index is {products}{winner[-1]} = {index}{padded}."
+            return f"Its index is {products}{chosen[-1]} = {index}{padded}."
         return f"Its index is {index}: indices {numbering.value}."
 
-    def _sum(self, window: Index, reaches: list[Reach], sizes: Index) -> tuple[list[Part], bool, list[str]]:
-        is_average, reads = self.plan.op == "avg", [reach.reads for reach in reaches]
+    def _sum(self, window: Index, reaches: list[Reach], sizes: Index) -> Working:
+        reads = [reach.reads for reach in reaches]
         shown = [reach.counted for reach in reaches] if self.plan.divides else reads
         positions, total = _first_positions(shown)
         is_all_data = shown == reads
@@ -179,10 +173,10 @@ class Calculator:
             for at in positions
         ]
         texts, exacts = zip(*terms or [("0", True)], strict=True)
-        text = " + ".join(texts).replace("+ −", "− ") + (f" + … {total:,} values" if total > len(positions) else "")
-        if not is_average:
+        text = joined(list(texts), total)
+        if self.plan.op != "avg":
             return [(text, "plain")], all(exacts), []
-        result, divisor = self.plane.output[window], self._divisor(reaches)
+        result, divisor = self.plane.output[window], self.divisor(reaches)
         if divisor < 0 and np.isnan(result):
             divisor = 0
         parts: list[Part] = [(f"({text}) ÷ " if total > 1 else f"{text} ÷ ", "plain"), (exact(divisor), "key")]

@@ -1,12 +1,12 @@
-"""How one box becomes bins, step by step, and what each bin then computes."""
+"""Explains how one box becomes bins, step by step, and what each bin then computes."""
 
 import itertools
 from typing import Any
 
 import numpy as np
 
-from poolviz.analysis.explain.equation import Arithmetic, Part, added, equation
-from poolviz.analysis.explain.number_text import exact, for_arithmetic, rounded
+from poolviz.analysis.explain.equation import Arithmetic, equation, joined, maximum
+from poolviz.analysis.explain.number_text import bracketed, exact, for_arithmetic, rounded
 from poolviz.analysis.explain.pooled import Index, subscript
 from poolviz.plan.layout import Array
 from poolviz.plan.regions import RegionPlan
@@ -24,22 +24,25 @@ def _cells(low: int, high: int) -> str:
     return "none" if high <= low else exact(low) if high == low + 1 else f"{exact(low)} to {exact(high - 1)}"
 
 
+def _span(name: str, cells: range) -> str:
+    return f"{name}s {_cells(cells.start, cells.stop)}" if len(cells) > 1 else f"{name} {cells.start}"
+
+
 def _few(texts: list[str], total: int, joint: str = " | ") -> str:
-    return joint.join(texts[:MOST_BINS] + ["…"] * (total > MOST_BINS))
+    return joint.join([*texts[:MOST_BINS], "…"] if total > MOST_BINS else texts)
 
 
 def box_steps(plan: RegionPlan, box: int, axis: int) -> list[tuple[str, str]]:
+    """List the steps from a box's edges to its bins along one axis, each with a name and its numbers."""
     side, cuts, cell = plan.sides[axis], plan.cuts[axis], plan.cell_names[axis]
     steps = [("In the image", " to ".join(map(_short, side.edges[box])))]
     for name, edges in cuts.stages:
         label = f"Scaled, × {_short(side.scale)}" if name == "Scaled" else name
         steps.append((label, " to ".join(map(_short, edges[box]))))
     first, last = cuts.stages[-1][1][box]
-    working = cuts.length_rule.format(f"({_short(first)})" if first < 0 else _short(first), _short(last))
-    length = cuts.length[box]
-    steps.append(
-        ("Length", f"{working} = {_short(length)}, so each of {side.bins} bins is {_short(length / side.bins)}")
-    )
+    working, length = cuts.length_rule.format(bracketed(_short(first)), _short(last)), cuts.length[box]
+    each = f"each of {side.bins} bins is {_short(length / side.bins)}"
+    steps.append(("Length", f"{working} = {_short(length)}, so {each}"))
     shown = slice(MOST_BINS)
     if samples := cuts.samples:
         points = (at[counts] for at, counts in zip(samples.at[box, shown], samples.exists[box, shown], strict=True))
@@ -53,22 +56,22 @@ def box_steps(plan: RegionPlan, box: int, axis: int) -> list[tuple[str, str]]:
     clipped = _few(list(map(_cells, first[shown], (first + taps)[shown])), side.bins)
     steps.append(("Clipped", "no change" if (taps == high - low).all() else clipped))
     moves = np.array([low[0], high[-1]]) - side.edges[box].astype(np.float64) * float(side.scale)
-    in_cells, in_pixels = (
-        " and ".join(("+" * bool(m > 0)) + rounded(round(m / k, 3), 3) for m in moves) for k in (1, float(side.scale))
-    )
-    steps.append(
-        ("Rounding error", f"the edges move {in_cells} cells" + f", or {in_pixels} pixels" * bool(side.scale != 1))
-    )
-    return steps
+    pixels = f", or {_signed(moves / float(side.scale))} pixels" if side.scale != 1 else ""
+    return [*steps, ("Rounding error", f"the edges move {_signed(moves)} cells{pixels}")]
+
+
+def _signed(moves: Array) -> str:
+    return " and ".join(("+" if move > 0 else "") + rounded(round(move, 3), 3) for move in moves)
 
 
 def bin_cells(plan: RegionPlan, box: int, at: Index) -> list[range]:
+    """Return the rows and the columns that a bin reads."""
     pairs = ((int(cuts.first[box, i]), int(cuts.taps[box, i])) for cuts, i in zip(plan.cuts, at, strict=True))
     return [range(first, first + taps) for first, taps in pairs]
 
 
 def bin_weights(plan: RegionPlan, box: int, at: Index) -> Array:
-    """What each of a bin's cells is multiplied by, for the kinds that average."""
+    """Return what each of a bin's cells is multiplied by, for the kinds that average."""
     rows, columns = (
         (np.ones(cuts.taps[box, i]) if cuts.weights is None else cuts.weights[box, i, : cuts.taps[box, i]])
         / cuts.divisor[box, i]
@@ -78,39 +81,33 @@ def bin_weights(plan: RegionPlan, box: int, at: Index) -> Array:
 
 
 def describe_bin(
-    plan: RegionPlan, box: int, at: Index, channel: int, plane: Array, result: Any, winner: int
+    plan: RegionPlan, box: int, at: Index, channel: int, plane: Array, result: Any, argmax: int
 ) -> Arithmetic:
-    """`plane` is the input channel that feeds the bin."""
+    """Write out one bin's calculation. `plane` is the input channel that feeds it, and `argmax` counts through that."""
     name, (rows, columns) = subscript("out", at), bin_cells(plan, box, at)
-    source = f" of channel {plan.source_channel(channel, *at)}" * (plan.op == "psroi")
+    source = f" of channel {plan.source_channel(channel, *at)}" if plan.op == "psroi" else ""
     if not rows or not columns:
         why = "has no point on the map" if plan.op == "roi_align" else "has no cell left once it is clipped"
         return equation(name, [("nothing", "plain")], result, True, f"The bin {why}, and {plan.whom} gives 0.")
     cells = list(itertools.islice(itertools.product(rows, columns), MOST_TERMS))
     texts, exacts = (list(column) for column in zip(*(for_arithmetic(plane[cell]) for cell in cells), strict=True))
     total = len(rows) * len(columns)
-    spans = [f"{n}{'s' * (len(r) > 1)} {_cells(r.start, r.stop)}" for n, r in (("row", rows), ("column", columns))]
-    covers = f"The bin covers {' and '.join(spans)}{source}."
-    parts: list[Part]
+    covers = f"The bin covers {_span('row', rows)} and {_span('column', columns)}{source}."
     if plan.op == "roi":
-        won = divmod(winner, plane.shape[1])
-        parts = [("max(", "plain")]
-        for i, (cell, text) in enumerate(zip(cells, texts, strict=True)):
-            parts += [(", " * bool(i), "plain"), (text, "key" if cell == won else "plain")]
-        parts.append((f", … {total:,} values)" if total > len(cells) else ")", "plain"))
-        verdict = f"{subscript('x', won)} wins." if winner >= 0 else "No cell beats the lowest float."
+        won = divmod(argmax, plane.shape[1])
+        parts = maximum(texts, total, cells.index(won) if won in cells else None)
+        verdict = f"{subscript('x', won)} wins." if argmax >= 0 else "No cell beats the lowest float."
         return equation(name, parts, result, True, covers, verdict)
     if plan.op == "psroi":
-        parts = [(f"({added(texts, total)}) ÷ ", "plain"), (str(total), "key")]
+        parts = [(f"({joined(texts, total)}) ÷ ", "plain"), (str(total), "key")]
         why = f"That channel is ({channel} × {plan.counts[0]} + {at[0]}) × {plan.counts[1]} + {at[1]}."
         return equation(name, parts, result, all(exacts), covers, why)
     weights = bin_weights(plan, box, at)
     used = np.argwhere(weights)
     terms = [
-        f"{rounded(weights[i, j], 3)} × {for_arithmetic(plane[rows[i], columns[j]])[0]}".replace("× −", "× (−")
+        f"{rounded(weights[i, j], 3)} × {bracketed(for_arithmetic(plane[rows[i], columns[j]])[0])}"
         for i, j in used[:MOST_TERMS].tolist()
     ]
     points = times(cuts.divisor[box, i] for cuts, i in zip(plan.cuts, at, strict=True))
     sentence = f"The bin averages {points} points. Each blends its four nearest cells, which adds up to these weights."
-    terms = [term + ")" * ("(" in term) for term in terms]
-    return equation(name, [(added(terms, len(used)), "plain")], result, False, sentence)
+    return equation(name, [(joined(terms, len(used)), "plain")], result, False, sentence)

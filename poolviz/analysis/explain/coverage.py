@@ -1,4 +1,4 @@
-"""How often each cell is read."""
+"""Counts how often each input cell is read."""
 
 import math
 
@@ -8,10 +8,11 @@ from poolviz.plan.axis import Axis, Ints
 from poolviz.plan.plan import Plan
 
 _CHUNK = 1 << 20
+_TIMES = {1: "once", 2: "twice"}
 
 
 def times_read(axis: Axis, cells: range) -> Ints:
-    """For each of `cells`, the number of windows that read it. A cell's count is the product over axes."""
+    """Count the windows that read each of `cells` along one axis. A cell's count is the product over axes."""
     windows = axis.windows_touching(cells)
     first, taps, _ = axis.table(windows.start, windows.stop)
     skipped = np.maximum(-((first - cells.start) // axis.dilation), 0)
@@ -26,11 +27,12 @@ def times_read(axis: Axis, cells: range) -> Ints:
 
 
 def coverage_sentence(plan: Plan) -> str:
+    """Say how many input cells are never read, and how often the others are."""
     cells = math.prod(axis.input_size for axis in plan.axes)
     read, least, most = (math.prod(column) for column in zip(*map(_axis_coverage, plan.axes), strict=True))
     if not read:
         return "No window reads any input cell."
-    often = _times(most) if least == most else f"{least:,} to {most:,} times"
+    often = _TIMES.get(most, f"{most:,} times") if least == most else f"{least:,} to {most:,} times"
     if read == cells:
         return f"Every cell is read {often}."
     verb = "is" if cells - read == 1 else "are"
@@ -39,10 +41,6 @@ def coverage_sentence(plan: Plan) -> str:
 
 def cells_read(plan: Plan) -> int:
     return math.prod(_axis_coverage(axis)[0] for axis in plan.axes)
-
-
-def _times(count: int) -> str:
-    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 
 
 def _axis_coverage(axis: Axis) -> tuple[int, int, int]:

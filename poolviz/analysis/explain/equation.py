@@ -1,15 +1,17 @@
-"""A line of arithmetic, and the sentence below it."""
+"""Builds a line of arithmetic, and the sentence below it."""
 
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from poolviz.analysis.explain.number_text import for_arithmetic
 
-Role = Literal["plain", "key", "result"]  # the key is the winner or the divisor
+Role = Literal["plain", "key", "result"]  # the key is the max or the divisor
 Part = tuple[str, Role]
 
 
 class Arithmetic(NamedTuple):
+    """A calculation in parts that can be styled, and a sentence that explains it."""
+
     formula: tuple[Part, ...]
     sentence: str
 
@@ -29,6 +31,19 @@ def statement(name: str, result: str, sentence: str) -> Arithmetic:
     return Arithmetic(((f"{name} = ", "plain"), (result, "result")), sentence)
 
 
-def added(terms: list[str], total: int) -> str:
-    """The first terms of a sum of `total`."""
-    return " + ".join(terms + [f"… {total:,} values"] * (total > len(terms))).replace("+ −", "− ") or "0"
+def _rest(terms: list[str], total: int) -> list[str]:
+    return [f"… {total:,} values"] if total > len(terms) else []
+
+
+def joined(terms: list[str], total: int, joint: str = " + ") -> str:
+    """Write the first `terms` of a sum, or of a list, that has `total` in all."""
+    return joint.join(terms + _rest(terms, total)).replace("+ −", "− ") or "0"
+
+
+def maximum(terms: list[str], total: int, key: int | None) -> list[Part]:
+    """Write the first `terms` of a max of `total` cells, in which term number `key` stands out."""
+    texts = terms + _rest(terms, total) or ["nothing"]
+    if key is None:
+        return [(f"max({', '.join(texts)})", "plain")]
+    before, after = ", ".join([*texts[:key], ""]), ", ".join(["", *texts[key + 1 :]])
+    return [(f"max({before}", "plain"), (texts[key], "key"), (f"{after})", "plain")]

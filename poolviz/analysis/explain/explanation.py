@@ -1,4 +1,4 @@
-"""The derivation of a plan's output shape, in sentences."""
+"""Derives a plan's output shape, in sentences."""
 
 from dataclasses import dataclass
 
@@ -35,7 +35,7 @@ class Explanation:
         plan = self.plan
         lines = [headline(plan), *note_sentences(plan)]
         lines += _box_lines(plan) if isinstance(plan, RegionPlan) else _window_lines(plan)
-        lines += ["", f"Output shape: {self.output_shape}", evidence_sentence(plan)]
+        lines += ["", f"Output shape: {self.output_shape}", f"Evidence: {plan.evidence}."]
         if plan.unknown:
             lines.append(f"The values are not modelled. {plan.unknown}")
         return "\n".join(lines).replace("**", "")
@@ -62,18 +62,21 @@ def _box_lines(plan: RegionPlan) -> list[str]:
         for number, cell in enumerate(plan.cell_names):
             lines += ["", f"Box {box}, {cell}s", *(f"  {name}: {text}" for name, text in box_steps(plan, box, number))]
     rest = len(plan.boxes) - MOST_BOXES
-    return lines + ["", f"… and {rest:,} more."] * (rest > 0)
+    return [*lines, "", f"… and {rest:,} more."] if rest > 0 else lines
 
 
 def is_adaptive(plan: Plan) -> bool:
+    """Tell whether a plan shares its input out among a given number of windows."""
     return isinstance(plan.axes[0], AdaptiveAxis)
 
 
 def op_title(op: str) -> str:
-    return OP_TITLES[op] + " pool" * (op != "roi_align")
+    """Name a kind of pooling, as in "Max pool"."""
+    return OP_TITLES[op] if op == "roi_align" else f"{OP_TITLES[op]} pool"
 
 
 def headline(plan: AnyPlan) -> str:
+    """Sum a plan up in one line, as in "Max pool: 6 × 6 → 3 × 3"."""
     layout, title = plan.layout, OP_TITLES[plan.op]
     if isinstance(plan, RegionPlan):
         boxes = "1 box" if len(plan.boxes) == 1 else f"{len(plan.boxes):,} boxes"
@@ -84,11 +87,8 @@ def headline(plan: AnyPlan) -> str:
     return f"{title} pool: {' → '.join(map(times, shapes))}"
 
 
-def evidence_sentence(plan: AnyPlan) -> str:
-    return f"Evidence: {plan.evidence}."
-
-
 def note_sentences(plan: AnyPlan) -> list[str]:
+    """List what a reader should know of a plan beyond its sizes, such as the defaults that it took."""
     sentences = [note.sentence() for note in plan.notes]
     if isinstance(plan, RegionPlan):
         return sentences
@@ -102,11 +102,12 @@ def note_sentences(plan: AnyPlan) -> list[str]:
 
 
 def axis_heading(axis: Axis, cell: str) -> str:
+    """Return the heading of one axis's derivation, as in "Why 3 rows"."""
     return f"Why {counted(axis.count, cell)}"
 
 
 def axis_sentences(axis: Axis, cell: str) -> list[str]:
-    """Sentences in which `**` marks the final count."""
+    """Derive the number of windows along one axis, in sentences where `**` marks the final count."""
     steps = [*axis.steps, *_consequences(axis)]
     sentences = [each.sentence(cell) for each in steps]
     last = max((i for i, sentence in enumerate(sentences) if "**" in sentence), default=-1)

@@ -1,4 +1,4 @@
-"""A gradient held against the forward pass itself: nudge one cell each way, and see how the loss moves."""
+"""Checks a gradient against the forward pass itself: nudge one cell each way, and see how the loss moves."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -29,7 +29,7 @@ class Slopes(NamedTuple):
 
 
 def measure(plan: AnyPlan, x: Array, dy: Array, dx: Array, cells: Iterable[Index]) -> list[Slopes]:
-    """The loss is the sum of `dy` times the output, in float64."""
+    """Measure the loss's slope on both sides of each cell. The loss is the sum of `dy` times the output, in float64."""
     x = x.astype(np.float64)
     planes, claimed, base = plan.layout.planes(x), plan.layout.planes(dx), run(plan, x).output
 

@@ -1,4 +1,4 @@
-"""Where each drawn output's gradient goes, and what each cell receives. The shares are the engine's own."""
+"""Runs a backward pass, and follows each drawn output's gradient to the cells. The shares are the engine's own."""
 
 import itertools
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.box_steps import bin_cells, bin_weights
-from poolviz.analysis.explain.equation import Arithmetic, Part, added, equation
+from poolviz.analysis.explain.equation import Arithmetic, Part, equation, joined, statement
 from poolviz.analysis.explain.number_text import for_arithmetic
 from poolviz.analysis.explain.pooled import Index, PooledPlane, Run, subscript
 from poolviz.engines import choice
@@ -29,7 +29,7 @@ class GradientRun(NamedTuple):
     """A finished backward pass."""
 
     backward: Backward
-    run: Run  # with the backward plan and its winners, but the forward output
+    run: Run  # with the backward plan and its argmax, but the forward output
     dy: Array
     dx: Array
 
@@ -57,6 +57,8 @@ class Route(NamedTuple):
 
 
 class Flow:
+    """Records where each drawn output's gradient goes, and what each cell receives."""
+
     def __init__(self, backward: Backward, dy: Array) -> None:
         self.backward, self.dy = backward, dy
         self.routes: dict[Index, Route] = {}
@@ -98,18 +100,16 @@ class Flow:
         senders, name = self.senders(at, channel), subscript("dx", at)
         if not senders and not gradient:
             why = "It ties for a max, but is not chosen." if at in self.tied else "No output sends it anything."
-            return Arithmetic(((f"{name} = ", "plain"), ("0", "result")), why)
+            return statement(name, "0", why)
         terms = [for_arithmetic(self.dy.dtype.type(sender.amount)) for sender in senders[:MOST_TERMS]]
         total, size = (math.fsum(f(float(s.amount)) for s in senders if np.isfinite(s.amount)) for f in (float, abs))
         is_whole = not abs(total - gradient) > 1e-4 * size
-        working = added([text for text, _ in terms], len(senders)) + " + …" * (not is_whole)
-        names = [sender.name for sender in senders[:MOST_TERMS]] + ["others"] * (
-            len(senders) > MOST_TERMS or not is_whole
-        )
+        names = [sender.name for sender in senders[:MOST_TERMS]]
         if len(senders) == 1 and is_whole:
-            return Arithmetic(
-                ((f"{name} = ", "plain"), (for_arithmetic(gradient)[0], "result")), f"It all comes from {names[0]}."
-            )
+            return statement(name, for_arithmetic(gradient)[0], f"It all comes from {names[0]}.")
+        if len(senders) > MOST_TERMS or not is_whole:
+            names.append("others")
+        working = joined([text for text, _ in terms], len(senders)) + ("" if is_whole else " + …")
         sentence = f"Where outputs overlap, their gradients add up. These come from {listed(names)}."
         return equation(name, [(working, "plain")], gradient, all(is_exact for _, is_exact in terms), sentence)
 
@@ -117,7 +117,7 @@ class Flow:
 def window_flow(
     backward: Backward, plane: PooledPlane, dy: Array, windows: Iterable[Index], drawn: list[range]
 ) -> Flow:
-    """`plane` has the backward plan and its winners, and the forward output. `drawn` is as the pool counts."""
+    """Follow the gradient from these windows of a backward plan's `plane` to the positions that are `drawn`."""
     from poolviz.engines.general import cpu
 
     flow, plan, calculator = Flow(backward, dy), plane.plan, Calculator(plane)
@@ -128,8 +128,8 @@ def window_flow(
         cells, output = calculator.values(reaches), plane.output[window]
         if is_saved:
             shares = np.zeros(cells.shape)
-            if winner := plane.winner(window):
-                shares[tuple(reach.reads.index(at) for reach, at in zip(reaches, winner, strict=True))] = 1
+            if chosen := plane.chosen_cell(window):
+                shares[tuple(reach.reads.index(at) for reach, at in zip(reaches, chosen, strict=True))] = 1
         else:
             shares = cpu.route_window(plan, backward.ties, cells, output, math.prod(r.divisor for r in reaches))
         # For each axis: a drawn cell's place in the window, and the input cell that it stands for.
@@ -146,7 +146,7 @@ def window_flow(
                     routed[own] += shares[inside]
                 if ties > 1 and cells[inside] == output:
                     flow.tied.add(tuple(at - by for at, by in zip(own, shift, strict=True)))
-        why = _window_rule(backward, plane, ties, math.prod(r.divisor for r in reaches), cells.size)
+        why = _window_rule(backward, ties, calculator.divisor(reaches), cells.size)
         is_lost = plan.fill is not None and cells.size <= math.prod(map(len, places))
         flow.add(window, Route(routed, len(routed) if is_lost else int(np.count_nonzero(shares)), why))
     return flow
@@ -158,8 +158,8 @@ def _own_cell(plane: PooledPlane, number: int, position: int) -> int | None:
     return at if 0 <= at < axis.input_size else int(axis.copied_cell(at, fill)) if isinstance(fill, str) else None
 
 
-def _window_rule(backward: Backward, plane: PooledPlane, ties: int, divisor: int, cells: int) -> str:
-    plan = plane.plan
+def _window_rule(backward: Backward, ties: int, divisor: int, cells: int) -> str:
+    plan = backward.plan
     if not cells:
         return "The window holds no input cell, so its gradient is lost."
     if plan.op == "max":
@@ -169,9 +169,8 @@ def _window_rule(backward: Backward, plane: PooledPlane, ties: int, divisor: int
             return f"{ties} cells tie for the max. {plan.who} {backward.ties.value}."
         return "Only the max moves the output, so it gets the whole gradient." if ties else "No cell here is the max."
     if plan.op == "avg":
-        divisor = divisor if plan.divides else int(1 / plan.scale)
-        lost = f" The window has only {counted(cells, 'cell')} of data, so the rest is lost." * (cells < divisor)
-        return f"The average divides by {divisor}, so each cell gets that share.{lost}"
+        lost = f" The window has only {counted(cells, 'cell')} of data, so the rest is lost."
+        return f"The average divides by {divisor}, so each cell gets that share.{lost if cells < divisor else ''}"
     if plan.op == "stochastic":
         return "The cell that was drawn gets it all." if plan.has_winners else "Each cell gets dy × (2x − y) ÷ the sum."
     return "Each cell of a sum gets it all." if plan.op == "sum" else "Each cell gets dy × (x ÷ y)^(p − 1)."
@@ -182,14 +181,14 @@ def box_flow(gradient: GradientRun, box: int, channel: int, bins: list[Index]) -
     backward, (plan, _, result) = gradient.backward, gradient.run
     assert isinstance(plan, RegionPlan)
     dy = plan.output_layout.planes(gradient.dy)[:, channel]
-    winners = None if result.winners is None else plan.output_layout.planes(result.winners)[:, channel]
+    argmax = None if result.winners is None else plan.output_layout.planes(result.winners)[:, channel]
     flow, width = Flow(backward, dy[box]), plan.layout.spatial[1]
     rules = {"roi": "The bin's max gets it all.", "psroi": "The bin's cells share it, in the bin's own channel."}
 
     def shares(number: int, at: Index) -> tuple[dict[Index, float], int]:
         rows, columns = bin_cells(plan, number, at)
-        if winners is not None:
-            row, column = divmod(int(winners[number][at]), width)
+        if argmax is not None:
+            row, column = divmod(int(argmax[number][at]), width)
             return ({(row, column): 1.0}, 1) if row in rows and column in columns else ({}, 0)
         weights = bin_weights(plan, number, at)
         places = np.argwhere(weights)

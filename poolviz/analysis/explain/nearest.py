@@ -1,4 +1,4 @@
-"""The nearest layer that works, for one that is refused."""
+"""Finds the nearest layer that works, for one that is refused."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named, layer_for
-from poolviz.plan.layer import explicit_padding, layout_of
+from poolviz.plan.layer import explicit_padding
 from poolviz.plan.options import Options, read_options
 from poolviz.plan.plan import Plan
 
@@ -25,7 +25,7 @@ def nearest_layer(
     return_indices: bool = False,
     check: Callable[[Plan], None] = lambda plan: None,
 ) -> Nearest | None:
-    """The fewest changed options that the same framework accepts, and that pass `check`."""
+    """Find the fewest changes to the options that the same framework accepts, and that pass `check`."""
     framework = framework_named(options.framework)
     queue, seen = [options], {options}
     for current in queue:
@@ -48,7 +48,7 @@ def nearest_layer(
 
 
 def _small_changes(shape: tuple[int, ...], options: Options) -> Iterator[Changes]:
-    """The gentlest first."""
+    """Yield changes that may mend a layer, the gentlest first."""
     if options.is_adaptive:
         axes = layer_for(shape, options).axes
         yield {"output_size": None, "kernel": tuple(a.kernel for a in axes), "stride": tuple(a.stride for a in axes)}
@@ -59,12 +59,12 @@ def _small_changes(shape: tuple[int, ...], options: Options) -> Iterator[Changes
     plain = replace(options, pad_fill=None)
     layer = layer_for(shape, plain)
     axes = layer.axes
-    pairs = explicit_padding(options, layout_of(shape, options))
+    pairs = explicit_padding(options, layer.layout)
     if layer.is_same:
         same = framework_named("textbook").plan(layer_for(shape, replace(plain, framework="textbook")))
-        yield {"padding": tuple((axis.begin, axis.end) for axis in same.axes)}
-        yield {"padding": "same"}
         pairs = tuple((axis.begin, axis.end) for axis in same.axes)
+        yield {"padding": pairs}
+        yield {"padding": "same"}
     if any(map(any, pairs)):
         for limits in zip(*((a.size + a.span, a.kernel - 1, a.kernel // 2, a.size - 1) for a in axes), strict=True):
             yield {"padding": tuple((min(b, m), min(e, m)) for (b, e), m in zip(pairs, limits, strict=True))}

@@ -1,4 +1,4 @@
-"""Numbers as a reader sees them."""
+"""Writes numbers for a reader, with true minus signs."""
 
 import math
 import re
@@ -8,14 +8,14 @@ import numpy as np
 
 
 def exact(value: Any) -> str:
-    """The shortest spelling that means this value in its own dtype."""
+    """Write the shortest text that means this value in its own dtype."""
     if isinstance(value, bool | np.bool_):
         return str(int(value))
     return _typeset(str(value).removesuffix(".0"))
 
 
 def rounded(value: Any, digits: int) -> str:
-    """About `digits` significant digits. Whole digits are kept, up to twice as many."""
+    """Write a number to about `digits` significant digits. Whole digits are kept, up to twice as many."""
     number = float(value)
     if not math.isfinite(number * 2):
         return _typeset(f"{number:.{digits}g}")
@@ -25,11 +25,15 @@ def rounded(value: Any, digits: int) -> str:
 
 
 def for_arithmetic(value: Any) -> tuple[str, bool]:
-    """A spelling short enough for a line of arithmetic, and whether it is exact."""
+    """Write a number briefly enough for a line of arithmetic, and say whether that text is exact."""
     text = exact(value)
     if len(text.lstrip("−0.").replace(".", "")) <= 6 or "." not in text:
         return text, True
     return rounded(value, 5), False
+
+
+def bracketed(text: str) -> str:
+    return f"({text})" if text.startswith("−") else text
 
 
 def _typeset(text: str) -> str:

@@ -1,5 +1,6 @@
-"""A finished run and its single planes, from which pictures and arithmetic are made."""
+"""Holds a finished run and its single planes, from which pictures and arithmetic are made."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -35,37 +36,33 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True)
 class PooledPlane:
+    """One batch item's channel, before and after pooling."""
+
     plan: Plan
     cells: Array  # what the pool sees, a padding layer's cells included
     output: Array
-    winners: Array | None
+    argmax: Array | None
     indices: Array | None
     place: tuple[int, int] = (0, 0)  # its batch item and channel
 
-    def winner(self, window: Index, shape: Index | None = None) -> Index | None:
-        """Where the winner lies, or where its index points in a plane of another `shape`."""
-        rest, position = self._find_winner(window) if self.winners is None else int(self.winners[window]), []
-        if rest < 0:
-            return None
-        for size in reversed(shape or self.cells.shape):
-            rest, at = divmod(rest, size)
-            position.append(at)
-        return tuple(reversed(position))
+    def chosen_cell(self, window: Index, shape: Index | None = None) -> Index | None:
+        """Return the cell that an output was taken from, or where its index points in a plane of another `shape`."""
+        flat = self._find_argmax(window) if self.argmax is None else int(self.argmax[window])
+        sizes = shape or self.cells.shape
+        return None if flat < 0 else tuple(flat // math.prod(sizes[i + 1 :]) % size for i, size in enumerate(sizes))
 
-    def _find_winner(self, window: Index) -> int:
-        """For a run that kept none: the engine pools this window alone."""
-        if self.plan.op != "max":
-            return -1
+    def _find_argmax(self, window: Index) -> int:
+        """A large run keeps no argmax, so the engine pools this one window again."""
         rows = [axis.table(at, at + 1) for axis, at in zip(self.plan.axes, window, strict=True)]
-        if not all(row.taps[0] for row in rows):
+        if self.plan.op != "max" or not all(row.taps[0] for row in rows):
             return -1
         axes = tuple(
             Axis(axis.size, int(row.taps[0]), dilation=axis.dilation, begin=-int(row.first[0]), count=1)
             for axis, row in zip(self.plan.axes, rows, strict=True)
         )
         alone = replace(self.plan, layout=Layout(1, 1, self.cells.shape), axes=axes, fill=None, return_indices=False)
-        winners = run(alone, self.cells[None, None], keep_winners=True, tuning=GENERAL).winners
-        return -1 if winners is None else int(winners.item())
+        argmax = run(alone, self.cells[None, None], keep_winners=True, tuning=GENERAL).winners
+        return -1 if argmax is None else int(argmax.item())
 
     def own_coordinates(self, position: Index) -> Index:
         """A position as the user counts it, from the first cell of their own input."""
@@ -80,4 +77,5 @@ def pooled_plane(plan: Plan, x: Array, result: Result, batch: int = 0, channel: 
 
 
 def subscript(name: str, index: Index) -> str:
+    """Name a cell of an array, as in "out[0, 1]"."""
     return f"{name}[{', '.join(map(str, index))}]".replace("-", "−")

@@ -1,4 +1,4 @@
-"""What a layer loses in float16 and in int8, and what it costs."""
+"""Measures what a layer loses in float16 and in int8, and what it costs."""
 
 import math
 from dataclasses import replace
@@ -21,14 +21,15 @@ class Cost(NamedTuple):
 
 
 def cost(plan: Plan, input_bytes: int, output_bytes: int) -> Cost:
-    """Operations as OpenCV's getFLOPS counts them: the whole kernel for each output, and one more unless a max."""
+    """Count a plan's bytes, and its operations as OpenCV's getFLOPS does: the kernel, and one more unless a max."""
     outputs, planes = math.prod(plan.output_shape), plan.layout.batch * plan.layout.channels
     operations = outputs * (math.prod(axis.kernel for axis in plan.axes) + (plan.op != "max"))
-    written = outputs * (output_bytes + 8 * plan.return_indices)
+    written = outputs * (output_bytes + 8 if plan.return_indices else output_bytes)
     return Cost(operations, planes * cells_read(plan) * input_bytes, written)
 
 
 def in_float16(plan: Plan, x: Array) -> Array:
+    """Run a plan on its input rounded to float16."""
     with np.errstate(over="ignore"):
         return run(plan, x.astype(np.float16)).output
 
@@ -42,23 +43,20 @@ def calibrated(values: Array) -> tuple[float, int]:
 
 
 def int8_options(options: Options, x: Array, y: Array) -> Options:
-    """Scales and zero points that were left out are calibrated on the float32 input and output."""
-    own = calibrated(x)
-    scale, zero = (
-        options.input_scale or own[0],
-        own[1] if options.input_zero_point is None else options.input_zero_point,
-    )
-    out_scale, out_zero = (scale, zero) if options.op == "max" else calibrated(y)
-    if options.op != "max":
-        out_scale = options.output_scale or out_scale
-        out_zero = out_zero if options.output_zero_point is None else options.output_zero_point
-    return replace(
-        options, input_scale=scale, input_zero_point=zero, output_scale=out_scale, output_zero_point=out_zero
-    )
+    """Fill in the scales and zero points that were left out, calibrated on the float32 input and output."""
+    scale, zero = _given_or_calibrated(options.input_scale, options.input_zero_point, x)
+    out = _given_or_calibrated(options.output_scale, options.output_zero_point, y)
+    out = (scale, zero) if options.op == "max" else out
+    return replace(options, input_scale=scale, input_zero_point=zero, output_scale=out[0], output_zero_point=out[1])
+
+
+def _given_or_calibrated(scale: float | None, zero: int | None, values: Array) -> tuple[float, int]:
+    own_scale, own_zero = calibrated(values)
+    return scale or own_scale, own_zero if zero is None else zero
 
 
 def quantise(options: Options, x: Array) -> tuple[Plan, Array]:
-    """The int8 plan, and its input."""
+    """Return the int8 plan for these options, and `x` in its int8 steps."""
     plan = make_plan(x.shape, options)
     assert plan.quantised
     with np.errstate(all="ignore"):
@@ -67,14 +65,14 @@ def quantise(options: Options, x: Array) -> tuple[Plan, Array]:
 
 
 def dequantise(plan: Plan, output: Array) -> Array:
+    """Turn an int8 plan's output back into float32."""
     assert plan.quantised
-    return np.asarray(
-        (output.astype(np.float32) - plan.quantised.output_zero_point) * np.float32(plan.quantised.output_scale)
-    )
+    steps = output.astype(np.float32) - plan.quantised.output_zero_point
+    return np.asarray(steps * np.float32(plan.quantised.output_scale))
 
 
 def errors(output: Array, reference: Array) -> tuple[float, float]:
-    """The largest and the mean, over the outputs that are ordinary numbers in float32."""
+    """Return the largest and the mean error, over the outputs that are ordinary numbers in float32."""
     ordinary = np.abs(reference) < 1e38
     gaps = np.abs(output[ordinary].astype(np.float32) - reference[ordinary])
     return (float(gaps.max()), float(gaps.mean(dtype=np.float64))) if gaps.size else (0, 0)

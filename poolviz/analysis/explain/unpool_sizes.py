@@ -1,4 +1,4 @@
-"""Why the size after unpooling is ambiguous."""
+"""Explains why the size after unpooling is ambiguous."""
 
 from dataclasses import replace
 
@@ -13,10 +13,12 @@ MOST_TRIES = 64
 
 
 def default_sizes(plan: Plan) -> tuple[int, ...]:
+    """Return the sizes that unpooling gives when it has no `output_shape`."""
     return tuple(unpooled_size(a.count, a.span, a.stride, a.begin + a.end) for a in plan.axes)
 
 
 def size_sentence(plan: Plan, options: Options, number: int) -> str:
+    """Say which input sizes along axis `number` pool to the same size, and which of them unpooling takes."""
     axis, cell, layout = plan.axes[number], plan.cell_names[number], plan.layout
     if options.is_adaptive or axis.is_global:
         return f"Any input pools to {counted(axis.count, cell)} here, so unpooling has to be given the size."

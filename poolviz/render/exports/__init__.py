@@ -1,1 +1,1 @@
-"""Pictures and derivations as files, and in notebooks. None needs a browser or a server."""
+"""Exports pictures and derivations as files, and to notebooks. None needs a browser or a server."""

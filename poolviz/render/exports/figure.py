@@ -1,4 +1,4 @@
-"""A picture that can be displayed or saved."""
+"""Makes the picture that `poolviz.show` returns, which can be displayed or saved."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -23,13 +23,15 @@ _MAKERS: dict[str, Callable[[Sequence[Panel]], str | bytes]] = {
     "svg": images.still,
     "png": images.png,
     "gif": images.gif,
-    "html": pages.whole,
+    "html": pages.standalone,
     "tex": latex.derivation,
 }
 
 
 @dataclass(frozen=True, repr=False)
 class Figure:
+    """A picture of a layer. A notebook displays it live, and `save` writes it to a file."""
+
     panels: Sequence[Panel]
 
     def __repr__(self) -> str:
@@ -39,16 +41,17 @@ class Figure:
         return pages.fragment(self.panels)
 
     def export(self, kind: str) -> bytes:
-        """`kind` is svg, png, gif, html, or tex for the derivation."""
+        """Return a file's content. `kind` is svg, png, gif, html, or tex for the derivation."""
         content = _MAKERS[one_of("The format", kind, list(_MAKERS))](self.panels)
         return content.encode() if isinstance(content, str) else content
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """In the format that the file's name ends in."""
+        """Write the figure in the format that the file's name ends in."""
         Path(path).write_bytes(self.export(kind_of(Path(path))))
 
 
 def kind_of(path: Path) -> str:
+    """Return the format that a file's name asks for. Raises PoolingError if there is no such export."""
     if (kind := path.suffix[1:].lower()) not in _MAKERS:
         raise PoolingError(f"{path} must end in {listed((f'.{each}' for each in _MAKERS), 'or')}.")
     return kind
@@ -63,6 +66,7 @@ def figure_of(
     theme: str,
     upstream: Array | None,
 ) -> Figure:
+    """Check the arguments of `poolviz.show`, run the layer, and draw it; backward if `upstream` is given."""
     palette = {"light": LIGHT, "dark": DARK}[one_of("theme", theme, ("light", "dark"))]
     shown: Show = one_of("show", show, ("values", "mask", "coverage"))
     plan = any_plan(x.shape, options, shown == "mask" and upstream is None)

@@ -1,4 +1,4 @@
-"""The drawing with its title, legend and arithmetic, as one SVG, and that as PNG and GIF."""
+"""Exports a drawing with its title, legend and arithmetic as one SVG, and that as PNG and GIF."""
 
 import io
 import textwrap
@@ -34,15 +34,14 @@ def still(panels: Sequence[Panel], window: Index | None = None, lines: int = 0) 
     tallest = max(panel.drawing.height for panel in panels)
     for drawing, title, *_ in panels:
         is_drawn, width = window in drawing.windows(), _width(drawing)
-        shapes = svg.text(0, 10, title or drawing.title, 18, palette.ink, f'{_START} font-weight="700"')
+        shapes = svg.text(0, 10, title or drawing.title, 18, palette.ink, _START + svg.BOLD)
         shapes += svg.group(drawing.draw(window if is_drawn else None), transform="translate(0 30)")
         legend, top = _legend(drawing, 30 + tallest + 6, width)
         texts = _lines(drawing.describe(window), width, palette) if is_drawn else []
         height = 14 + 21 * max(len(texts), lines, 1)
         shapes += legend + svg.rect(svg.Box(0, top, width, height), f' fill="{palette.panel}"', 8)
-        shapes += "".join(
-            f'<text x="14" y="{top + 23 + 21 * i:.5g}"{_START} {line}</text>' for i, line in enumerate(texts)
-        )
+        for i, line in enumerate(texts):
+            shapes += f'<text x="14" y="{top + 23 + 21 * i:.5g}"{_START} {line}</text>'
         content += svg.group(shapes, transform=f"translate({left:.5g} {MARGIN})")
         left, bottom = left + width + MARGIN, max(bottom, top + height + 2 * MARGIN)
     ground = f'<title>{escape(leader.title)}</title><rect width="100%" height="100%" fill="{palette.background}"/>'
@@ -72,7 +71,7 @@ def _legend(drawing: Drawing, top: float, width: float) -> tuple[str, float]:
 
 def _lines(arithmetic: Arithmetic, width: float, palette: Palette) -> list[str]:
     """Each is the rest of a text element's opening tag, and its content."""
-    looks = {"plain": "", "key": f' font-weight="700" fill="{palette.accent_text}"', "result": ' font-weight="700"'}
+    looks = {"plain": "", "key": f'{svg.BOLD} fill="{palette.accent_text}"', "result": svg.BOLD}
     letters = [(letter, role) for text, role in arithmetic.formula for letter in text]
     lines = []
     for line in textwrap.wrap(str(arithmetic), int((width - 28) / (17 * LETTER_WIDTH)), drop_whitespace=False):
@@ -96,9 +95,8 @@ def gif(panels: Sequence[Panel]) -> bytes:
     """One frame for each drawn window, up to `MOST_FRAMES`."""
     windows = _leader(panels).windows()[:MOST_FRAMES]
     drawings = [panel.drawing for panel in panels]
-    lines = max(
-        len(_lines(d.describe(at), _width(d), d.palette)) for d in drawings for at in windows if at in d.windows()
-    )
+    shown = ((each, at) for each in drawings for at in set(windows) & set(each.windows()))
+    lines = max(len(_lines(each.describe(at), _width(each), each.palette)) for each, at in shown)
     frames = [Image.open(io.BytesIO(_rendered(still(panels, at, lines), 1.25))).convert("RGB") for at in windows]
     # One palette for all, so that nothing flickers and only what changes is stored.
     samples = frames[:: max(len(frames) // 3, 1)]

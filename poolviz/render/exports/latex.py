@@ -1,4 +1,4 @@
-"""The derivation as a LaTeX document that needs no package."""
+"""Exports the derivation as a LaTeX document that needs no package."""
 
 import re
 from collections.abc import Sequence
@@ -7,16 +7,8 @@ from poolviz.analysis.explain.explanation import Explanation
 from poolviz.render.drawing import Panel
 
 _SIGNS = {"×": r"\times ", "÷": r"\div ", "−": "-", "→": r"\to ", "≈": r"\approx ", "∞": r"\infty ", "…": r"\ldots "}
-_SIGNS |= {
-    "⌈": r"\lceil ",
-    "⌉": r"\rceil ",
-    "⌊": r"\lfloor ",
-    "⌋": r"\rfloor ",
-    "√": r"\surd ",
-    "²": "^2",
-    "±": r"\pm ",
-}
-_SIGNS |= {"^": r"\mathbin{\hat{\ }}", "|": "|"}
+_SIGNS |= {"⌈": r"\lceil ", "⌉": r"\rceil ", "⌊": r"\lfloor ", "⌋": r"\rfloor "}
+_SIGNS |= {"√": r"\surd ", "²": "^2", "±": r"\pm ", "^": r"\mathbin{\hat{\ }}", "|": "|"}
 _TOKEN = rf"(?:[\d+=(){re.escape(''.join(_SIGNS))}]|(?<=\d)\.(?=\d)|\bi\b)"
 _MATH = re.compile(rf"({_TOKEN}(?: ?{_TOKEN})*)")
 
@@ -35,9 +27,8 @@ def _line(text: str) -> str:
 def derivation(panels: Sequence[Panel]) -> str:
     lines = [r"\documentclass{article}", r"\setlength{\parindent}{0pt}", r"\begin{document}"]
     for drawing, title, *_ in panels:
-        (heading, *notes), *blocks, last = (
-            block.splitlines() for block in str(Explanation(drawing.plan)).split("\n\n")
-        )
+        text = str(Explanation(drawing.plan))
+        (heading, *notes), *blocks, last = map(str.splitlines, text.split("\n\n"))
         arithmetic = drawing.describe(drawing.current)
         blocks.append([f"One {drawing.noun}", str(arithmetic), arithmetic.sentence])
         lines += ["", rf"\section*{{{_line(title or heading)}}}", *map(_line, notes)]

@@ -1,4 +1,4 @@
-"""Results that display well in a notebook."""
+"""Gives results the HTML by which a notebook displays them."""
 
 from html import escape
 
@@ -8,10 +8,15 @@ from poolviz.frameworks import FRAMEWORKS
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
 
-_CELL = ' style="text-align:left;vertical-align:top"'
+
+def _row(tag: str, *cells: str) -> str:
+    style = "text-align:left;vertical-align:top"
+    return "<tr>" + "".join(f'<{tag} style="{style}">{escape(cell)}</{tag}>' for cell in cells) + "</tr>"
 
 
 class ShownExplanation(Explanation):
+    """An explanation that a notebook displays as cards."""
+
     def _repr_html_(self) -> str:
         # Only a notebook needs these.
         from poolviz.render.cards import box_cards
@@ -29,18 +34,14 @@ class ShownExplanation(Explanation):
 
 
 class ShownComparison(Comparison):
+    """A comparison that a notebook displays as a table."""
+
     def _repr_html_(self) -> str:
-        rows = [("Output", "Frameworks", "Against the first")]
+        head, rows = _row("th", "Output", "Frameworks", "Against the first"), []
         for group, difference in zip(self.groups, ["", *self.differences], strict=False):
             names = ", ".join(f"{FRAMEWORKS[name].title} ({each.level})" for name, each in group.evidence.items())
-            rows.append((times(group.output_shape), names, str(difference)))
+            rows.append(_row("td", times(group.output_shape), names, str(difference)))
         for title, reasons in (("Refused", self.refusals), ("Not modelled", self.not_modelled)):
-            rows += [(title, FRAMEWORKS[name].title, why) for name, why in reasons.items()]
-        head, *body = (
-            "".join(f"<{tag}{_CELL}>{escape(cell)}</{tag}>" for cell in row)
-            for row, tag in zip(rows, ["th", *["td"] * len(rows)], strict=False)
-        )
-        table = (
-            f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(f'<tr>{row}</tr>' for row in body)}</tbody></table>"
-        )
+            rows += [_row("td", title, FRAMEWORKS[name].title, why) for name, why in reasons.items()]
+        table = f"<table><thead>{head}</thead><tbody>{''.join(rows)}</tbody></table>"
         return f"<p><b>{escape(self.headline)}</b></p>{table}<p>{escape(' '.join(self.footnotes))}</p>"

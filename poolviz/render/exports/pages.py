@@ -1,4 +1,4 @@
-"""The live picture as HTML that needs no server and no network."""
+"""Exports the live picture as HTML that needs no server and no network."""
 
 import json
 import uuid
@@ -13,16 +13,17 @@ from poolviz.render.picture import asset, live_picture, picture_script
 
 
 def as_script(value: object) -> str:
-    """JSON that cannot close the script element around it."""
+    """Write a value as JSON that cannot close the script element around it."""
     return json.dumps(value).replace("<", "\\u003c")
 
 
 def pictures(panels: Sequence[Panel]) -> list[dict[str, object]]:
+    """Return what `showPictures` needs to show these panels."""
     return [live_picture(*panel) for panel in panels]
 
 
 def runtime() -> str:
-    """Defines `showPictures(element, pictures)`. A shadow root keeps each picture's styles and ids to itself."""
+    """Return a script that defines `showPictures(element, pictures)`, which keeps its styles in a shadow root."""
     style = f":host {{ all: initial; display: block; font-family: {svg.FONT}; }} {asset('picture.css')}"
     return f"""{picture_script()}
 function showPictures(element, pictures) {{
@@ -46,7 +47,8 @@ for (const element of document.querySelectorAll(".{name}")) if (!element.gallery
 }})();</script>"""
 
 
-def document(title: str, body: str, palette: Palette = LIGHT, style: str = "") -> str:
+def html_page(title: str, body: str, palette: Palette = LIGHT, style: str = "") -> str:
+    """Wrap markup in a whole HTML page."""
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,"><title>{escape(title)}</title><style>
@@ -58,6 +60,6 @@ h1 {{ margin: 0 0 8px; font-size: 24px; }}
 """
 
 
-def whole(panels: Sequence[Panel]) -> str:
+def standalone(panels: Sequence[Panel]) -> str:
     drawing = panels[-1].drawing
-    return document(drawing.title, fragment(panels), drawing.palette)
+    return html_page(drawing.title, fragment(panels), drawing.palette)

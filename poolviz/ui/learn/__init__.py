@@ -1,1 +1,1 @@
-"""Lessons and exercises. No Streamlit here."""
+"""Holds the lessons and exercises, apart from their widgets."""

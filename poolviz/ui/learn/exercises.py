@@ -1,4 +1,4 @@
-"""Endless exercises. A seed and a number give the same one in every release, so links and worksheets hold."""
+"""Makes endless exercises. A seed and a number give the same one in every release, so links and worksheets hold."""
 
 import itertools
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class _Dice:
 
 
 def exercise(topic: str, seed: int, number: int) -> LessonStep:
-    """`number` counts from 1."""
+    """Make exercise `number`, counted from 1, of the set that a topic and a seed name."""
     if topic == "stack":
         return _stack_exercise(_Dice(seed, number), asks_field=number % 3 == 0)
     ask: Ask = next((each for each in ASKS if each == topic), ASKS[(number - 1) % len(ASKS)])
@@ -55,9 +55,8 @@ def exercise(topic: str, seed: int, number: int) -> LessonStep:
     options = read_options(layer)
     # Edges are where the mistakes are.
     window = tuple(dice.pick([0, count - 1, count - 1, count // 2]) for count in make_plan(shape, options).counts)
-    view = View(
-        options, Source(shape, pattern, dice.pick(range(1000))), window=window if ask in ("value", "gradient") else ()
-    )
+    source = Source(shape, pattern, dice.pick(range(1000)))
+    view = View(options, source, window=window if ask in ("value", "gradient") else ())
     kind = option_in_words("op", options.op).capitalize()
     text = f"{kind} pool of {{input}} cells. {layer_in_words(shape, options)}"
     return LessonStep(view, text, ask, cards=ask in ("size", "padding"), backward=ask == "gradient")
@@ -69,11 +68,11 @@ def _stack_exercise(dice: _Dice, asks_field: bool) -> LessonStep:
     for is_conv in (True, False, True, False)[: dice.pick([2, 3, 3, 4])]:
         kernel = dice.pick([3, 3, 5] if is_conv else [2, 2, 3])
         stride = dice.pick([1, 1, 2] if not rows else [1]) if is_conv else 2
-        padding = dice.pick([0, kernel // 2]) if kernel > 2 and len(rows) != 2 else kernel // 2 * is_conv
-        title, options = (
-            "Conv" if is_conv else "Max pool",
-            Options("max", kernel=kernel, stride=stride, padding=padding),
-        )
+        padding = kernel // 2 if is_conv else 0
+        if kernel > 2 and len(rows) != 2:
+            padding = dice.pick([0, kernel // 2])
+        title = "Conv" if is_conv else "Max pool"
+        options = Options("max", kernel=kernel, stride=stride, padding=padding)
         rows.append(Row(title, "conv" if is_conv else "pool", options))
         lines.append(f"{len(rows)}. **{title}.** {layer_in_words((size,), options)}")
     text = "\n".join([f"A signal of {size} cells goes through these layers.", "", *lines])

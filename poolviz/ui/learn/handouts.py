@@ -1,4 +1,4 @@
-"""What a teacher takes away: a lesson that works offline, and a worksheet to print."""
+"""Writes what a teacher takes away: a lesson that works offline, and a worksheet to print."""
 
 from html import escape
 from importlib.resources import files
@@ -20,6 +20,7 @@ def _asset(name: str) -> str:
 
 
 def offline_lesson(lesson: Lesson) -> str:
+    """Write a lesson as one HTML page, with its questions and live pictures."""
     steps = []
     for screen in map(Screen, lesson.steps):
         step = {"text": screen.html(screen.step.text), "then": screen.html(screen.step.then)}
@@ -36,10 +37,11 @@ def offline_lesson(lesson: Lesson) -> str:
 <script>{pages.runtime()}
 const lesson = {data};
 {_asset("offline.js")}</script>"""
-    return pages.document(lesson.title, body, style=_asset("handouts.css"))
+    return pages.html_page(lesson.title, body, style=_asset("handouts.css"))
 
 
 def worksheet(topic: str, seed: int) -> str:
+    """Write a set of exercises as an HTML page to print, with the key on a page of its own."""
     tasks, answers = "", ""
     for number in range(1, WORKSHEET_LENGTH + 1):
         screen = Screen(exercise(topic, seed, number))
@@ -53,4 +55,6 @@ def worksheet(topic: str, seed: int) -> str:
     body = f"""<p class="ask">Set {seed}. Rows and columns count from 0. Hatched cells are padding, and dashed ones
 overhang. Name: <span></span></p><ol class="tasks">{tasks}</ol>
 <section class="key"><h1>Answer key, set {seed}</h1><ol>{answers}</ol></section>"""
-    return pages.document(f"Pooling: {TOPICS[topic][0].lower()}{TOPICS[topic][1:]}", body, style=_asset("handouts.css"))
+    return pages.html_page(
+        f"Pooling: {TOPICS[topic][0].lower()}{TOPICS[topic][1:]}", body, style=_asset("handouts.css")
+    )

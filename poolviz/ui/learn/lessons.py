@@ -1,4 +1,4 @@
-"""Lessons, read from TOML files: the built-in ones, and those in the folder that POOLVIZ_LESSONS names."""
+"""Reads lessons from TOML files: the built-in ones, and those in the folder that POOLVIZ_LESSONS names."""
 
 import os
 import re
@@ -17,25 +17,19 @@ from poolviz.ui.state import links
 
 BUILT_IN = Path(__file__).with_name("lessons")
 CONTROLS = ("op", "size", "kernel", "stride", "padding", "same", "ceil", "divisor", "fill")
-_FIELDS = {
-    "layer": str,
-    "text": str,
-    "ask": str,
-    "then": str,
-    "controls": list,
-    "cards": bool,
-    "backward": bool,
-    "titles": list,
-}
+_FIELDS: dict[str, type] = {"layer": str, "text": str, "ask": str, "then": str}
+_FIELDS |= {"controls": list, "cards": bool, "backward": bool, "titles": list}
 
 
 class Lesson(NamedTuple):
+    """A titled series of steps, read from one file."""
+
     title: str
     steps: tuple[LessonStep, ...]
 
 
 def all_lessons() -> tuple[dict[str, Lesson], list[str]]:
-    """By name, which is the file's without its leading number. Also why any file could not be read."""
+    """Return the lessons by their files' names, less any leading number, and why any file could not be read."""
     lessons, problems = {}, []
     for folder in filter(None, (str(BUILT_IN), os.environ.get("POOLVIZ_LESSONS"))):
         for path in sorted(Path(folder).glob("*.toml")):

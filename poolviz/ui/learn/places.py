@@ -1,4 +1,4 @@
-"""Where a student is, to and from the address."""
+"""Writes where a student is into the address, and reads it back."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,6 +13,8 @@ from poolviz.ui.state.links import read_hidden
 
 @dataclass(frozen=True)
 class Place:
+    """A step of a lesson, or an exercise of a set."""
+
     lesson: str = "windows"
     exercises: str = ""  # a topic, in place of a lesson
     seed: int = 1
@@ -21,11 +23,13 @@ class Place:
 
 
 def encode(place: Place) -> dict[str, str]:
+    """Write a place as the parameters of a link."""
     params = {"exercises": place.exercises, "seed": str(place.seed)} if place.exercises else {"lesson": place.lesson}
     return params | {"step": str(place.step)} | ({"hide": ",".join(place.hide)} if place.hide else {})
 
 
 def decode(params: Mapping[str, str], lessons: Mapping[str, Lesson]) -> tuple[Place, list[str]]:
+    """Read a place from a link's parameters, and say why any of them was left out."""
     place, problems = Place(), []
     for name, text in params.items():
         try:

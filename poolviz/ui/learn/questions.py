@@ -1,4 +1,4 @@
-"""What a student can be asked about a layer: the right answer, and the usual wrong ones."""
+"""Makes the questions that a student can be asked, each with its right answer and the usual wrong ones."""
 
 import math
 import re
@@ -11,11 +11,14 @@ from poolviz.analysis.explain.explanation import axis_sentences
 from poolviz.analysis.explain.number_text import rounded
 from poolviz.analysis.explain.pooled import pooled_plane, subscript
 from poolviz.errors import PoolingError
+from poolviz.models.stack import field_size
+from poolviz.plan.axis import Axis
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import listed, times
+from poolviz.render.grids import Grids
 from poolviz.render.palette import LIGHT
 from poolviz.ui.learn import mistakes
-from poolviz.ui.learn.mistakes import Mistake, Numbers
+from poolviz.ui.learn.mistakes import Mistakes, Numbers
 from poolviz.ui.state.drawings import drawing_of, place_of
 from poolviz.ui.state.edits import shown_layer
 from poolviz.ui.state.runs import Run
@@ -27,7 +30,14 @@ TOLERANCE = 0.00501  # two decimals are enough
 NUMBER = r"-?(?:\d+(?:\.\d*)?|\.\d+)(?:/\d+)?"
 
 
+class Mistake(NamedTuple):
+    answer: Numbers
+    sentence: str
+
+
 class Question(NamedTuple):
+    """A question, with its answer, the usual mistakes, and the working to show afterwards."""
+
     ask: Ask
     prompt: str
     form: str  # how to type the answer
@@ -48,6 +58,8 @@ class Question(NamedTuple):
 
 
 class Feedback(NamedTuple):
+    """What a student is told of an answer."""
+
     is_right: bool
     sentence: str
 
@@ -60,6 +72,7 @@ def _match(a: Numbers, b: Numbers, tolerance: float = TOLERANCE) -> bool:
 
 
 def judge(question: Question, typed: str) -> Feedback:
+    """Read a typed answer, and say whether it is right or which usual mistake it matches."""
     text = typed[:200].replace("−", "-").replace("÷", "/").replace(" /", "/").replace("/ ", "/")
     text = text.replace(",", ".") if question.ask == "value" else text
     try:
@@ -77,13 +90,13 @@ def judge(question: Question, typed: str) -> Feedback:
     return Feedback(False, f"Not yet. {next(named, 'Look at the picture again, and take it one step at a time.')}")
 
 
-def make_question(view: View, run: Run, ask: Ask) -> Question:
-    question = _QUESTIONS[ask](view, run)
-    if not all(map(math.isfinite, question.answer)):
+def _question(ask: Ask, prompt: str, form: str, answer: Numbers, usual: Mistakes, working: str) -> Question:
+    if not all(map(math.isfinite, answer)):
         raise PoolingError("That output is not a finite number, so it cannot be asked for.")
+    finite = (Mistake(*each) for each in usual if all(map(math.isfinite, each[0])))
     # Twice the tolerance, so that no answer can be both right and a mistake.
-    usual = (m for m in question.mistakes if all(map(math.isfinite, m.answer)))
-    return question._replace(mistakes=tuple(m for m in usual if not _match(m.answer, question.answer, 2 * TOLERANCE)))
+    wrong = tuple(each for each in finite if not _match(each.answer, answer, 2 * TOLERANCE))
+    return Question(ask, prompt, form, answer, wrong, working)
 
 
 def _windows(run: Run, what: str) -> Plan:
@@ -94,17 +107,15 @@ def _windows(run: Run, what: str) -> Plan:
 
 def _size(view: View, run: Run) -> Question:
     plan = _windows(run, "the size")
-    is_line = len(plan.axes) == 1
-    prompt = "How many cells does the output have?" if is_line else "What size is the output?"
-    form = (
-        "one whole number"
-        if is_line
-        else f"the {listed(f'{cell}s' for cell in plan.cell_names)}, as in {times([7, 9, 8][: len(plan.axes)])}"
-    )
-    pairs = zip(plan.axes, plan.cell_names, strict=True)
-    steps = ([f"{cell.title()}s:"] * (not is_line) + axis_sentences(axis, cell) for axis, cell in pairs)
-    working = " ".join(line if line[-1] in ".:" else f"{line}." for lines in steps for line in lines).replace("**", "")
-    return Question("size", prompt, form, plan.counts, tuple(mistakes.of_size(plan, shown_layer(view))), working)
+    prompt, form, lines = "How many cells does the output have?", "one whole number", []
+    for axis, cell in zip(plan.axes, plan.cell_names, strict=True):
+        lines += [f"{cell.title()}s:", *axis_sentences(axis, cell)]
+    if (rank := len(plan.axes)) > 1:
+        prompt = "What size is the output?"
+        form = f"the {listed(f'{cell}s' for cell in plan.cell_names)}, as in {times('798'[:rank])}"
+    working = " ".join(line if line[-1] in ".:" else f"{line}." for line in (lines if rank > 1 else lines[1:]))
+    usual = mistakes.of_size(plan, shown_layer(view))
+    return _question("size", prompt, form, plan.counts, usual, working.replace("**", ""))
 
 
 def _padding(view: View, run: Run) -> Question:
@@ -114,42 +125,46 @@ def _padding(view: View, run: Run) -> Question:
         raise PoolingError("A question about padding needs padding=same.")
     prompt = f"How many {cell}s does SAME add before the input, and after?"
     answer = axis.begin + axis.fill[0], axis.end + axis.fill[1]
-    usual = tuple(mistakes.of_padding(axis, *answer))
-    return Question("padding", prompt, "before and after, as in 3, 4", answer, usual, same[0].sentence(cell))
+    usual = mistakes.of_padding(axis, *answer)
+    return _question("padding", prompt, "before and after, as in 3, 4", answer, usual, same[0].sentence(cell))
 
 
 def _value(view: View, run: Run) -> Question:
     drawing = drawing_of(view, run, LIGHT)
-    window, place = drawing.current, place_of(view, run.plan)
-    value = float(run.plan.output_layout.planes(run.result.output)[(*place, *window)])
-    usual = (
-        mistakes.of_value(pooled_plane(run.plan, run.x, run.result, *place), window)
-        if isinstance(run.plan, Plan)
-        else ()
-    )
-    arithmetic = drawing.describe(window)
+    window, arithmetic = drawing.current, drawing.describe(drawing.current)
+    value = float(run.result_at(place_of(view, run.plan)).output[window])
+    usual = mistakes.of_value(drawing.plane, window) if isinstance(drawing, Grids) else iter(())
     form = "a number, to two decimals, or a fraction" if run.plan.op not in ("max", "sum", "roi") else "a number"
     prompt = f"What is {subscript('out', window)}?"
-    return Question("value", prompt, form, (value,), tuple(usual), f"{arithmetic}. {arithmetic.sentence}")
+    return _question("value", prompt, form, (value,), usual, f"{arithmetic}. {arithmetic.sentence}")
 
 
 def _gradient(view: View, run: Run) -> Question:
     plan = _windows(run, "a gradient")
     plane, window = pooled_plane(plan, run.x, run.result, *place_of(view, plan)), drawing_of(view, run, LIGHT).current
-    if (winner := plane.winner(window)) is None:
+    if (chosen := plane.chosen_cell(window)) is None:
         raise PoolingError("A question about a gradient needs a max, and a window with an input cell.")
     prompt = f"Which input cell gets the gradient of {subscript('out', window)}?"
-    form = (
-        "its number" if len(window) == 1 else f"its {listed(plan.cell_names)}, as in {', '.join('798'[: len(window)])}"
-    )
-    arithmetic = Calculator(plane).describe(window)
-    usual = tuple(mistakes.of_winner(plane, window, winner))
-    return Question(
-        "gradient", prompt, form, plane.own_coordinates(winner), usual, f"{arithmetic}. {arithmetic.sentence}"
-    )
+    form = f"its {listed(plan.cell_names)}, as in {', '.join('798'[: len(window)])}" if window[1:] else "its number"
+    arithmetic, usual = Calculator(plane).describe(window), mistakes.of_argmax(plane, window, chosen)
+    working = f"{arithmetic}. {arithmetic.sentence}"
+    return _question("gradient", prompt, form, plane.own_coordinates(chosen), usual, working)
 
 
-_QUESTIONS = {"size": _size, "value": _value, "padding": _padding, "gradient": _gradient}
+QUESTIONS = {"size": _size, "value": _value, "padding": _padding, "gradient": _gradient}
+
+
+def stack_question(axes: list[Axis], asks_field: bool) -> Question:
+    """Ask for the size that comes out of a stack of layers along one axis, or for its receptive field."""
+    if not asks_field:
+        prompt, usual = "How many cells come out of the last layer?", mistakes.of_stack_size(axes)
+        working = ", then ".join(axis_sentences(axis, "cell")[0] for axis in axes).replace("**", "")
+        return _question("size", prompt, "one whole number", (axes[-1].count,), usual, f"{working}.")
+    prompt = "How many input cells does one output of the last layer span, away from the edges?"
+    sizes = [field_size(axes[at:]) for at in range(len(axes), -1, -1)]
+    steps = (f"({sizes[i]} − 1) × {axis.stride} + {axis.span} = {sizes[i + 1]}" for i, axis in enumerate(axes[::-1]))
+    working = f"From the last layer back: {', then '.join(steps)}."
+    return _question("size", prompt, "one whole number", (sizes[-1],), mistakes.of_field(axes), working)
 
 
 def layer_in_words(view: View) -> str:

@@ -1,5 +1,6 @@
-"""One screen of a lesson or an exercise: some words, a question, and the picture before and after the answer."""
+"""Builds one screen of a lesson or an exercise: words, a question, and the picture before and after the answer."""
 
+import math
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,8 +19,7 @@ from poolviz.plan.steps import times
 from poolviz.render.arrangement import Room
 from poolviz.render.drawing import Panel
 from poolviz.render.palette import LIGHT, Palette
-from poolviz.ui.learn.questions import Ask, Question, make_question
-from poolviz.ui.learn.stacks import stack_question
+from poolviz.ui.learn.questions import QUESTIONS, Ask, Question, stack_question
 from poolviz.ui.state.drawings import drawing_of, gradient_drawing, hidden_drawing
 from poolviz.ui.state.pairs import Half, at_difference, difference_between, pair_panels
 from poolviz.ui.state.runs import Run, checked_plan, run_gradient, run_layer
@@ -31,6 +31,8 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")  # an ima
 
 @dataclass(frozen=True)
 class LessonStep:
+    """One step of a lesson, or one exercise, as it was written."""
+
     view: View
     text: str
     ask: Ask | None = None
@@ -62,8 +64,8 @@ class Screen:
     @cached_property
     def question(self) -> Question | None:
         if self.step.stack:
-            return stack_question(self.step.stack, self.step.asks_field)
-        return self.step.ask and make_question(self.view, self.run, self.step.ask)
+            return stack_question([plan.axes[0] for plan in self.step.stack.plans], self.step.asks_field)
+        return self.step.ask and QUESTIONS[self.step.ask](self.view, self.run)
 
     @cached_property
     def _halves(self) -> tuple[Half, Half] | None:
@@ -84,9 +86,8 @@ class Screen:
             backward = backward_plan(view.source.shape, view.layer_options)
             backward = replace(backward, plan=replace(backward.plan, who=run.plan.who))
             gradient = run_gradient(backward, run, view.upstream.array(run.plan.output_layout))
-            panels = [
-                Panel(gradient_drawing(view, gradient, palette, room._replace(largest_cell=room.largest_cell + 8)))
-            ]
+            room = room._replace(largest_cell=room.largest_cell + 8)
+            panels = [Panel(gradient_drawing(view, gradient, palette, room))]
         else:
             panels = [Panel(drawing_of(view, run, palette, room))]
         return [panel._replace(has_cards=self.step.cards, has_notes=False) for panel in panels]
@@ -126,9 +127,7 @@ def _numbers(view: View, run: Run) -> dict[str, str]:
     along = {"size": axis.input_size, "width": axis.kernel, "stride": axis.stride, "count": axis.count, "room": room}
     along |= {"before": axis.begin + axis.fill[0], "after": axis.end + axis.fill[1], "moves": axis.count - 1}
     along |= {"padded": axis.size + axis.begin + axis.end, "total": along["before"] + along["after"]}
-    along["divisor"] = 1
-    for each, at in zip(plan.axes, window, strict=True):
-        along["divisor"] *= int(each.table(at, at + 1).divisor[0])
+    along["divisor"] = math.prod(int(a.table(at, at + 1).divisor[0]) for a, at in zip(plan.axes, window, strict=True))
     formula = next((line for line in axis_sentences(axis, plan.cell_names[-1]) if line[0] in "⌊⌈"), "")
     numbers |= {"kernel": times(each.kernel for each in plan.axes), "formula": formula}
     return numbers | {name: exact(value) for name, value in along.items()}

@@ -1,4 +1,4 @@
-"""Two layers on the same data, side by side, with the cells that differ marked."""
+"""Sets two layers side by side on the same data, with the cells that differ marked."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,18 +19,21 @@ from poolviz.ui.state.view import View
 
 
 class Half(NamedTuple):
+    """One layer of a pair, with its title."""
+
     title: str
     view: View
     run: Run
 
 
 def difference_between(left: Half, right: Half) -> Difference | None:
+    """Explain how the two layers of a pair differ, calling each by its title."""
     a, b = ((half.view.layer_options, replace(half.run.plan, who=half.title)) for half in (left, right))
     return find_difference(a, b, left.run.x, (left.run.result, right.run.result))
 
 
 def at_difference(view: View, left: Half, right: Half, difference: Difference | None) -> View:
-    """Unless the user has chosen a place, one where the two differ."""
+    """Move the view to an output where the two layers differ, unless the user has chosen a place."""
     if difference and not (view.window or view.batch or view.box or view.channel):
         item, channel = difference.plane
         view = replace(view, channel=channel, box=item, batch=item)
@@ -39,6 +42,7 @@ def at_difference(view: View, left: Half, right: Half, difference: Difference | 
 
 
 def pair_panels(view: View, left: Half, right: Half, palette: Palette) -> list[Panel]:
+    """Draw both layers of a pair. The left leads, unless only the right has the current window."""
     plans = left.run.plan, right.run.plan
     leader = int([all(map(int.__lt__, view.window, plan.counts)) for plan in plans] == [False, True])
     results = [half.run.result_at(place_of(view, half.run.plan)) for half in (left, right)]
@@ -54,5 +58,6 @@ def pair_panels(view: View, left: Half, right: Half, palette: Palette) -> list[P
 
 
 def room_for(view: View, *plans: AnyPlan) -> Room:
+    """Return half a page of room, in which these plans get cells of one size."""
     scenes = [make_scene(plan, view.window, view.corner, is_narrow=True) for plan in plans if isinstance(plan, Plan)]
     return shared_room(*scenes) if scenes else HALF_PAGE._replace(height=260)

@@ -1,4 +1,4 @@
-"""The classic slips: small changes to a layer, or to how an array is laid out, that give another output."""
+"""Lists the usual mistakes: small changes to a layer, or to how an array is laid out, that give another output."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,8 +14,8 @@ from poolviz.plan.options import Options
 ZEROS = "Zeros were padded in before the max, so they beat negative numbers."
 
 
-def slips_of(layer: Layer) -> Iterator[tuple[str, Options]]:
-    """Each with a sentence. The options leave the framework open, so its defaults are spelt out."""
+def mistaken_layers(layer: Layer) -> Iterator[tuple[str, Options]]:
+    """Yield each mistake in words, with its options. Defaults are filled in, so that any framework can be tried."""
     if layer.is_adaptive:
         return
     strides, is_average = tuple(axis.stride for axis in layer.axes), layer.op == "avg"
@@ -29,10 +29,8 @@ def slips_of(layer: Layer) -> Iterator[tuple[str, Options]]:
     if is_average:
         text = "left out of the divisor, not counted" if counts else "counted in the divisor, not left out"
         yield f"The other divisor: padding was {text}.", replace(own, count_include_pad=not counts)
-    rounding = (
-        "Floor for ceil: the size was rounded down" if layer.ceil_mode else "Ceil for floor: the size was rounded up"
-    )
-    yield f"{rounding}.", replace(own, ceil_mode=not layer.ceil_mode)
+    name, way = ("Floor for ceil", "down") if layer.ceil_mode else ("Ceil for floor", "up")
+    yield f"{name}: the size was rounded {way}.", replace(own, ceil_mode=not layer.ceil_mode)
     for mode, where in (("same", "last"), ("same_lower", "first")):
         if mode != layer.padding and (layer.is_same or layer.is_padded) and not layer.ceil_mode:
             yield f"A shifted SAME: the padding was split with the odd cell {where}.", replace(own, padding=mode)  # type: ignore[arg-type]
@@ -45,11 +43,11 @@ def slips_of(layer: Layer) -> Iterator[tuple[str, Options]]:
             yield f"A shifted SAME: both sides were padded by {name}.", replace(own, padding=pads)
     if layer.options.stride is None:
         for text, other in (("1", (1,) * layer.rank), ("the kernel", tuple(axis.kernel for axis in layer.axes))):
-            yield f"Another default: the stride was {text}.", replace(own, stride=other)
+            yield f"The stride is left out, and your output took {text} as its default.", replace(own, stride=other)
 
 
 def other_layouts(x: Array, y: Array) -> Iterator[tuple[str, Array, Array]]:
-    """The arrays as they would be without the slip, each pair with a sentence."""
+    """Yield each mistake of layout in words, with the arrays as they would be without it."""
     if (lost := x.ndim - y.ndim) > 0:
         ones = (1,) * lost
         for shape in (y.shape + ones, ones + y.shape, y.shape[:1] + ones + y.shape[1:]):
