@@ -26,7 +26,7 @@ def before_after(plan: Plan, x: Array, y: Array, scene: Scene, palette: Palette)
     scale = _range(before)
     images = [
         _trace(before, scale, (0, 0), (_step(x),) * 2),
-        _trace(after, scale if plan.op not in ("sum", "lp") else _range(after), centre, [p * _step(y) for p in pitch]),
+        _trace(after, scale if plan.traits.keeps_range else _range(after), centre, [p * _step(y) for p in pitch]),
     ]
     windows = click_targets(plan)
     catcher = {

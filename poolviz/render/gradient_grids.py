@@ -49,8 +49,8 @@ class _Backward(Drawing):
         if not senders and not gradient:
             self.legend["receives nothing"] = paint = svg.unread_paint(palette)
             colour = palette.muted
-        is_linear = self.plan.op in ("avg", "sum", "psroi", "roi_align")  # so x does not matter
-        footer, lift = grid.footer("" if is_linear else f"x={cell_text(value)}", colour, weight="")
+        note = "" if self.plan.traits.is_linear else f"x={cell_text(value)}"  # only where x matters
+        footer, lift = grid.footer(note, colour, weight="")
         shapes = grid.tile(paint) + footer
         if len(senders) > 1:
             self.legend["sum of several"] = ring = svg.stroke(palette.muted, 2.4)

@@ -64,7 +64,7 @@ class Grids(Drawing):
         inputs = _part(plane.cells, [[at for at in band.cells if 0 <= at < axis.size] for axis, band in pairs])
         outputs = _part(plane.output, [list(band.windows) for band in scene.bands])
         self._input_shade = Shades(palette.values, inputs)
-        self._output_shade = Shades(palette.values, outputs) if plane.plan.op in ("sum", "lp") else self._input_shade
+        self._output_shade = self._input_shade if self.plan.traits.keeps_range else Shades(palette.values, outputs)
         most = math.prod(max(counts.values()) for counts in self.times_read)
         self._read_shade = Shades(palette.reads, np.array([1, max(most, 2)]))
         self._chosen, self._tied = self._mask() if show == "mask" else ({}, set())
@@ -93,7 +93,7 @@ class Grids(Drawing):
         return self.calculator.describe(window)
 
     def overlay(self, window: Index) -> str:
-        return self._tags(self.calculator.chances(window)) if self.plan.op == "stochastic" else ""
+        return self._tags(self.calculator.chances(window)) if self.plan.traits.is_random else ""
 
     def cards(self) -> str:
         return derivation_cards(self.plan, self.scene, self.palette, self.room.width)

@@ -182,7 +182,7 @@ def _value(a: Plan, b: Plan, window: Index) -> Cause:
 
 
 def _curve(plan: Plan) -> str:
-    if plan.op == "lp":
+    if plan.traits.has_power:
         return f"raises {'the absolute value' if plan.absolute else 'the signed value'} to the power {plan.power:g}"
     if plan.op == "stochastic" and plan.seed is None:
         return "gives 0 if a sum is not positive" if plan.zero_unless_positive else "divides by any sum"
@@ -190,7 +190,7 @@ def _curve(plan: Plan) -> str:
 
 
 def _divisor_rule(plan: Plan) -> str:
-    if plan.op == "lp":
+    if plan.traits.has_power:
         return "scales a short window up to the whole kernel" if plan.divides else "takes the sum as it is"
     if not plan.divides:
         return "has a divisor_override"

@@ -73,14 +73,14 @@ def formula(plan: Plan, window: Sequence[Share]) -> Formula:
         filled = Fraction(taps - own, copies) if fill else 0
         return Formula(cells, bool(own), filled, (fill or 0, plan.seed, plan.zero_unless_positive))
     with np.errstate(all="ignore"):
-        if fill is not None and plan.op == "lp":
+        if fill is not None and plan.traits.has_power:
             fill = float(np.power(abs(fill) if plan.absolute else fill, plan.power))
         constant = 0 if fill is None else (Fraction(fill) if math.isfinite(fill) else fill) * (taps - own) * scale
         if not own:  # nothing but fill: the value itself, since an empty window may give the same
-            value = float(np.power(float(constant), 1 / plan.power)) if plan.op == "lp" else constant
+            value = float(np.power(float(constant), 1 / plan.power)) if plan.traits.has_power else constant
             return Formula((), 0, _comparable(value))
     int8 = plan.quantised and plan.quantised[:4]
-    curve = (plan.power, plan.absolute and plan.power % 2 != 0) if plan.op == "lp" else int8
+    curve = (plan.power, plan.absolute and plan.power % 2 != 0) if plan.traits.has_power else int8
     return Formula(cells, copies * scale, _comparable(constant), curve)
 
 

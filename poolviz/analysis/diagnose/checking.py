@@ -54,5 +54,5 @@ def likely_cause(options: Options, plan: AnyPlan, x: Array, y: Array) -> Fit | N
             with suppress(PoolingError):
                 other = any_plan(x.shape, changed := replace(options, framework=name, aligned=aligned))
                 if check_output(other, x, forward.run(other, x).output, y).passes:
-                    return Fit(changed, (name,), str(find_difference((options, plan), (changed, other)) or ""))
+                    return Fit(changed, x.shape, (name,), str(find_difference((options, plan), (changed, other)) or ""))
     return None

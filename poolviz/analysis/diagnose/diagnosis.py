@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from poolviz.analysis.diagnose.search import SEARCHED_OPS, Search, Tried, are_al
 from poolviz.analysis.diagnose.tolerance import tolerance_for
 from poolviz.analysis.explain.words import as_sentence, options_in_words
 from poolviz.errors import PoolingError
-from poolviz.frameworks import framework_named, layer_for, make_plan
+from poolviz.frameworks import framework_named, layer_for, make_plan, with_layout
 from poolviz.plan.layout import Array
 from poolviz.plan.options import Options, read_options
 from poolviz.plan.plan import Plan
@@ -38,15 +38,15 @@ class Fit:
     """A layer that gives the output, or nearly. `frameworks` behave so when given `options`, keywords for `pool`."""
 
     layer: Options
+    input_shape: tuple[int, ...]
     frameworks: tuple[str, ...]
     cause: str = ""  # for a hint, or a usual mistake
     wrong: int = 0  # output cells
     is_rearranged: bool = False  # it fits only once the arrays are laid out anew
-    plan: Plan | None = field(default=None, compare=False)
 
     @property
     def options(self) -> dict[str, Any]:
-        return self.layer.keywords()
+        return with_layout(self.input_shape, self.layer).keywords()
 
     @property
     def description(self) -> str:
@@ -96,7 +96,7 @@ def read_known(keywords: dict[str, Any]) -> dict[str, Any]:
     if others := [name for name in given if name not in _KNOWABLE]:
         raise PoolingError(f"diagnose cannot use {listed(others)}. It takes {listed(_KNOWABLE)}.")
     framework_named(options.framework)
-    return {name: getattr(options, name) for name in given}
+    return {name: getattr(options, name) for name in _KNOWABLE if name in given}
 
 
 def find_layers(x: Array, y: Array, known: dict[str, Any], meant: Options | None = None) -> Diagnosis:
@@ -133,7 +133,7 @@ def _fit(tried: Tried, cause: str = "", is_rearranged: bool = False) -> Fit:
         return False
 
     frameworks = tuple(filter(behaves_so, framework_names()))
-    return Fit(tried.options, frameworks, cause, int(tried.wrong.sum()), is_rearranged, tried.plan)
+    return Fit(tried.options, tried.plan.layout.shape, frameworks, cause, int(tried.wrong.sum()), is_rearranged)
 
 
 def _is_padded(plan: Plan) -> bool:

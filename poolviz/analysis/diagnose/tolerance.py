@@ -30,7 +30,7 @@ class Tolerance:
 
     def wrong_cells(self, plan: AnyPlan, x: Array, expected: Array, actual: Array) -> Array:
         wrong = ~self.matches(expected, actual)
-        if wrong.any() and plan.op in ("avg", "sum", "psroi", "roi_align") and x.dtype.kind == "f":
+        if wrong.any() and plan.traits.is_linear and x.dtype.kind == "f":
             positive = replace(plan, unknown_if_not_finite=False) if isinstance(plan, Plan) else plan
             return ~self.matches(expected, actual, np.abs(forward.run(positive, np.abs(x)).output))
         return wrong

@@ -61,9 +61,11 @@ class Calculator:
     def describe(self, window: Index) -> Arithmetic:
         reaches = self.reaches(window)
         sizes, covers = _covers(tuple([reach.within for reach in reaches]))
-        describe = {"max": self._maximum, "lp": self._norm, "stochastic": self._stochastic}.get(self.plan.op, self._sum)
-        if self.plan.quantised and self.plan.op != "max":
-            describe = self._int8
+        traits = self.plan.traits
+        if traits.adds:
+            describe = self._int8 if self.plan.quantised else self._norm if traits.has_power else self._sum
+        else:
+            describe = self._maximum if traits.is_max else self._stochastic
         middle, is_exact, sentences = describe(window, reaches, sizes)
         return equation(subscript("out", window), middle, self.plane.output[window], is_exact, covers, *sentences)
 

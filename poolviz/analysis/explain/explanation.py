@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from poolviz.analysis.explain.box_steps import box_steps
 from poolviz.plan.axis import AdaptiveAxis, Axis
+from poolviz.plan.kinds import TRAITS, Op
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
 from poolviz.plan.steps import Step, counted, step, times
 
-OP_TITLES = {"max": "Max", "avg": "Average", "sum": "Sum", "lp": "Lp", "stochastic": "Stochastic"}
-OP_TITLES |= {"roi": "ROI max", "psroi": "PSROI", "roi_align": "RoIAlign"}
+OP_TITLES = {op: traits.title for op, traits in TRAITS.items()}
 MOST_BOXES = 5
 
 
@@ -70,18 +70,18 @@ def is_adaptive(plan: Plan) -> bool:
     return isinstance(plan.axes[0], AdaptiveAxis)
 
 
-def op_title(op: str) -> str:
+def op_title(op: Op) -> str:
     """Name a kind of pooling, as in "Max pool"."""
-    return OP_TITLES[op] if op == "roi_align" else f"{OP_TITLES[op]} pool"
+    return TRAITS[op].title if op == "roi_align" else f"{TRAITS[op].title} pool"
 
 
 def headline(plan: AnyPlan) -> str:
     """Sum a plan up in one line, as in "Max pool: 6 × 6 → 3 × 3"."""
-    layout, title = plan.layout, OP_TITLES[plan.op]
+    layout, title = plan.layout, plan.traits.title
     if isinstance(plan, RegionPlan):
         boxes = "1 box" if len(plan.boxes) == 1 else f"{len(plan.boxes):,} boxes"
         return f"{op_title(plan.op)}: {boxes} on {times(layout.spatial)} → {times(plan.counts)}"
-    title = f"Adaptive {title.lower()}" if is_adaptive(plan) else f"L{plan.power:g}" if plan.op == "lp" else title
+    title = f"Adaptive {title.lower()}" if is_adaptive(plan) else f"L{plan.power:g}" if plan.traits.has_power else title
     is_plane = layout.batch == layout.channels == 1
     shapes = (layout.spatial, plan.counts) if is_plane else (layout.shape, plan.output_shape)
     return f"{title} pool: {' → '.join(map(times, shapes))}"
@@ -95,7 +95,7 @@ def note_sentences(plan: AnyPlan) -> list[str]:
     if plan.return_indices:
         padded = ", after the padding layer" if plan.fill is not None else ""
         sentences.append(f"Indices {plan.maximum.numbering.value}{padded}.")
-    if plan.op == "stochastic":
+    if plan.traits.is_random:
         seeded = "A seed means the training form. The rule is Caffe's, but the random numbers are poolviz's own."
         sentences.append(seeded if plan.has_winners else "With no seed, this is the test-time form.")
     return sentences

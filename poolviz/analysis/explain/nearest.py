@@ -92,5 +92,5 @@ def _small_changes(shape: tuple[int, ...], options: Options) -> Iterator[Changes
     for name in ("pads_vector", "divisor_override", "p", "seed"):
         if getattr(options, name) is not None:
             yield {name: None}
-    if options.op in ("sum", "lp", "stochastic"):
+    if options.op not in ("max", "avg"):
         yield {"op": "avg", "p": None, "seed": None}

@@ -73,7 +73,7 @@ def options_in_words(options: Options) -> str:
     """Name a layer and the options that were given, as in "max pool, kernel 3, stride 2, padding 1, ceil mode"."""
     if options.is_regions:
         return op_title(options.op)
-    title = f"L{options.p or 2:g} pool" if options.op == "lp" else op_title(options.op).lower()
+    title = f"L{options.p or 2:g} pool" if options.traits.has_power else op_title(options.op).lower()
     if options.is_adaptive:
         return f"adaptive {title} to {times(np.ravel(options.output_size or 1))}"
     if sizes_in_words(options.kernel) == "global" and not options.padding:

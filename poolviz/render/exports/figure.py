@@ -10,8 +10,9 @@ from poolviz.analysis.explain.pooled import Run
 from poolviz.engines import forward
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan, backward_plan
+from poolviz.plan.checks import one_of, whole
 from poolviz.plan.layout import Array
-from poolviz.plan.options import Options, one_of, whole
+from poolviz.plan.options import Options
 from poolviz.plan.steps import listed, times
 from poolviz.render.choice import draw_backward, draw_forward
 from poolviz.render.drawing import Panel

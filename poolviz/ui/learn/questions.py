@@ -134,7 +134,7 @@ def _value(view: View, run: Run) -> Question:
     window, arithmetic = drawing.current, drawing.describe(drawing.current)
     value = float(run.result_at(place_of(view, run.plan)).output[window])
     usual = mistakes.of_value(drawing.plane, window) if isinstance(drawing, Grids) else iter(())
-    form = "a number, to two decimals, or a fraction" if run.plan.op not in ("max", "sum", "roi") else "a number"
+    form = "a number" if run.plan.traits.keeps_integers else "a number, to two decimals, or a fraction"
     prompt = f"What is {subscript('out', window)}?"
     return _question("value", prompt, form, (value,), usual, f"{arithmetic}. {arithmetic.sentence}")
 
