@@ -3,17 +3,21 @@
 import streamlit as st
 
 from poolviz.ui.widgets.frame import frame
-from poolviz.ui.widgets.remembering import forget_unused
 from poolviz.ui.widgets.serving import compile_ahead, stay_off_the_network
+from poolviz.ui.widgets.session import page_run
 
 
-def main() -> None:
+def navigation() -> st.Page:
     frame()
     pages = [st.Page("pages/explore.py", title="Explore", default=True)]
     pages += [st.Page(f"pages/{name}.py", title=name.title()) for name in ("learn", "regions", "gradients", "compare")]
     tools = [st.Page(f"pages/{name}.py", title=name.title()) for name in ("check", "model", "speed")]
-    st.navigation({"": pages, "Tools": tools}, position="top").run()
-    forget_unused()
+    return st.navigation({"": pages, "Tools": tools}, position="top")
+
+
+def main() -> None:
+    with page_run(navigation) as page:
+        page.run()
 
 
 stay_off_the_network()

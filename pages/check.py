@@ -1,5 +1,3 @@
-import streamlit as st
-
 from poolviz.errors import PoolingError
 from poolviz.ui.widgets.check_tabs import TABS
 from poolviz.ui.widgets.frame import heading
@@ -11,10 +9,9 @@ from poolviz.ui.widgets.sidebar import sidebar
 view = open_view()
 heading("Check your own work")
 tab = tabs(view, {name: title for name, (title, _) in TABS.items()})
-with st.container():
-    show_problems()
+show_problems()
 try:
     TABS[tab][1](view)
 except PoolingError as error:
     show_refusal(view, error)
-sidebar(view)
+sidebar(view, keeps_data=tab in ("output", "find") and view.source.shown_own is not None)

@@ -1,11 +1,9 @@
-from dataclasses import replace
-
 import streamlit as st
 
 from poolviz.errors import PoolingError
 from poolviz.ui.widgets.comparison_tabs import TABS
 from poolviz.ui.widgets.frame import heading
-from poolviz.ui.widgets.inputs import tabs, tick
+from poolviz.ui.widgets.inputs import checkbox, set_field, tabs
 from poolviz.ui.widgets.place_controls import show_choice
 from poolviz.ui.widgets.refusal import show_refusal
 from poolviz.ui.widgets.running import compare_view
@@ -25,6 +23,6 @@ except PoolingError as error:
 else:
     with top, st.container(horizontal=True, vertical_alignment="center"):
         heading(comparison.headline)
-        tick("Other back ends", view.lowerings, lambda v, on: replace(v, lowerings=on))
+        checkbox("Other back ends", view.lowerings, set_field("lowerings"))
         show_choice(view)
 sidebar(view)

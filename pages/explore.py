@@ -4,7 +4,7 @@ from poolviz.analysis.explain.explanation import headline
 from poolviz.errors import PoolingError
 from poolviz.ui.widgets.agreement import chips
 from poolviz.ui.widgets.before_after import show_before_after
-from poolviz.ui.widgets.frame import heading
+from poolviz.ui.widgets.frame import caption, heading
 from poolviz.ui.widgets.picture import show_picture
 from poolviz.ui.widgets.pin import pin_button, show_pinned
 from poolviz.ui.widgets.place_controls import show_choice
@@ -39,7 +39,8 @@ else:
                 if "controls" not in view.hide:
                     pin_button(view)
                     show_choice(view)
-            chips(view, view_caption(view))
+            chips(view)
+            caption(view_caption(view))
         if "controls" not in view.hide:
             precision_and_cost(view, run)
         sharing(view, run)

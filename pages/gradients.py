@@ -15,8 +15,7 @@ view = open_view()
 with st.container(horizontal=True, vertical_alignment="center"):
     heading(f"Gradients: {op_title(view.options.op)}")
     gradient_choices(view)
-with st.container():
-    show_problems()
+show_problems()
 tab = tabs(view, {name: title for name, (title, _) in TABS.items()})
 try:
     TABS[tab][1](view)

@@ -6,8 +6,8 @@ from poolviz.analysis.explain.explanation import headline
 from poolviz.errors import PoolingError
 from poolviz.ui.widgets.agreement import chips
 from poolviz.ui.widgets.beside import show_beside
-from poolviz.ui.widgets.frame import heading
-from poolviz.ui.widgets.inputs import tick
+from poolviz.ui.widgets.frame import caption, heading
+from poolviz.ui.widgets.inputs import checkbox
 from poolviz.ui.widgets.picture import show_picture
 from poolviz.ui.widgets.refusal import show_refusal
 from poolviz.ui.widgets.running import run_view
@@ -22,7 +22,7 @@ with messages:
 try:
     with messages:
         run = run_view(view)
-    (show_beside if view.tab == "beside" and not view.hides_output else show_picture)(view, run)
+    (show_beside if view.is_beside else show_picture)(view, run)
 except PoolingError as error:
     show_refusal(view, error, top)
 else:
@@ -32,8 +32,16 @@ else:
     else:
         with top:
             with st.container(horizontal=True, vertical_alignment="center"):
-                heading(headline(run.plan))
-                tick("ROI pooling beside RoIAlign", view.tab == "beside", lambda v, on: replace(v, tab="beside" * on))
-            chips(view, view_caption(view))
+                title, _, sizes = headline(run.plan).partition(":")
+                heading(f"{'ROI pooling and RoIAlign' if view.is_beside else title}:{sizes}")
+                if view.options.op != "psroi":
+                    checkbox(
+                        "ROI pooling beside RoIAlign",
+                        view.is_beside,
+                        lambda v, on: replace(v, tab="beside" if on else ""),
+                    )
+            if not view.is_beside:  # chips speak of one layer
+                chips(view)
+            caption(view_caption(view))
         sharing(view, run)
 sidebar(view)

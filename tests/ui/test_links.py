@@ -69,7 +69,7 @@ def test_an_edit_is_never_rounded_to_the_arrays_type():
 
 def test_data_too_large_for_a_link_is_reported():
     view = FIRST_VIEW.with_source(Source().with_own(np.zeros((50, 50)), "x"))
-    assert not links.data_travels(view.source)
+    assert not links.holds_data(view.source)
     again, (problem,) = reopened(view)
     assert "too large for a link" in problem
     assert (again.options, again.source.shape) == (view.options, (50, 50))

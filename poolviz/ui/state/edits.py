@@ -1,5 +1,6 @@
 """What the layer's controls show, and how each changes the view."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -15,15 +16,17 @@ PLAIN_KERNEL = 2
 
 
 def shown_layer(view: View) -> Layer:
-    """The layer with the framework's defaults filled in, even if the framework would refuse it."""
+    """Return the layer with the framework's defaults filled in, even if the framework would refuse it."""
     options = view.layer_options
     if not options.is_adaptive:
         options = replace(options, kernel=options.kernel or PLAIN_KERNEL, pad_fill=None)
     return layer_for(view.source.shape, options)
 
 
-def replaced(values: list[T], axis: int, value: T) -> tuple[T, ...]:
-    return (*values[:axis], value, *values[axis + 1 :])
+def replaced(values: Sequence[T], axis: int, value: T) -> tuple[T, ...]:
+    changed = list(values)
+    changed[axis] = value
+    return tuple(changed)
 
 
 def with_axis_option(view: View, name: str, axis: int, value: Any) -> View:
@@ -52,6 +55,26 @@ def with_global(view: View, axis: int, is_global: bool) -> View:
     return with_axis_padding(view, axis, 0, 0) if shown.begin or shown.end else view
 
 
+def with_output_size(view: View, axis: int, size: int) -> View:
+    return view.with_options(output_size=replaced([each.count for each in shown_layer(view).axes], axis, size))
+
+
+def with_padding_mode(view: View, mode: str) -> View:
+    """Return the view with that mode. Explicit amounts come back after a look at VALID or SAME."""
+    if not isinstance(view.options.padding, str):
+        view = replace(view, explicit_padding=view.options.padding)
+    return view.with_options(padding=view.explicit_padding if mode == "explicit" else mode).with_source(view.source)
+
+
+def with_uneven(view: View, uneven: bool) -> View:
+    view, amounts = replace(view, uneven=uneven), [axis.begin for axis in shown_layer(view).axes]
+    return view if uneven and not isinstance(view.options.padding, str) else view.with_options(padding=amounts)
+
+
+def without_cell_edits(view: View) -> View:
+    return replace(view, source=replace(view.source, edits=()))
+
+
 def with_op(view: View, op: Op) -> View:
     has_default = op in framework_named(view.options.framework).defaults.kernel
     view = view.with_options(op=op, kernel=view.options.kernel or (None if has_default else PLAIN_KERNEL))
@@ -67,8 +90,14 @@ def with_adaptive(view: View, is_adaptive: bool) -> View:
 
 
 def with_rank(view: View, rank: int) -> View:
-    if view.source.shown_own:
-        return view.with_source(view.source, rank)
+    """Return the view with the data read, or the pattern remade, as having `rank` spatial axes."""
+    if own := view.source.shown_own:
+        # Four axes are always a batch of planes, so the channels of one volume get a batch axis.
+        if (own.array.ndim, rank) == (4, 3):
+            own = replace(own, array=own.array[None], text="")
+        elif (own.array.ndim, len(own.array), rank) == (5, 1, 2):
+            own = replace(own, array=own.array[0], text="")
+        return view.with_source(replace(view.source, own=own), rank)
     spatial = view.layout.spatial
     return view.resized(spatial=((4,) * rank + spatial)[-rank:])
 
@@ -78,7 +107,7 @@ def with_defaults(view: View) -> View:
 
 
 def with_settings_spelt_out(view: View, framework: str) -> View:
-    """Every option that has a default, as `framework` has it, so that no other default applies."""
+    """Return the view with every option that has a default given, as `framework` has it."""
     if view.options.is_regions:
         return view.with_options(aligned=framework_named(framework).regions[view.options.op].aligned)
     return view.with_options(**settings(shown_layer(view.with_options(framework=framework))))
@@ -86,11 +115,11 @@ def with_settings_spelt_out(view: View, framework: str) -> View:
 
 def with_framework(view: View, name: str) -> View:
     keeps_vector = view.options.pads_vector if framework_named(name).offers(Feature.PADS_VECTOR) else None
-    return replace(view, between=()).with_options(framework=name, pads_vector=keeps_vector)
+    return replace(view, between=(), from_="", code="").with_options(framework=name, pads_vector=keeps_vector)
 
 
-def with_telling_data(view: View, difference: Difference) -> View:
-    """A pattern that shows the difference, so that the user's own array is kept and the link stays whole."""
+def with_revealing_data(view: View, difference: Difference) -> View:
+    """Return the view with a pattern that shows the difference. The user's own array stays on offer."""
     plain = replace(view.source, pattern_shape=view.source.shape, edits=())
     for name in ("random", "negative", "ramp"):
         if difference.is_shown_by((source := replace(plain, pattern=name)).array(view.layout)):

@@ -143,24 +143,24 @@ FIRST_REGIONS = EXAMPLES["Two boxes"].view
 FIRST_VIEW = next(iter(EXAMPLES.values())).view
 
 
-def example_shown(view: View) -> str | None:
-    """The example whose layer and data these are."""
+def example_shown(view: View, keeps_data: bool = False) -> str | None:
+    """Return the name of the example that `view` shows. With `keeps_data`, only the layer has to match."""
     source = replace(view.source, own=None)
-    matches = (n for n, (v, _) in EXAMPLES.items() if v.options == view.options and v.source == source)
-    return next(matches, None)
+    for name, (example, _) in EXAMPLES.items():
+        if example.options == view.options and (keeps_data or example.source == source):
+            return name
+    return None
 
 
-def open_example(view: View, name: str) -> View:
+def open_example(view: View, name: str, keeps_data: bool = False) -> View:
+    """Return the view of an example. The user's array stays in use with `keeps_data`, and on offer without."""
     example = EXAMPLES[name].view
-    return replace(
-        example,
-        source=replace(example.source, own=view.source.own),
-        lowerings=view.lowerings,
-        tab=view.tab,
-        waiting=view.waiting,
-    )
+    if keeps_data:
+        return view.with_layer(example.options).with_options(layout=view.options.layout).with_source(view.source)
+    source = replace(example.source, own=view.source.own)
+    return view.with_layer(example.options, source=source, show=example.show, window=example.window)
 
 
 def examples_for(view: View) -> list[str]:
-    """Those of the same family: windows, or boxes."""
+    """Return the names of the examples that pool boxes if `view` does, or else windows."""
     return [name for name, (example, _) in EXAMPLES.items() if example.options.is_regions == view.options.is_regions]

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from urllib.parse import quote_plus
 
@@ -23,73 +24,90 @@ from poolviz.plan.options import LARGEST_OPTION, OPTION_READERS, Options, flag, 
 from poolviz.plan.steps import times
 from poolviz.ui.limits import check_size
 from poolviz.ui.state.boxes import completed
-from poolviz.ui.state.source import OWN, Cell, OwnData, Source
+from poolviz.ui.state.source import LOST, OWN, Cell, OwnData, Source
 from poolviz.ui.state.view import HIDDEN, PER_AXIS, SHOWS, UPSTREAM, View
 
 VERSION = "1"
 PINNED = "pinned_"
 MOST_LINKED_VALUES = 1024
 MOST_LINKED_CHARACTERS = 6000  # servers and chat programs cut addresses at about 8,000
+LOST_DATA = "Your numbers were too large for a link, so random numbers stand in. Open or paste them again."
+KNOWABLE = ("op", "framework", "kernel", "stride", "padding")
+
+_PLAIN = View(Options("max"))
+_NAME_LISTS = ("between", "hide", "known")
+# The fields of a view that are one parameter each, with their readers, which take its name and its text.
+_FIELDS: dict[str, Callable[[str, str], Any]] = {
+    **dict.fromkeys(("batch", "channel", "box"), lambda name, text: _wholes(name, text)[0]),
+    **dict.fromkeys(("lowerings", "uneven", "default_size"), lambda name, text: flag(name, read_flag(name, text))),
+    **dict.fromkeys(("tab", "code", "model"), lambda name, text: text[:60]),
+    **dict.fromkeys(("window", "sizes", "model_sizes"), lambda name, text: _wholes(name, text)),
+    "corner": lambda name, text: _wholes(name, text, least=-LARGEST_OPTION),
+    "show": lambda name, text: one_of(name, text, SHOWS),
+    "engine": lambda name, text: one_of(name, text, ["cpu", "gpu"]),
+    "between": lambda name, text: tuple(framework_named(each).name for each in text.split(",")[:2]),
+    "hide": lambda name, text: read_hidden(text),
+    "known": lambda name, text: tuple(one_of(name, each, KNOWABLE) for each in text.split(",")),
+    "from_": lambda name, text: framework_named(text).name,
+    "to": lambda name, text: one_of(name, text, TARGETS),
+    "stack_shape": lambda name, text: stack_shape(_wholes(name, text)),
+}
 
 
 def encode(view: View) -> dict[str, str]:
+    """Return the address's parameters. What is too large for a link is marked as lost."""
     source = view.source
-    params = {"v": VERSION, "shape": "x".join(map(str, source.shape)), "data": source.pattern}
+    params = {
+        "v": VERSION,
+        "shape": option_text(source.shape),
+        "data": OWN if source.pattern == LOST else source.pattern,
+    }
     if source.seed and not source.shown_own:
         params["data_seed"] = str(source.seed)
-    params |= _linked_numbers(source) or ({} if source.shown_own else {"edits": "lost"} if source.edits else {})
-    place = {
-        "batch": view.batch,
-        "channel": view.channel,
-        "box": view.box,
-        "window": view.window,
-        "corner": view.corner,
-    }
-    params |= {name: option_text(value) for name, value in place.items() if value}
-    if view.show != "values":
-        params["show"] = view.show
-    if view.engine != "cpu":
-        params["engine"] = view.engine
+    params |= _linked_numbers(source) or ({"edits": LOST} if source.edits and not source.shown_own else {})
+    for name in _FIELDS:
+        if (value := getattr(view, name)) != getattr(_PLAIN, name):
+            params[name.rstrip("_")] = ",".join(value) if name in _NAME_LISTS else option_text(value)
     if view.upstream.pattern != UPSTREAM.pattern:
         params["upstream"] = view.upstream.pattern
     if view.upstream.edits:
-        params["upstream_edits"] = (_linked_numbers(view.upstream) or {"edits": "lost"})["edits"]
-    params |= {name: ",".join(names) for name in ("between", "hide") if (names := getattr(view, name))}
-    params |= {
-        name: option_text(value) for name in ("lowerings", "tab", "to", "stack_shape") if (value := getattr(view, name))
-    }
+        params["upstream_edits"] = (_linked_numbers(view.upstream) or {"edits": LOST})["edits"]
     if view.mine:
-        numbers = _linked_array(view.mine.array) if output_travels(view) else None
+        numbers = _linked_array(view.mine.array) if holds_output(view) else None
         params["mine_shape"] = option_text(view.mine.array.shape)
-        params |= {f"mine_{name}": text for name, text in (numbers or {"values": "lost"}).items()}
+        params |= {f"mine_{name}": text for name, text in (numbers or {"values": LOST}).items()}
     if view.stack:
-        params["stack"] = view.stack if stack_travels(view) else "lost"
+        params["stack"] = view.stack if holds_stack(view) else LOST
+    layers = (_linked_options(view.pinned, PINNED) if view.pinned else {}) | _linked_options(view.options)
+    if LOST in (params | layers).values() or (source.shown_own and "values" not in params):
+        # Two views that differ only in what is lost need two addresses, for Back to tell them apart.
+        params["id"] = f"{hash((source, view.upstream, view.mine, view.stack, view.options.rois)) % 2**32:x}"
     # `op` comes last, so that a link which was cut off can be told from a whole one.
-    return params | (_linked_options(view.pinned, PINNED) if view.pinned else {}) | _linked_options(view.options)
+    return params | layers
 
 
 def _linked_options(options: Options, prefix: str = "") -> dict[str, str]:
-    given = options.keywords() | ({} if boxes_travel(options) else {"rois": "lost"})
+    given = options.keywords() | ({} if holds_boxes(options) else {"rois": LOST})
     return {prefix + name: option_text(given[name]) for name in OPTION_READERS if name in given}
 
 
-def boxes_travel(options: Options) -> bool:
+def holds_boxes(options: Options) -> bool:
     return options.rois is None or (
         len(options.rois) < 500 and len(option_text(options.rois)) <= MOST_LINKED_CHARACTERS / 2
     )
 
 
-def data_travels(source: Source) -> bool:
+def holds_data(source: Source) -> bool:
     return not (source.shown_own or source.edits) or _linked_numbers(source) is not None
 
 
-def output_travels(view: View) -> bool:
-    """In the room that the input leaves."""
+def holds_output(view: View) -> bool:
+    """Whether a link has room for the user's output, beside the input."""
     numbers = _linked_array(view.mine.array) if view.mine else None
     return bool(numbers) and _length(numbers) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
 
 
-def stack_travels(view: View) -> bool:
+def holds_stack(view: View) -> bool:
     return len(quote_plus(view.stack)) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
 
 
@@ -120,8 +138,8 @@ def _linked_numbers(source: Source) -> dict[str, str] | None:
 
 
 def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
-    """As much of the view as can be read, and a sentence for each part that cannot."""
-    view, problems, known = View(Options("max")), [], {"v", "dtype", "mine_dtype", "mine_shape"}
+    """Return as much of the view as can be read, and a sentence for each part that cannot."""
+    view, problems, known = _PLAIN, [], {"v", "id", "dtype", "mine_dtype", "mine_shape"}
     if params.get("v", VERSION) != VERSION:
         problems.append(f"This link has format {quoted(params['v'])}, which this version may misread.")
     elif "v" in params and "op" not in params:
@@ -136,33 +154,24 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
             problems.append(f"The link's {name} was left out. {error}")
 
     for name in OPTION_READERS:
-        read(name, lambda v, text, name=name: _with_option(v, name, text))  # type: ignore[misc]
-        read(PINNED + name, lambda v, text, name=name: _with_pinned(v, name, text))  # type: ignore[misc]
+        read(name, partial(_with_option, name))
+        read(PINNED + name, partial(_with_pinned, name))
     read("shape", lambda v, text: _with_data(v, pattern_shape=_shape(text)))
     read("data_seed", lambda v, text: _with_data(v, seed=_wholes("data_seed", text)[0]))
-    read("data", lambda v, text: _with_pattern(v, text, has_values="values" in params))
+    read("data", _with_pattern)
     read("values", lambda v, text: _with_values(v, text, params.get("dtype", "float32")))
     read("mine_values", lambda v, text: replace(v, mine=_linked_output(text, params)))
     read("stack", lambda v, text: replace(v, stack=_not_lost(text, "It was too long for a link.")))
-    read("stack_shape", lambda v, text: replace(v, stack_shape=stack_shape(_wholes("stack_shape", text))))
-    read("to", lambda v, text: replace(v, to=one_of("to", text, TARGETS)))
     read("edits", lambda v, text: _with_data(v, edits=_edits(text)))
     read(
         "upstream",
         lambda v, text: replace(v, upstream=replace(UPSTREAM, pattern=one_of("upstream", text, [*PATTERNS]))),
     )
     read("upstream_edits", lambda v, text: replace(v, upstream=replace(v.upstream, edits=_edits(text))))
-    read("hide", lambda v, text: replace(v, hide=read_hidden(text)))
-    read("box", lambda v, text: replace(v, box=_wholes("box", text)[0]))
-    read("show", lambda v, text: replace(v, show=one_of("show", text, SHOWS)))
-    read("engine", lambda v, text: replace(v, engine=one_of("engine", text, ["cpu", "gpu"])))
-    read("batch", lambda v, text: replace(v, batch=_wholes("batch", text)[0]))
-    read("channel", lambda v, text: replace(v, channel=_wholes("channel", text)[0]))
-    read("window", lambda v, text: replace(v, window=_wholes("window", text)))
-    read("corner", lambda v, text: replace(v, corner=_wholes("corner", text, least=-LARGEST_OPTION)))
-    read("between", lambda v, text: replace(v, between=tuple(framework_named(n).name for n in text.split(",")[:2])))
-    read("lowerings", lambda v, text: replace(v, lowerings=flag("lowerings", read_flag("lowerings", text))))
-    read("tab", lambda v, text: replace(v, tab=text[:20]))
+    for name in _FIELDS:
+        read(name.rstrip("_"), partial(_with_field, name))
+    if view.source.pattern == LOST:
+        problems.append(LOST_DATA)
     try:
         for layer, name in itertools.product(filter(None, (view, view.pinned_view)), PER_AXIS):
             each_axis(name, getattr(layer.options, name), layer.layout)
@@ -180,16 +189,20 @@ def read_hidden(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(one_of("hide", name, HIDDEN) for name in text.split(",")))
 
 
-def _with_option(view: View, name: str, text: str) -> View:
-    if (name, text) == ("rois", "lost"):
+def _with_field(name: str, view: View, text: str) -> View:
+    return replace(view, **{name: _FIELDS[name](name.rstrip("_"), text)})
+
+
+def _with_option(name: str, view: View, text: str) -> View:
+    if (name, text) == ("rois", LOST):
         raise PoolingError("There were too many boxes for a link.")
     view = view.with_options(**{name: OPTION_READERS[name](name, text)})
     framework_named(view.options.framework)
     return view
 
 
-def _with_pinned(view: View, name: str, text: str) -> View:
-    return replace(view, pinned=_with_option(View(view.pinned or Options("max")), name, text).options)
+def _with_pinned(name: str, view: View, text: str) -> View:
+    return replace(view, pinned=_with_option(name, View(view.pinned or Options("max")), text).options)
 
 
 def _with_data(view: View, **changes: Any) -> View:
@@ -209,15 +222,13 @@ def _shape(text: str) -> tuple[int, ...]:
     return shape
 
 
-def _with_pattern(view: View, text: str, has_values: bool) -> View:
+def _with_pattern(view: View, text: str) -> View:
     name = one_of("data", text, [*PATTERNS, OWN])
-    if name == OWN and not has_values:
-        raise PoolingError("It was too large for a link, so random numbers stand in. Open the file again.")
-    return view if name == OWN else _with_data(view, pattern=name)
+    return _with_data(view, pattern=LOST if name == OWN else name)  # until `values` has been read
 
 
 def _not_lost(text: str, why: str) -> str:
-    if text == "lost":
+    if text == LOST:
         raise PoolingError(why)
     return text
 
@@ -248,12 +259,3 @@ def _array(text: str, shape: tuple[int, ...], dtype_name: str) -> Array:
 def _edits(text: str) -> tuple[tuple[Cell, float], ...]:
     pairs = [edit.partition("~") for edit in _not_lost(text, "There were too many edited cells for a link.").split("_")]
     return tuple((_wholes("edits", at), read_number(value)) for at, _, value in pairs)
-
-
-def with_kept_data(view: View, problems: list[str], params: Mapping[str, str], kept: Source) -> tuple[View, list[str]]:
-    """A decoded view, given back the user's own array that the session holds and the link could not."""
-    if view.source.own or not kept.own:
-        return view, problems
-    if params.get("data") == OWN and view.source.shape == kept.own.array.shape:
-        return _with_data(view, pattern=OWN, own=kept.own), []
-    return _with_data(view, own=kept.own), problems

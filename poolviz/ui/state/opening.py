@@ -14,16 +14,14 @@ LARGEST_GROWTH = 4096
 
 
 def with_layer(view: View, options: Options) -> View:
-    """On the same data."""
-    view = with_family(view, options.is_regions)
-    return replace(view, options=options, pinned=None, window=(), corner=(), between=())
+    """Return the view of another layer on the same data."""
+    return with_family(view, options.is_regions).with_layer(options)
 
 
 def on_a_plane(view: View, options: Options, spatial: tuple[int, ...]) -> View:
-    """The user's own array is kept aside."""
+    """Return the view of a layer on one random plane. The user's own array stays on offer."""
     options = replace(options, layout=None) if options.is_regions else for_rank(options, len(spatial))
-    view = replace(with_layer(view, options), source=Source(spatial, own=view.source.own), show="values")
-    return replace(view, batch=0, channel=0, box=0)
+    return replace(with_layer(view, options), source=Source(spatial, own=view.source.own), show="values")
 
 
 def with_pasted(view: View, pasted: Pasted) -> View:

@@ -1,6 +1,7 @@
 """A view's data: a seeded pattern with edits, or the user's own array."""
 
-from dataclasses import dataclass, replace
+import secrets
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
 
@@ -13,21 +14,26 @@ from poolviz.plan.layout import Array, Layout
 from poolviz.ui.limits import check_size
 
 OWN = "own"
+LOST = "lost"  # random numbers, in place of an array that a link could not hold
 Cell = tuple[int, ...]  # batch, channel, then one coordinate for each axis
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class OwnData:
-    """Compared by identity, so that a view stays cheap to hash."""
+    """A user's array. It is compared by a random token, so that a view stays cheap to hash."""
 
-    array: Array
+    array: Array = field(compare=False)
     name: str
+    notes: tuple[str, ...] = ()  # on how it was read
+    text: str = field(default="", compare=False)  # as it was pasted
+    is_image: bool = False
+    token: int = field(default_factory=lambda: secrets.randbits(48), init=False)
 
 
 @dataclass(frozen=True)
 class Source:
     pattern_shape: tuple[int, ...] = (6, 6)
-    pattern: str = "random"  # or OWN
+    pattern: str = "random"  # or OWN, or LOST
     seed: int = 0
     edits: tuple[tuple[Cell, float], ...] = ()  # to the pattern; those outside it wait for it to grow
     own: OwnData | None = None  # kept while a pattern is shown, so that it is never lost
@@ -64,7 +70,7 @@ class Source:
 
 @lru_cache(maxsize=2)
 def _pattern(name: str, layout: Layout, seed: int) -> Array:
-    array = make_pattern(name, layout, seed)
+    array = make_pattern("random" if name == LOST else name, layout, seed)
     array.setflags(write=False)  # every user shares it
     return array
 

@@ -30,16 +30,26 @@ class View:
     between: tuple[str, ...] = ()  # the two frameworks that Compare shows
     lowerings: bool = False
     engine: Literal["cpu", "gpu"] = "cpu"
-    tab: str = ""  # the part of a page that is open
+    tab: str = ""  # the open one
     hide: tuple[str, ...] = ()  # of HIDDEN
     box: int = 0  # the current one
     upstream: Source = field(default_factory=lambda: UPSTREAM)  # the gradient that reaches the output
     mine: OwnData | None = None  # an output of the user's, to check
-    to: str = ""  # the target of a port
+    from_: str = ""  # the source of a port
+    to: str = ""  # its target
+    code: str = ""  # the framework whose own code is shown
+    uneven: bool = False  # whether padding has separate controls for before and after
+    default_size: bool = False  # whether unpooling is left to work out its size
+    known: tuple[str, ...] = ()  # the options that the search for a layer holds fixed
+    sizes: tuple[int, ...] = ()  # the two between which Check looks for layers
     stack: str = ""  # the Model page's layers, as typed
     stack_shape: tuple[int, ...] = ()
-    # Explore takes windows and Regions takes boxes. The layer that a page cannot show waits here.
-    waiting: Options | None = field(default=None, compare=False)
+    model: str = ""  # the name of the open ONNX file
+    model_sizes: tuple[int, ...] = ()  # of its dynamic axes
+    # No link holds the rest. They bring back what the user had before.
+    other_layer: Options | None = field(default=None, compare=False)  # of boxes if this has windows, and vice versa
+    explicit_padding: Any = field(default=None, compare=False)  # from before VALID or SAME was chosen
+    pasted: tuple[str, Options] | None = field(default=None, compare=False)  # a layer's text, and what it gave
 
     @property
     def layout(self) -> Layout:
@@ -62,10 +72,13 @@ class View:
 
     @cached_property
     def layer_options(self) -> Options:
-        """Settings that do not apply to this operation or this data wait in the view."""
+        """The options, less those that do not apply to this operation or this data."""
         options, own = self.options, self.source.shown_own
-        idle = [*options.misfits(), "gradient", *["count_include_pad"] * (options.op != "avg")]
-        idle += INT8_OPTIONS * (own is None or own.array.dtype != "int8")
+        idle = [*options.misfits(), "gradient"]
+        if options.op != "avg":
+            idle.append("count_include_pad")
+        if own is None or own.array.dtype != "int8":
+            idle += INT8_OPTIONS
         return replace(options, **dict.fromkeys(idle))  # type: ignore[arg-type]
 
     @property
@@ -84,12 +97,22 @@ class View:
             return None
         return replace(self, options=replace(self.pinned, layout=self.options.layout), pinned=None)
 
+    @property
+    def is_beside(self) -> bool:
+        """Whether Regions shows ROI pooling beside RoIAlign."""
+        return self.tab == "beside" and self.options.op != "psroi" and not self.hides_output
+
+    def with_layer(self, options: Options, **changes: Any) -> Self:
+        """Return the view of another layer, with nothing left of what was chosen for this one."""
+        place: dict[str, Any] = {"window": (), "corner": (), "batch": 0, "channel": 0, "box": 0}
+        return replace(self, options=options, pinned=None, between=(), from_="", upstream=UPSTREAM, **place | changes)
+
     def with_options(self, **changes: Any) -> Self:
-        """None leaves an option out."""
+        """Return the view with those options changed. None leaves an option out."""
         return replace(self, options=read_options(self.options.keywords() | changes))
 
     def with_source(self, source: Source, rank: int | None = None) -> Self:
-        """Other data, with the options for each axis made to fit it. `rank` settles a 3-D array."""
+        """Return the view of other data, with the options for each axis made to fit. `rank` is for a 3-D array."""
         if self.options.is_regions:
             return replace(self, source=source)
         kernel = self.options.kernel
@@ -109,7 +132,9 @@ class View:
         return replace(self, source=source, pinned=pinned).with_options(**fitted)
 
     def resized(self, **changes: Any) -> Self:
-        """The same pattern with another `batch`, `channels` or `spatial`."""
+        """Return the same pattern with another `batch`, `channels` or `spatial`."""
+        if self.source.shown_own:
+            return self
         layout = replace(self.layout, **changes)
         is_plane = layout.batch == layout.channels == 1 and len(layout.spatial) < 3
         shape = replace(layout, outer_axes=0 if is_plane else 2, channels_last=self.is_channels_last).shape
@@ -122,6 +147,4 @@ class View:
     def with_layout(self, name: str | None) -> Self:
         """A pattern is laid out anew. The user's own array stays as it is, and is read the other way."""
         old, view = self.layout, self.with_options(layout=name)
-        if self.source.shown_own:
-            return view
         return view.resized(batch=old.batch, channels=old.channels, spatial=old.spatial)

@@ -1,8 +1,7 @@
-"""Who agrees with whom, in brief and in full."""
+"""Shows which frameworks give the same answer: in brief as chips, and in full as cards."""
 
 from collections.abc import Iterable
 from html import escape
-from string import ascii_uppercase
 
 import streamlit as st
 
@@ -13,7 +12,12 @@ from poolviz.ui.state.view import View
 from poolviz.ui.widgets.running import compare_view
 
 MOST_CHIPS = 3
-_CAUSES = {"default": "other default", "divisor": "other divisor", "zeros": "zeros compete", "bins": "other bins"}
+_CAUSES = {
+    "default": "defaults differ",
+    "divisor": "divisors differ",
+    "zeros": "padding counts as 0",
+    "bins": "bins differ",
+}
 
 
 def titles(names: Iterable[str], most: int = len(FRAMEWORKS)) -> str:
@@ -21,11 +25,8 @@ def titles(names: Iterable[str], most: int = len(FRAMEWORKS)) -> str:
     return ", ".join(every[:most]) + (f" +{len(every) - most}" if len(every) > most else "")
 
 
-def letter(comparison: Comparison, group: Group) -> str:
-    return next(name for name, other in zip(ascii_uppercase, comparison.groups, strict=False) if other is group)
-
-
-def chips(view: View, caption: str) -> None:
+def chips(view: View) -> None:
+    """Draw a chip for the frameworks that agree with the view's, and for each group that differs."""
     comparison, name = compare_view(view, lowerings=False), view.options.framework
     parts = []
 
@@ -38,35 +39,33 @@ def chips(view: View, caption: str) -> None:
         others = [group for group in comparison.groups if group is not own]
         for group in others[:MOST_CHIPS]:
             if difference := comparison.difference(name, group.frameworks[0], with_data=False):
-                size = [times(group.plan.counts)] * (group.output_shape != own.output_shape)
-                why = [_CAUSES.get(difference.cause, difference.cause)] * (not size or difference.cause == "default")
-                text = f"≠ {titles(group.plans, 2)}: {', '.join(size + why)}"
+                why = [times(group.plan.counts)] if group.output_shape != own.output_shape else []
+                if not why or difference.cause == "default":
+                    why.append(_CAUSES.get(difference.cause, difference.cause))
+                text = f"≠ {titles(group.plans, 2)}: {', '.join(why)}"
                 chip("other", text, f"{titles(group.plans)}. {difference.sentence}")
         if rest := [name for group in others[MOST_CHIPS:] for name in group.plans]:
             chip("other", f"≠ {len(rest)} more", titles(rest))
     if reasons := comparison.refusals | comparison.not_modelled:
         chip("none", f"– No answer in {titles(reasons, 2)}", "\n".join(reasons.values()))
-    st.html(
-        f'<div class="pv-chips">{"".join(parts)}</div>' + f'<p class="pv-caption">{escape(caption)}</p>' * bool(caption)
-    )
+    st.html(f'<div class="pv-chips">{"".join(parts)}</div>')
 
 
 def group_cards(comparison: Comparison) -> None:
     cards = "".join(_card(comparison, group) for group in comparison.groups)
-    apart = {"refuse": comparison.refusals, "not modelled": comparison.not_modelled}
     lines = [
         f"<li><b>{escape(FRAMEWORKS[name].title)}:</b> {escape(why)}</li>"
-        for reasons in apart.values()
-        for name, why in reasons.items()
+        for name, why in (comparison.refusals | comparison.not_modelled).items()
     ] + [f"<li>{escape(note)}</li>" for note in comparison.footnotes]
-    summary = [f"Refused by {titles(comparison.refusals, 6)}."] * bool(comparison.refusals)
-    summary += [f"Not known for {titles(comparison.not_modelled, 4)}."] * bool(comparison.not_modelled)
-    summary += [f"{counted(len(comparison.footnotes), 'footnote')}."] * bool(comparison.footnotes)
-    details = f"<summary>{escape(' '.join(summary))}</summary><ul>{''.join(lines)}</ul>"
+    sentences = {
+        f"Refused by {titles(comparison.refusals, 6)}.": comparison.refusals,
+        f"Not known for {titles(comparison.not_modelled, 4)}.": comparison.not_modelled,
+        f"{counted(len(comparison.footnotes), 'footnote')}.": comparison.footnotes,
+    }
+    summary = escape(" ".join(sentence for sentence, entries in sentences.items() if entries))
     opened = "" if comparison.groups else " open"
-    st.html(
-        f'<div class="pv-groups">{cards}</div>' + f'<details class="pv-apart"{opened}>{details}</details>' * bool(lines)
-    )
+    details = f'<details class="pv-apart"{opened}><summary>{summary}</summary><ul>{"".join(lines)}</ul></details>'
+    st.html(f'<div class="pv-groups">{cards}</div>{details if lines else ""}')
 
 
 def _card(comparison: Comparison, group: Group) -> str:
@@ -78,4 +77,4 @@ def _card(comparison: Comparison, group: Group) -> str:
     first = comparison.groups[0].frameworks[0]
     difference = comparison.difference(first, group.frameworks[0], with_data=False)
     why = f" <span>{_CAUSES.get(difference.cause, difference.cause)}</span>" if difference else ""
-    return f"<div><b>{letter(comparison, group)}: {times(group.plan.counts)}{why}</b>{names}</div>"
+    return f"<div><b>{times(group.plan.counts)}{why}</b>{names}</div>"

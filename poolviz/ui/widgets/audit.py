@@ -1,8 +1,9 @@
-"""An ONNX file's pooling nodes, and the runtimes that depart from each."""
+"""An ONNX file's pooling nodes, and the runtimes that differ from each."""
 
 from dataclasses import replace
 from functools import partial
 from html import escape
+from typing import Any
 
 import streamlit as st
 
@@ -12,14 +13,18 @@ from poolviz.models import onnx_file
 from poolviz.models.audit import AuditedNode, Finding, audit_model, dynamic_sizes
 from poolviz.models.example import example_model
 from poolviz.plan.steps import listed
+from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.opening import on_a_plane
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.frame import caption, prose, verdict
-from poolviz.ui.widgets.remembering import remembered
-from poolviz.ui.widgets.session import as_text, clicked, go_button
+from poolviz.ui.widgets.caching import cached
+from poolviz.ui.widgets.frame import as_text, caption, prose, verdict, warning
+from poolviz.ui.widgets.inputs import button, go_button, number, upload
+from poolviz.ui.widgets.session import current
 
 PAGE_LENGTH = 15
 MOST_SIZES = 12
+LARGEST_SIZE = 2**20
+EXAMPLE = "the example"
 _LOOKS = {
     "same": ("same", "✓ Same in"),
     "shape": ("other", "≠ Another shape in"),
@@ -29,68 +34,60 @@ _LOOKS = {
 }
 
 
-def _open(name: str, content: bytes) -> None:
-    clicked()
-    state = st.session_state
+def _with_model(extras: dict[str, Any], view: View, name: str, content: bytes) -> View:
     try:
-        state["model"], state["problems"] = (name, onnx_file.open_model(content)), []
+        extras["model"] = name, onnx_file.open_model(content), object()  # the last tells two files of one name apart
     except PoolingError as error:
-        state["problems"] = [f"Could not open {name}. {error}"]
-    state["models opened"] = state.get("models opened", 0) + 1
+        raise PoolingError(f"Could not open {name}. {error}") from None
+    return replace(view, model=name, model_sizes=())
+
+
+def _with_size(defaults: list[int], at: int, view: View, size: int) -> View:
+    return replace(view, model_sizes=replaced([*view.model_sizes, *defaults[len(view.model_sizes) :]], at, size))
 
 
 def onnx_model(view: View) -> None:
-    state = st.session_state
-    key = f"model file {state.get('models opened', 0)}"  # a new widget lets go of the upload
-
-    def upload() -> None:
-        _open(state[key].name[:60], state[key].getvalue()) if state[key] else clicked()
-
+    """Draw the Model page's tab for an ONNX file."""
+    extras = current().extras
     with st.container(horizontal=True, vertical_alignment="center"):
-        limit = onnx_file.MOST_BYTES // 2**20
-        st.file_uploader(
-            "An ONNX model", key=key, on_change=upload, max_upload_size=limit, label_visibility="collapsed"
-        )
-        st.button("Open the example", on_click=lambda: _open("the example", example_model()))
-    if "model" not in state:
+        upload("An ONNX model", partial(_with_model, extras), onnx_file.MOST_BYTES, label_visibility="collapsed")
+        button("Open the example", lambda v: _with_model(extras, v, EXAMPLE, example_model()))
+    if view.model == EXAMPLE and extras.get("model", [""])[0] != EXAMPLE:
+        _with_model(extras, view, EXAMPLE, example_model())
+    name, model, token = extras.get("model", ("", None, None))
+    if not model or name != view.model:
+        if view.model:
+            warning(f"A link cannot hold a file. Open {view.model} again.")
         prose(
             "Open an .onnx file to list its pooling nodes, and the runtimes that would give another shape or other "
             "values for each. Only the graph is read, so weights in external files are not needed."
         )
         return
-    name, model = state["model"]
+    axes = dict(list(dynamic_sizes(model).items())[:MOST_SIZES])
+    defaults = [224 if axis > 1 else 1 for axis in axes.values()]
+    given = (min(max(size, 1), LARGEST_SIZE) for size in (*view.model_sizes, *defaults[len(view.model_sizes) :]))
+    sizes = dict(zip(axes, given, strict=False))
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-        sizes = {
-            dim: st.number_input(
-                as_text(dim),
-                1,
-                2**20,
-                224 if axis > 1 else 1,
-                width=150,
-                key=f"size of {dim}",
-                on_change=clicked,
-                persist_state="session",
-            )
-            for dim, axis in list(dynamic_sizes(model).items())[:MOST_SIZES]
-        }
-        only_faults = st.checkbox("Only nodes that differ", on_change=clicked)
+        for at, (dim, size) in enumerate(sizes.items()):
+            number(as_text(dim), size, partial(_with_size, defaults, at), 1, LARGEST_SIZE, width=150)
+        only_faults = st.checkbox("Only nodes that differ")
     try:
-        audit = remembered("audit", (key, sizes), lambda: audit_model(model, sizes))
+        audit = cached("audit", (token, sizes), lambda: audit_model(model, sizes))
     except PoolingError as error:
-        st.warning(as_text(str(error)), icon=":material/error:")
+        warning(str(error))
         return
     faulty = [node for node in audit if any(each.differs for each in node.findings.values())]
     verdict(f"In {name}, of opset {audit.opset}: {audit.verdict[0].lower()}{audit.verdict[1:]}", not faulty)
     nodes, page = faulty if only_faults else audit, 1
     if (pages := -(-len(nodes) // PAGE_LENGTH)) > 1:
-        page = st.number_input(f"Page, of {pages}", 1, pages, width=150, on_change=clicked)
-    for number, node in enumerate(nodes[(page - 1) * PAGE_LENGTH :][:PAGE_LENGTH]):
-        _node(node, number)
+        page = st.number_input(f"Page, of {pages}", 1, pages, width=150)
+    for row, node in enumerate(nodes[(page - 1) * PAGE_LENGTH :][:PAGE_LENGTH]):
+        _node(node, row)
     if audit:
-        caption("Each runtime is held against the specification at the model's opset. Hover a name for its evidence.")
+        caption("Each runtime is compared with the specification at the model's opset. Hover a name for its evidence.")
 
 
-def _node(node: AuditedNode, number: int) -> None:
+def _node(node: AuditedNode, row: int) -> None:
     by_verdict: dict[str, list[Finding]] = {}
     for finding in node.findings.values():
         by_verdict.setdefault(finding.verdict, []).append(finding)
@@ -100,23 +97,23 @@ def _node(node: AuditedNode, number: int) -> None:
         if name in by_verdict
     )
     lines = [node.pad, *node.notes, node.unchecked, *_sentences(node)]
-    with st.container(horizontal=True, gap="xsmall", key=f"row-{number}"):
+    with st.container(horizontal=True, gap="xsmall", key=f"row-{row}"):
         title = f"<b>{escape(node.name)}</b> {escape(node.description)}<small>{escape(node.shapes)}</small>"
         remarks = "".join(f"<small>{escape(str(line))}</small>" for line in lines if line)
         st.html(f'<div class="pv-row">{title}<div class="pv-chips">{chips}</div>{remarks}</div>')
         if node.layer and not node.unchecked:
             opened = partial(_as_view, node=node)
             if other := next((each for each in node.findings.values() if each.verdict in ("shape", "values")), None):
-                go_button(
-                    "See why", "explore", partial(_beside, node=node, finding=other), f"why {number}", primary=True
-                )
-            go_button("Explore", "regions" if node.layer.is_regions else "explore", opened, f"explore {number}")
-            go_button("Compare", "compare", lambda v: replace(opened(v), tab="pair"), f"compare {number}")
-            go_button("Port", "compare", lambda v: replace(opened(v), tab="port"), f"port {number}")
+                go_button("See why", "explore", partial(_beside, node=node, finding=other), f"why {row}", primary=True)
+            go_button("Explore", "regions" if node.layer.is_regions else "explore", opened, f"explore {row}")
+            go_button("Compare", "compare", lambda v: replace(opened(v), tab="pair"), f"compare {row}")
+            go_button("Port", "compare", lambda v: replace(opened(v), tab="port"), f"port {row}")
 
 
 def _named(finding: Finding) -> str:
-    title = FRAMEWORKS[finding.target].title + f" ({finding.evidence.level})" * (finding.evidence.level != "run")
+    title = FRAMEWORKS[finding.target].title
+    if finding.evidence.level != "run":
+        title += f" ({finding.evidence.level})"
     return f'<abbr title="{escape(str(finding.evidence))}">{escape(title)}</abbr>'
 
 

@@ -5,17 +5,18 @@ from functools import partial
 
 import streamlit as st
 
+from poolviz.analysis.explain.pooled import Run
 from poolviz.plan.plan import Plan
 from poolviz.render.arrangement import HALF_PAGE
 from poolviz.render.before_after import before_after, click_targets
 from poolviz.render.drawing import Panel
 from poolviz.render.scene import make_scene
 from poolviz.ui.state.drawings import drawing_of, place_of
-from poolviz.ui.state.runs import Run
 from poolviz.ui.state.view import View
+from poolviz.ui.widgets.binding import reported
 from poolviz.ui.widgets.picture import mount, palette
 from poolviz.ui.widgets.place_controls import place_controls
-from poolviz.ui.widgets.session import apply, clicked
+from poolviz.ui.widgets.session import Session, current
 
 
 def show_before_after(view: View, run: Run) -> None:
@@ -29,11 +30,14 @@ def show_before_after(view: View, run: Run) -> None:
     x, y = (plan.layout.planes(array)[item, channels] for array in (run.x, run.result.output))
     figure = before_after(plan, x, y, make_scene(plan, view.window, view.corner, is_narrow=True), palette())
     config = {"scrollZoom": True, "displaylogo": False, "modeBarButtonsToRemove": ["toImage", "select2d", "lasso2d"]}
-    move = partial(_move, plan)
+    move = partial(_move, current(), plan)
     left.plotly_chart(figure, height=570, config=config, key="before after", on_select=move, selection_mode="points")
 
 
-def _move(plan: Plan) -> None:
-    clicked()
-    for point in st.session_state["before after"]["selection"]["points"][:1]:
-        apply(partial(replace, window=tuple(click_targets(plan)[point["point_index"]].tolist()), corner=()))
+def _move(session: Session, plan: Plan) -> None:
+    points = reported("before after", {}).get("selection", {}).get("points")
+    # After an interrupted run, Streamlit reports the last click once more.
+    if points and points != session.extras.get("clicked points"):
+        for window in click_targets(plan)[points[0]["point_index"] :][:1]:
+            session.apply(partial(replace, window=tuple(window.tolist()), corner=()))
+    session.extras["clicked points"] = points

@@ -1,10 +1,10 @@
 """ROI pooling and RoIAlign on the same boxes."""
 
+from poolviz.analysis.explain.pooled import Run
 from poolviz.frameworks import framework_named
 from poolviz.render.drawing import Panel
 from poolviz.ui.state.drawings import drawing_of
 from poolviz.ui.state.pairs import room_for
-from poolviz.ui.state.runs import Run
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.picture import mount, palette
 from poolviz.ui.widgets.place_controls import place_controls

@@ -1,4 +1,4 @@
-"""The parts of the Check page."""
+"""The tabs of the Check page."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,10 +11,10 @@ import streamlit as st
 from poolviz.analysis.diagnose.checking import Check, check_output, likely_cause
 from poolviz.analysis.diagnose.diagnosis import Fit, find_layers, read_known
 from poolviz.analysis.diagnose.sizes import layers_between, reads_every_cell
-from poolviz.analysis.diagnose.spelling import in_words
 from poolviz.analysis.explain.explanation import axis_sentences, headline
 from poolviz.analysis.explain.number_text import exact
-from poolviz.analysis.explain.pooled import subscript
+from poolviz.analysis.explain.pooled import Run, subscript
+from poolviz.analysis.explain.words import options_in_words
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.models.pasting import read_layer
@@ -26,63 +26,60 @@ from poolviz.ui.state.drawings import drawing_of, place_of
 from poolviz.ui.state.edits import shown_layer
 from poolviz.ui.state.opening import on_a_plane, with_layer, with_pasted
 from poolviz.ui.state.pairs import Half
-from poolviz.ui.state.runs import Run
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.agreement import chips, titles
-from poolviz.ui.widgets.arrays import as_input, as_output, file_box, notes_on, paste_box
+from poolviz.ui.widgets.arrays import INPUT, OUTPUT, file_box, paste_box
+from poolviz.ui.widgets.caching import cached
 from poolviz.ui.widgets.data_controls import data_caption
 from poolviz.ui.widgets.frame import caption, marked_prose, prose, table, verdict
+from poolviz.ui.widgets.inputs import button, choices, go_button, number, set_field, text_box
 from poolviz.ui.widgets.pair import show_pair
 from poolviz.ui.widgets.picture import mount, palette, show_picture
 from poolviz.ui.widgets.place_controls import place_controls
-from poolviz.ui.widgets.remembering import remembered
 from poolviz.ui.widgets.running import run_view
-from poolviz.ui.widgets.session import apply, button, clicked, go_button
 
 MOST_ROWS = 8
+LARGEST_SIZE = 2**13
 _EXAMPLE = """nn.MaxPool2d(3, 2, 1, ceil_mode=True)     MaxPooling2D((3, 3), 2, "same")
 pooling_param { pool: AVE kernel_size: 3 stride: 2 }"""
 
 
+def _with_pasted_layer(view: View, typed: str) -> View:
+    try:
+        view = with_pasted(view, read_layer(typed)) if typed.strip() else view
+    except PoolingError as error:
+        raise PoolingError(f"The layer is unchanged. {error}") from None
+    return replace(view, pasted=(typed, view.options))
+
+
 def pasted_layer(view: View) -> None:
-    def change(view: View) -> View:
-        try:
-            return with_pasted(view, read_layer(st.session_state["layer text"]))
-        except PoolingError as error:
-            raise PoolingError(f"The layer is unchanged. {error}") from None
-
-    def use() -> None:
-        apply(change) if st.session_state["layer text"].strip() else clicked()
-
     with st.container(horizontal=True, vertical_alignment="bottom"):
         label = "A PyTorch, Keras or tf.nn call, a line of a printed model, or a Caffe block"
-        st.text_area(label, key="layer text", placeholder=_EXAMPLE, on_change=use, persist_state="session", height=90)
-        st.button("Use this layer", on_click=use, type="primary")
+        typed = view.pasted[0] if view.pasted and view.pasted[1] == view.options else ""
+        text_box(label, typed, _with_pasted_layer, placeholder=_EXAMPLE, height=90)
+        st.button("Use this layer", type="primary")  # leaving the box is what sends its text
     run = run_view(view)
     marked_prose(f"<b>{escape(headline(run.plan))}.</b> {escape(_described(view))}")
-    chips(view, data_caption(view))
+    chips(view)
+    caption(data_caption(view))
     show_picture(view, run)
 
 
 def _described(view: View) -> str:
-    return f"The current layer: {in_words(view.layer_options)}."
+    return f"The current layer: {options_in_words(view.layer_options)}."
 
 
 def _arrays(view: View) -> None:
-    columns = st.columns([5, 4, 5, 4], gap="xsmall")
-    with columns[0]:
-        paste_box("Paste the input", as_input, "A list, a printout or cells", 104)
-    with columns[1], st.container(key="input-file"):
-        file_box("Or open the input", as_input)
-    with columns[2]:
-        paste_box("Paste your output", as_output, "Ctrl+Enter takes it", 104)
-    with columns[3], st.container(key="output-file"):
-        file_box("Or open your output", as_output)
+    columns = iter(st.columns([5, 4, 5, 4], gap="xsmall"))
+    for role, key in ((INPUT, "input-file"), (OUTPUT, "output-file")):
+        with next(columns):
+            paste_box(view, f"Paste {role.name}", role, 104)
+        with next(columns), st.container(key=key):
+            file_box(view, f"Or open {role.name}", role)
     sentences = [data_caption(view) or f"The input is the {times(view.source.shape)} pattern from Explore."]
     if mine := view.mine:
-        sentences += [f"Your output is {mine.name}: {times(mine.array.shape)}, {mine.array.dtype}."]
-        sentences += [*notes_on(mine, "output_notes")]
-        if not links.data_travels(view.source) or not links.output_travels(view):
+        sentences += [f"Your output is {mine.name}: {times(mine.array.shape)}, {mine.array.dtype}.", *mine.notes]
+        if not links.holds_data(view.source) or not links.holds_output(view):
             sentences.append("These are too many numbers for a link, and a reload drops them.")
     caption(" ".join(sentences))
 
@@ -94,13 +91,13 @@ def my_output(view: View) -> None:
         return
     mine, run = view.mine.array, run_view(view := replace(view, show="values"))
     asked = view.layer_options, view.source, view.mine
-    check = remembered("check", asked, lambda: check_output(run.plan, run.x, run.result.output, mine))
+    check = cached("check", asked, lambda: check_output(run.plan, run.x, run.result.output, mine))
     if check.passes:
         verdict(check.sentence, is_good=True)
         show_picture(view, run)
         return
     with st.spinner("Looking for the cause", show_time=True):
-        fit = remembered("cause", asked, lambda: likely_cause(view.layer_options, run.plan, run.x, check.y))
+        fit = cached("cause", asked, lambda: likely_cause(view.layer_options, run.plan, run.x, check.y))
     layer = fit.layer if fit and not fit.wrong and not fit.is_rearranged else None
     with st.container(horizontal=True, vertical_alignment="center", key="beside"):
         verdict(f"{check.sentence} {_cause(check, fit)}", is_good=False)
@@ -116,7 +113,7 @@ def my_output(view: View) -> None:
 
 def _cause(check: Check, fit: Fit | None) -> str:
     if fit and not fit.wrong:
-        return f"{fit.cause} Your output is exactly this: {in_words(fit.layer)}."
+        return f"{fit.cause} Your output is exactly this: {options_in_words(fit.layer)}."
     if fit and (check.wrong is None or fit.wrong < np.count_nonzero(check.wrong)):
         return f"No layer that was searched gives your output. {fit.cause} {fit.description}"
     return "No layer that was searched comes nearer to your output than this one."
@@ -143,62 +140,57 @@ def _wrong_cells(view: View, run: Run, check: Check) -> None:
 
 def find_the_layer(view: View) -> None:
     _arrays(view)
-    names = {"op": "Operation", "framework": "Framework", "kernel": "Kernel", "stride": "Stride", "padding": "Padding"}
-    held = st.pills(
-        "What do you know? These are held as in the sidebar",
-        list(names),
-        selection_mode="multi",
-        format_func=names.__getitem__,
-        on_change=clicked,
-    )
+    names = {name: name.title() for name in links.KNOWABLE} | {"op": "Operation"}
+    choices("What do you know? These stay as they are in the sidebar", names, view.known, set_field("known"))
     if view.mine is None:
         prose("Give an input and an output, to find the layers that turn the one into the other.")
         return
     values = view.layer_options.keywords()
     if not view.options.is_regions and not view.options.is_adaptive:
         values = {"stride": tuple(axis.stride for axis in shown_layer(view).axes), "padding": 0} | values
-    known, y = read_known({name: values.get(name) for name in held}), view.mine.array
+    known, y = read_known({name: values.get(name) for name in view.known}), view.mine.array
     with st.spinner("Searching", show_time=True):
         asked = view.source, view.layout, view.mine, known
-        found = remembered("diagnosis", asked, lambda: find_layers(view.source.array(view.layout), y, known))
+        found = cached("diagnosis", asked, lambda: find_layers(view.source.array(view.layout), y, known))
     verdict(found.verdict, bool(found))
-    for number, fit in enumerate(found or found.hints):
-        _fit_row(fit, number)
+    for row, fit in enumerate(found or found.hints):
+        _fit_row(fit, row)
     caption(f"Outputs were compared {found.tolerance}. {found.searched}")
 
 
-def _fit_row(fit: Fit, number: int) -> None:
+def _fit_row(fit: Fit, row: int) -> None:
     who = f"So in {titles(fit.frameworks)}." if fit.frameworks else "No framework has these parameters."
-    with st.container(horizontal=True, vertical_alignment="center", key=f"row-{number}"):
+    with st.container(horizontal=True, vertical_alignment="center", key=f"row-{row}"):
         st.html(
             f'<p class="pv-row"><b>{escape(fit.description)}</b> {escape(fit.cause)}<small>{escape(who)}</small></p>'
         )
         if not fit.is_rearranged:
-            go_button("Explore", "explore", partial(with_layer, options=fit.layer), f"fit {number}")
+            go_button("Explore", "explore", partial(with_layer, options=fit.layer), f"fit {row}")
+
+
+def _sizes(view: View) -> list[int]:
+    return [min(max(size, 1), LARGEST_SIZE) for size in (*view.sizes, 13, 7)[:2]]
 
 
 def size_to_size(view: View) -> None:
+    size, count = _sizes(view)
     with st.container(horizontal=True):
-        size, count = (
-            st.number_input(label, 1, 2**13, value, width=160, key=label, on_change=clicked, persist_state="session")
-            for label, value in (("From size", 13), ("To size", 7))
-        )
+        number("From size", size, lambda v, n: replace(v, sizes=(n, _sizes(v)[1])), 1, LARGEST_SIZE, width=160)
+        number("To size", count, lambda v, n: replace(v, sizes=(_sizes(v)[0], n)), 1, LARGEST_SIZE, width=160)
     framework = framework_named(view.options.framework)
     found = layers_between(size, count, framework.name)
-    where = f" in {framework.title}" * (framework.name != "textbook")
+    where = "" if framework.name == "textbook" else f" in {framework.title}"
     text = (
         f"{len(found) or 'No'} plain {'layer turns' if len(found) < 2 else 'layers turn'} {size} into {count}{where}."
     )
     verdict(f"{text} An adaptive pool always can.", bool(found))
-    for number, (options, plan) in enumerate(found[:MOST_ROWS]):
-        words = in_words(replace(options, framework="textbook")).partition(", ")[2]
+    for row, (options, plan) in enumerate(found[:MOST_ROWS]):
+        words = options_in_words(replace(options, framework="textbook")).partition(", ")[2]
         formula = next(line for line in axis_sentences(plan.axes[0], "cell") if "**" in line).replace("**", "")
-        unread = " Some cells are never read." * (not reads_every_cell(plan))
-        with st.container(horizontal=True, vertical_alignment="center", key=f"row-{number}"):
+        unread = "" if reads_every_cell(plan) else " Some cells are never read."
+        with st.container(horizontal=True, vertical_alignment="center", key=f"row-{row}"):
             st.html(f'<p class="pv-row"><b>K{escape(words[1:])}.</b>{unread}<small>{escape(formula)}</small></p>')
-            go_button(
-                "Explore", "explore", partial(on_a_plane, options=options, spatial=(size, size)), f"size {number}"
-            )
+            go_button("Explore", "explore", partial(on_a_plane, options=options, spatial=(size, size)), f"size {row}")
     caption(
         "The most usual come first. Searched: kernels to 7 and larger ones that the sizes suggest, strides to 4, "
         "padding to half the kernel or SAME, floor and ceil. A convolution has the same sizes, without ceil mode."

@@ -1,20 +1,22 @@
-"""The parts of the Compare page."""
+"""The tabs of the Compare page."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from html import escape
 
 import streamlit as st
 
 from poolviz.analysis.compare.comparison import Comparison, framework_names
-from poolviz.analysis.compare.effort import refuse_unwieldy
+from poolviz.analysis.compare.limits import check_limits
 from poolviz.analysis.compare.sizes import SIZES, answers_by_size
 from poolviz.analysis.compare.support import back_ends, support
 from poolviz.frameworks import FRAMEWORKS
 from poolviz.render.size_map import size_map
+from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.pairs import Half
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.agreement import group_cards, letter
+from poolviz.ui.widgets.agreement import group_cards
 from poolviz.ui.widgets.frame import table
 from poolviz.ui.widgets.inputs import menu
 from poolviz.ui.widgets.native_code import show_native_code
@@ -37,38 +39,30 @@ def side_by_side(view: View, comparison: Comparison) -> None:
     group_cards(comparison)
     if not comparison.groups:
         return
-    titles = {
-        name: f"{letter(comparison, group)}: {FRAMEWORKS[name].title}"
-        for group in comparison.groups
-        for name in group.plans
-    }
-    first, second = _pair(view, comparison)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        menu("Left", titles, first, lambda v, name: _between(v, name, second), label_visibility="collapsed")
-    with right:
-        menu("Right", titles, second, lambda v, name: _between(v, first, name), label_visibility="collapsed")
+    titles = {name: FRAMEWORKS[name].title for group in comparison.groups for name in group.plans}
+    first, second = pair = _pair(view, comparison)
+    for side, (column, label) in enumerate(zip(st.columns(2, gap="medium"), ("Left", "Right"), strict=True)):
+        with column:
+            menu(label, titles, pair[side], partial(_with_pair, pair, side), label_visibility="collapsed")
     views = [replace(view, pinned=None).with_options(framework=name) for name in (first, second)]
     a, b = (
         Half(comparison.group_of(name).plans[name].who, each, run_view(each, slot))
         for name, each, slot in zip((first, second), views, ("run", "other run"), strict=True)
     )
-    show_pair(
-        view,
-        a,
-        b,
-        show_difference(a, b, f"{a.title} and {b.run.plan.whom} give the same answer on every finite input."),
-    )
+    same = f"{a.title} and {b.run.plan.whom} give the same answer on every finite input."
+    show_pair(view, a, b, show_difference(a, b, same))
     figures_only(view)
 
 
-def _between(view: View, *names: str) -> View:
-    return replace(view, between=names, window=(), corner=())
+def _with_pair(drawn: tuple[str, str], side: int, view: View, name: str) -> View:
+    return replace(view, between=replaced(drawn, side, name), window=(), corner=(), from_="", to="")
 
 
 def _pair(view: View, comparison: Comparison) -> tuple[str, str]:
-    """What the user chose, as far as it answers. Else their framework, against the first that differs."""
+    """The user's choice, as far as it gives an answer. Or else their framework, and the first that differs."""
     answering = [name for group in comparison.groups for name in group.plans]
+    if not answering:
+        return view.options.framework, view.options.framework
     first = next(name for name in (*view.between[:1], view.options.framework, *answering) if name in answering)
     own = comparison.group_of(first).plans
     ranked = sorted(answering, key=lambda name: (name in own, name == first))
@@ -80,11 +74,11 @@ def input_sizes(view: View, comparison: Comparison) -> None:
         st.info("The output of a box has the same size whatever the input's, so there is nothing to map.")
         return
     for group in comparison.groups:
-        refuse_unwieldy(group.plan, repeats=SIZES)
+        check_limits(group.plan, repeats=SIZES)
     names = list(dict.fromkeys([view.options.framework, *framework_names(view.lowerings)]))
     answers = answers_by_size(view.source.shape, view.layer_options, names, view.shows_mask)
     st.caption(
-        "Each cell is an output size, held against the first row that answers. "
+        "Each cell is an output size, compared with the first row that answers. "
         "Green is the same on every input, ≠ is another shape, ∗ is the same shape with other values, "
         "and – is no answer. Hover a cell for the cause."
     )
@@ -103,7 +97,7 @@ def opencv_back_ends(view: View, comparison: Comparison) -> None:
             cells.append(f'<b class="pv-{tone}">{word}</b> {escape(why.partition(" OpenCV would fall back")[0])}')
         title = framework.title.partition(" on ")[2] or "CPU"
         rows.append([f"{title}<small>{escape(str(framework.evidence))}</small>", *cells])
-    st.caption("Each back end is held against OpenCV's CPU code. Where one declines, OpenCV falls back to that code.")
+    st.caption("Each back end is compared with OpenCV's CPU code. Where one declines, OpenCV falls back to that code.")
     table(["Back end", *masks.values()], rows)
 
 
@@ -111,6 +105,6 @@ TABS: dict[str, tuple[str, Callable[[View, Comparison], None]]] = {
     "pair": ("Side by side", side_by_side),
     "sizes": ("Input sizes", input_sizes),
     "opencv": ("OpenCV's back ends", opencv_back_ends),
-    "port": ("Port", lambda view, _: show_port(view)),
+    "port": ("Port", lambda view, comparison: show_port(view, _pair(view, comparison))),
     "code": ("Code", lambda view, _: show_native_code(view)),
 }

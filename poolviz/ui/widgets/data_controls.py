@@ -9,20 +9,24 @@ from poolviz.render.scene import MOST_CELLS
 from poolviz.ui.state import edits
 from poolviz.ui.state.source import OWN
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.arrays import as_input, file_box, notes_on, paste_box
-from poolviz.ui.widgets.inputs import choice, menu, number
-from poolviz.ui.widgets.session import button
+from poolviz.ui.widgets.arrays import INPUT, file_box, paste_box
+from poolviz.ui.widgets.inputs import button, choice, menu, number
 
 PATTERN_TITLES = {"random": "Random", "ramp": "Ramp", "negative": "All negative", "ties": "Ties", "rings": "Rings"}
 PATTERN_TITLES |= {"ones": "All ones", "harbour": "A picture"}
+READINGS = {  # of the user's array, by its number of axes and then by how many are pooled
+    3: {1: "Signals", 2: "Planes", 3: "A volume"},
+    4: {2: "A batch of planes", 3: "Channels of a volume"},
+}
 
 
 def data_controls(view: View) -> None:
+    """Draw the controls for a pattern, and for the user's own numbers."""
     source, layout = view.source, view.layout
-    titles = PATTERN_TITLES | ({OWN: f"Yours: {source.own.name}"} if source.own else {})
+    titles = PATTERN_TITLES | ({OWN: "Yours"} if source.own else {})
     numbers, seed = st.columns(2, gap="xsmall", wrap=False)
     with numbers:
-        menu("Numbers", titles, source.pattern, _with_pattern)
+        menu("Numbers", titles, source.pattern, _with_pattern, placeholder="Missing")
     with seed:
         is_fixed = source.pattern in (OWN, "ramp", "ones")
         number("Seed", source.seed, lambda v, n: replace(v, source=replace(v.source, seed=n)), disabled=is_fixed)
@@ -33,20 +37,23 @@ def data_controls(view: View) -> None:
         with channels:
             number("Channels", layout.channels, lambda v, n: v.resized(channels=n), least=1)
         if source.edits:
-            button(f"Undo {counted(len(source.edits), 'edit')}", without_edits, width="stretch")
-    elif len(source.shape) == 3 and not view.options.is_regions:
-        readings = {1: "Signals", 2: "Planes", 3: "A volume"}
-        choice("Read its three axes as", readings, len(layout.spatial), edits.with_rank)
-    use = paste_box("Paste a matrix", as_input, "Spreadsheet cells, a Python list, or a NumPy or PyTorch printout")
-    st.button("Use these numbers", on_click=use, width="stretch")
-    file_box("Open a file", as_input)
+            button(f"Undo {counted(len(source.edits), 'edit')}", edits.without_cell_edits, width="stretch")
+    elif readings := _readings(view):
+        choice("Read its axes as", readings, len(layout.spatial), edits.with_rank)
+    paste_box(view, "Paste a matrix", INPUT)
+    st.button("Use these numbers", width="stretch")  # leaving the box is what sends its text
+    file_box(view, "Open a file", INPUT)
 
 
-def without_edits(view: View) -> View:
-    return replace(view, source=replace(view.source, edits=()))
+def _readings(view: View) -> dict[int, str]:
+    shape = view.source.shape
+    axes = 4 if len(shape) == 5 and shape[0] == 1 else len(shape)
+    return {} if view.options.is_regions else READINGS.get(axes, {})
 
 
 def _with_pattern(view: View, name: str) -> View:
+    if name == OWN and not view.source.own:
+        return view
     view = view.with_source(replace(view.source, pattern=name))
     if name == "harbour" and max(view.layout.spatial) <= MOST_CELLS and not view.options.is_regions:
         return replace(view.resized(channels=3, spatial=(240, 320)), show="picture")
@@ -54,12 +61,11 @@ def _with_pattern(view: View, name: str) -> View:
 
 
 def data_caption(view: View) -> str:
-    """What was read, and what was left out of it."""
+    """Return what was read of the user's numbers, and how."""
     own = view.source.shown_own
     if own is None:
         return ""
-    sentences = [f"Pooling {own.name}: {times(own.array.shape)}, {own.array.dtype}.", *notes_on(own, "data_notes")]
-    if own.array.ndim == 3:
-        reading = {1: "a batch of signals", 2: "planes, one for each channel", 3: "one volume"}
-        sentences.append(f"Its three axes are read as {reading[len(view.layout.spatial)]}: change that under Data.")
+    sentences = [f"Pooling {own.name}: {times(own.array.shape)}, {own.array.dtype}.", *own.notes]
+    if reading := _readings(view).get(len(view.layout.spatial)):
+        sentences.append(f"Its axes are read as {reading.lower()}: change that under Data.")
     return " ".join(sentences)

@@ -1,5 +1,6 @@
-"""What surrounds every page."""
+"""The frame around every page, and the ways in which pages show text."""
 
+import re
 from html import escape
 from importlib.resources import files
 
@@ -23,7 +24,7 @@ def heading(text: str) -> None:
 
 
 def table(head: list[str], rows: list[list[str]]) -> None:
-    """The cells are HTML. The first of each row names it."""
+    """Draw a table whose cells are HTML. The first cell of each row is its heading."""
     lines = ["".join(f'<th scope="col">{escape(title)}</th>' for title in head)]
     lines += [f'<th scope="row">{name}</th>' + "".join(f"<td>{cell}</td>" for cell in cells) for name, *cells in rows]
     st.html(f'<table class="pv-table">{"".join(f"<tr>{line}</tr>" for line in lines)}</table>')
@@ -33,8 +34,19 @@ def verdict(text: str, is_good: bool) -> None:
     st.html(f'<p class="pv-cause pv-{"same" if is_good else "other"}">{escape(text)}</p>')
 
 
+def warning(text: str, icon: str = "error") -> None:
+    st.warning(as_text(text), icon=f":material/{icon}:")
+
+
+def as_text(text: str) -> str:
+    """Escape `text` for places that take Markdown. A word joiner stops links and emoji, which outlast escaping."""
+    unlinked = re.sub(r"(:(?=\S)|@|www(?=\.)|-(?=[->])|<(?=[-=])|>(?==))", "\\1\u2060", text)
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", unlinked)
+
+
 def caption(text: str) -> None:
-    st.html(f'<p class="pv-caption">{escape(text)}</p>')
+    if text:
+        st.html(f'<p class="pv-caption">{escape(text)}</p>')
 
 
 def prose(text: str) -> None:

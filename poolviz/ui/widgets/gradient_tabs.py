@@ -1,4 +1,4 @@
-"""The parts of the Gradients page."""
+"""The tabs of the Gradients page."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,8 +8,9 @@ import streamlit as st
 
 import poolviz
 from poolviz.analysis.explain import finite_differences
+from poolviz.analysis.explain.flow import GradientRun, run_gradient
 from poolviz.analysis.explain.number_text import rounded
-from poolviz.analysis.explain.pooled import Index, pooled_plane, subscript
+from poolviz.analysis.explain.pooled import Index, Run, pooled_plane, subscript
 from poolviz.analysis.explain.unpool_sizes import default_sizes, size_sentence
 from poolviz.errors import PoolingError
 from poolviz.frameworks import backward_plan, framework_named, has_two_gradients
@@ -26,15 +27,14 @@ from poolviz.ui.state import edits
 from poolviz.ui.state.boxes import with_family
 from poolviz.ui.state.drawings import gradient_drawing, place_of
 from poolviz.ui.state.pairs import room_for
-from poolviz.ui.state.runs import GradientRun, Run, run_gradient
-from poolviz.ui.state.view import UPSTREAM, View
-from poolviz.ui.widgets.frame import caption, table, verdict
-from poolviz.ui.widgets.inputs import choice
+from poolviz.ui.state.source import Source
+from poolviz.ui.state.view import View
+from poolviz.ui.widgets.caching import cached
+from poolviz.ui.widgets.frame import caption, table, verdict, warning
+from poolviz.ui.widgets.inputs import COMPACT, button, checkbox, choice, set_option
 from poolviz.ui.widgets.picture import mount, palette
 from poolviz.ui.widgets.place_controls import place_controls
-from poolviz.ui.widgets.remembering import remembered
 from poolviz.ui.widgets.running import run_view, working_on
-from poolviz.ui.widgets.session import as_text, button, clicked
 from poolviz.ui.widgets.sharing import figures_only, sharing
 
 CHECK_SECONDS = 2
@@ -42,20 +42,14 @@ MOST_ROWS = 6
 
 
 def gradient_choices(view: View) -> None:
-    hidden = {"width": "content", "label_visibility": "collapsed"}
+    """Draw the choices of the upstream gradient, and of the backward pass where a framework has two."""
     if has_two_gradients(framework_named(view.options.framework)):
         titles = {"current": "Current", "legacy": "Legacy"}
         name = "legacy" if view.gradient == "legacy" else "current"
-        choice("MNN's gradient", titles, name, lambda v, name: v.with_options(gradient=name), **hidden)
+        choice("MNN's gradient", titles, name, set_option("gradient"), **COMPACT)
     patterns = {"ramp": "dy = 1, 2, 3…", "ones": "dy = 1", "random": "Random"}
-    pattern = view.upstream.pattern if view.upstream.pattern in patterns and not view.upstream.edits else None
-    choice(
-        "Upstream gradient",
-        patterns,
-        pattern,
-        lambda v, n: replace(v, upstream=replace(UPSTREAM, pattern=n or "ramp")),
-        **hidden,
-    )
+    pattern = None if view.upstream.edits else view.upstream.pattern
+    choice("Upstream gradient", patterns, pattern, lambda v, name: replace(v, upstream=Source(pattern=name)), **COMPACT)
 
 
 def _gradient(view: View, run: Run, name: GradientName | None, slot: str) -> GradientRun:
@@ -65,7 +59,7 @@ def _gradient(view: View, run: Run, name: GradientName | None, slot: str) -> Gra
         with working_on(run.plan):
             return run_gradient(backward, run, view.upstream.array(run.plan.output_layout), view.engine)
 
-    return remembered(slot, (view.layer_options, view.source, view.upstream, name, view.engine), make)
+    return cached(slot, (view.layer_options, view.source, view.upstream, name, view.engine), make)
 
 
 def backward_pass(view: View) -> None:
@@ -104,16 +98,16 @@ def check(view: View) -> None:
     cells = gradient_drawing(view, own, palette(), PAGE).shown_cells()[: max(int(CHECK_SECONDS / seconds), 1)]
     with st.spinner("Nudging each cell"):
         asked = view.layer_options, view.source, view.upstream, view.gradient, cells
-        slopes = remembered("slopes", asked, lambda: finite_differences.measure(run.plan, run.x, own.dy, own.dx, cells))
+        slopes = cached("slopes", asked, lambda: finite_differences.measure(run.plan, run.x, own.dy, own.dx, cells))
     kinks, wrong = ([each for each in slopes if each.verdict == kind] for kind in ("kink", "wrong"))
     sentences = [
         f"{len(slopes) - len(kinks) - len(wrong)} of {counted(len(slopes), 'cell')} agree with finite differences."
     ]
     if kinks:
+        sentences.append(f"At {len(kinks)}, the slope differs left and right, so there is no derivative.")
+    if kinks and run.plan.op in ("max", "roi"):
         sentences.append(
-            f"At {len(kinks)}, the slope differs left and right, so there is no derivative. "
-            + "That is what a tie does: raising a tied cell raises the max, but lowering it leaves the other to win."
-            * (run.plan.op in ("max", "roi"))
+            "That is what a tie does: raising a tied cell raises the max, but lowering it leaves the other to win."
         )
     if wrong:
         sentences.append(f"At {len(wrong)}, the backward pass is not the derivative. {own.backward.note}")
@@ -138,13 +132,13 @@ def unpooling(view: View) -> None:
     plan, options, indices = run.windows, view.layer_options, run.result.indices
     assert indices is not None
     seen, default = tuple(axis.size for axis in plan.axes), default_sizes(plan)
-    is_ambiguous = not options.is_adaptive and default != seen
-    label = f"Give it output_shape: {times(seen)}, not {times(default)}"
-    is_told = not is_ambiguous or st.toggle(label, True, key="output_shape", on_change=clicked)
+    if is_ambiguous := not options.is_adaptive and default != seen:
+        label = f"Give it output_shape: {times(seen)}, not {times(default)}"
+        checkbox(label, not view.default_size, lambda v, is_given: replace(v, default_size=not is_given))
     layer = (
         {} if options.is_adaptive else {"kernel": options.kernel, "stride": options.stride, "padding": options.padding}
     )
-    shape = plan.layout.shape_with(seen if is_told else default)
+    shape = plan.layout.shape_with(default if is_ambiguous and view.default_size else seen)
     try:
         limits.check_size("The unpooled array", shape)
         rank = {"kernel": tuple(axis.kernel for axis in plan.axes), "ceil_mode": options.ceil_mode}
@@ -153,12 +147,12 @@ def unpooling(view: View) -> None:
             indices,
             output_shape=shape,
             framework=options.framework,
-            layout=options.layout,
+            layout=options.layout or "channels_first",
             engine=view.engine,
             **layer | rank,  # type: ignore[arg-type]
         )
     except PoolingError as error:
-        st.warning(as_text(f"Unpooling fails at this size. {error}"), icon=":material/block:")
+        warning(f"Unpooling fails at this size. {error}", "block")
         return
     place_controls(view, plan, is_narrow=True)
     place, scene = place_of(view, plan), make_scene(plan, view.window, view.corner, is_narrow=True)

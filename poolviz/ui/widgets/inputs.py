@@ -1,6 +1,11 @@
-"""Compact controls that edit the view."""
+"""Controls that show a part of the view and change it.
 
-from collections.abc import Callable, Mapping, Sequence
+A `change` is given the view as it is when the user's action arrives, which may be later than the one that was
+drawn. It must take all else from that view, and must not use Streamlit.
+"""
+
+import re
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,34 +14,135 @@ import streamlit as st
 from poolviz.plan.options import LARGEST_OPTION
 from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.session import bound, clicked
+from poolviz.ui.widgets.binding import reported
+from poolviz.ui.widgets.frame import as_text, verdict
+from poolviz.ui.widgets.session import Change, current
 
 AXIS_NAMES = {1: ("length",), 2: ("height", "width"), 3: ("depth", "height", "width")}
+COMPACT: dict[str, Any] = {"width": "content", "label_visibility": "collapsed"}
+Edit = Callable[[View, Any], View]
 
 
-def choice(label: str, titles: Mapping[Any, str], value: Any, change: Callable[[View, Any], View], **more: Any) -> None:
-    more = {"width": "stretch", "required": True, **more, **bound(label, value, change)}
-    st.segmented_control(label, list(titles), default=value, format_func=titles.__getitem__, **more)
+def set_field(name: str) -> Edit:
+    """Return the change that puts a control's value into that field of the view."""
+    return lambda view, value: replace(view, **{name: value})
 
 
-def menu(label: str, titles: Mapping[Any, str], value: Any, change: Callable[[View, Any], View], **more: Any) -> None:
-    index = None if value is None else list(titles).index(value)
-    st.selectbox(label, list(titles), index, titles.__getitem__, **more, **bound(label, value, change))
+def set_option(name: str, read: Callable[[Any], Any] = lambda value: value) -> Edit:
+    """Return the change that puts a control's value, through `read`, into that option of the layer."""
+    return lambda view, value: view.with_options(**{name: read(value)})
 
 
-def tick(label: str, value: bool, change: Callable[[View, bool], View]) -> None:
+def bound(key: str, value: Any, change: Edit, known: Container[Any] | None = None) -> dict[str, Any]:
+    """Return the keywords that make any widget show `value` and edit the view. See `Bindings.bind`."""
+    session = current()
+    is_regions = session.views[session.edited].options.is_regions
+
+    def on_change(new: Any) -> None:
+        # Back may since have opened a layer that has other controls.
+        session.apply(lambda view: change(view, new) if view.options.is_regions == is_regions else view)
+
+    return session.bindings.bind(key, value, on_change, known)
+
+
+def _bound_by_title(label: str, titles: Mapping[Any, str], value: Any, change: Edit) -> dict[str, Any]:
+    # The browser knows a choice by its title alone, so a new title counts as a new value.
+    values = {title: each for each, title in titles.items()}
+    return bound(label, titles.get(value), lambda view, title: change(view, values[title]), values)
+
+
+def choice(label: str, titles: Mapping[Any, str], value: Any, change: Edit, **more: Any) -> None:
+    """Draw a row of buttons. None is chosen if `value` has no title."""
+    more = {"width": "stretch", "required": True, **more, **_bound_by_title(label, titles, value, change)}
+    st.segmented_control(label, list(titles.values()), default=titles.get(value), **more)
+
+
+def choices(label: str, titles: Mapping[Any, str], values: Sequence[Any], change: Edit) -> None:
+    """Draw a row of buttons, of which any number are chosen. `change` is given a tuple."""
+    chosen = [title for each, title in titles.items() if each in values]
+    keywords = bound(label, chosen, lambda v, new: change(v, tuple(each for each in titles if titles[each] in new)))
+    st.pills(label, list(titles.values()), selection_mode="multi", default=chosen, **keywords)
+
+
+def menu(label: str, titles: Mapping[Any, str], value: Any, change: Edit, **more: Any) -> None:
+    """Draw a drop-down menu. Its titles are plain text, and must all differ."""
+    index = list(titles).index(value) if value in titles else None
+    st.selectbox(label, list(titles.values()), index, **more, **_bound_by_title(label, titles, value, change))
+
+
+def checkbox(label: str, value: bool, change: Edit) -> None:
     st.checkbox(label, value, **bound(label, value, change))
 
 
-def text(label: str, value: str, change: Callable[[View, str], View]) -> None:
-    st.text_input(label, value, **bound(label, value, change))
-
-
-def number(
-    label: str, value: int, change: Callable[[View, int], View], least: int = 0, most: int = LARGEST_OPTION, **more: Any
-) -> None:
+def number(label: str, value: int, change: Edit, least: int = 0, most: int = LARGEST_OPTION, **more: Any) -> None:
     value = min(max(value, least), most)
     st.number_input(label, least, most, value, **{"step": 1, **more, **bound(label, value, change)})
+
+
+def text(label: str, value: str, change: Edit, **more: Any) -> None:
+    """Draw one line of text. What `change` refuses is put back."""
+    st.text_input(label, value, autocomplete="off", **more, **bound(label, value, change))
+
+
+def text_box(label: str, value: str, change: Edit, **more: Any) -> None:
+    """Draw several lines of text. What `change` refuses stays, marked, so that it can be corrected."""
+    session, slot = current(), f"refused in {label}"
+    refused, in_place_of = session.extras.get(slot, ("", None))
+    if in_place_of != value:
+        session.extras.pop(slot, None)
+
+    def use(typed: str) -> None:
+        session.extras[slot] = typed, value
+        if session.apply(lambda view: change(view, typed)):
+            del session.extras[slot]
+
+    shown = refused if in_place_of == value else value
+    with st.container(gap="xsmall"):
+        st.text_area(label, shown, **more, **session.bindings.bind(label, shown, use))
+        if in_place_of == value:
+            verdict("This text could not be read, and is not in use.", is_good=False)
+
+
+def upload(label: str, change: Callable[[View, str, bytes], View], most_bytes: int, **more: Any) -> None:
+    """Draw a place to drop a file. `change` is given its name and content, and the upload is then let go."""
+    session, slot = current(), f"files in {label}"
+    count = session.extras.get(slot, 0)
+
+    def use() -> None:
+        if (file := reported(f"{label} {count}")) and session.extras.get(slot, 0) == count:
+            session.extras[slot] = count + 1
+            session.apply(lambda view: change(view, file.name[-60:], file.getvalue()))
+
+    st.file_uploader(label, key=f"{label} {count}", on_change=use, max_upload_size=most_bytes // 2**20, **more)
+
+
+def button(label: str, change: Change, **more: Any) -> None:
+    on_click: Callable[..., Any] = current().apply
+    st.button(as_text(label), on_click=on_click, args=(change,), **more)
+
+
+def go_button(label: str, page: str, change: Change, key: str | None = None, primary: bool = False) -> None:
+    """Draw a button that opens another page on a changed view."""
+    session = current()
+
+    def go() -> None:
+        if session.apply(lambda view: change(replace(view, tab=""))):
+            session.next_page, session.tabs[page] = page, session.views["own"].tab
+
+    st.button(label, key, on_click=go, type="primary" if primary else "secondary")
+
+
+def expander(label: str) -> Any:
+    """Return a section whose contents need only be made while `.open`."""
+    return st.expander(label, type="compact", key=re.sub(":.*", "", label) + " section", on_change="rerun")
+
+
+def tabs(view: View, titles: Mapping[str, str]) -> str:
+    """Draw a page's tabs, and return the name of the open one, which the address holds."""
+    tab = view.tab if view.tab in titles else next(iter(titles))
+    with st.container(key="tabs"):
+        choice("Part", titles, tab, set_field("tab"), **COMPACT)
+    return tab
 
 
 def axis_numbers(
@@ -45,43 +151,25 @@ def axis_numbers(
     change: Callable[[View, int, int], View],
     least: int = 1,
     disabled: Sequence[bool] = (False,) * 3,
-    **keywords: Any,
+    **more: Any,
 ) -> None:
-    """One number for each axis, in a row. `change` takes the view, the axis and its new number."""
-    names = AXIS_NAMES[len(values)]
-    for axis, (column, name) in enumerate(zip(st.columns(len(values), gap="xsmall", wrap=False), names, strict=True)):
+    """Draw one number for each axis, in a row. `change` takes the view, the axis and its new number."""
+    rank = len(values)
+    for axis, column in enumerate(st.columns(rank, gap="xsmall", wrap=False)):
         with column:
-            on_axis = for_axis(change, axis)
-            number(label.format(name), values[axis], on_axis, least, disabled=disabled[axis], **keywords)
+            name, edit = label.format(AXIS_NAMES[rank][axis]), for_axis(change, axis - rank)
+            number(name, values[axis], edit, least, disabled=disabled[axis], **more)
 
 
-def for_axis(change: Callable[[View, int, Any], View], axis: int) -> Callable[[View, Any], View]:
-    return lambda view, value: change(view, axis, value)
-
-
-def folded(label: str, key: str = "") -> Any:
-    """A section whose contents need only be made while `.open`."""
-    return st.expander(label, type="compact", key=key or label, on_change=clicked)
-
-
-def tabs(view: View, titles: Mapping[str, str]) -> str:
-    """Only the open one is made, and the address holds which. With another page's there, the last one stays open."""
-    slot = f"tab of {list(titles)}"
-    tab = st.session_state[slot] = view.tab if view.tab in titles else st.session_state.get(slot, next(iter(titles)))
-    with st.container(key="tabs"):
-        choice("Part", titles, tab, lambda v, name: replace(v, tab=name), width="content", label_visibility="collapsed")
-    return str(tab)
+def for_axis(change: Callable[[View, int, Any], View], axis: int) -> Edit:
+    """Return `change` for an axis, counted from the end. It does nothing if the input has since lost that axis."""
+    return lambda view, value: change(view, axis, value) if -axis <= len(view.layout.spatial) else view
 
 
 def input_size(view: View, label: str) -> None:
     axis_numbers(
         label,
         view.layout.spatial,
-        lambda v, axis, n: v.resized(spatial=replaced(list(v.layout.spatial), axis, n)),
+        lambda v, axis, n: v.resized(spatial=replaced(v.layout.spatial, axis, n)),
         disabled=[view.source.shown_own is not None] * 3,
     )
-
-
-def layout_choice(view: View) -> None:
-    titles = {"channels_first": "Channels first", "channels_last": "Channels last"}
-    choice("Layout", titles, view.options.layout or "channels_first", lambda v, name: v.with_layout(name))

@@ -13,59 +13,51 @@ from poolviz.ui.state.view import View
 from poolviz.ui.widgets.inputs import (
     AXIS_NAMES,
     axis_numbers,
+    button,
+    checkbox,
     choice,
     for_axis,
     input_size,
-    layout_choice,
     number,
+    set_option,
     text,
-    tick,
 )
-from poolviz.ui.widgets.session import button
 
 PADDINGS = {"explicit": "Explicit", "valid": "Valid", "same": "Same", "same_lower": "Same lower"}
-FILLS = {"none": "None", "number": "Number", "reflect": "Reflect", "replicate": "Replicate"}
+ROUNDINGS = {False: "Floor", True: "Ceil"}
+DIVISORS = {True: "Counted", False: "Not counted"}
+FILLS = {None: "None", 0.0: "Number", "reflect": "Reflect", "replicate": "Replicate"}
+LAYOUTS = {"channels_first": "Channels first", "channels_last": "Channels last"}
 
 
 def window_controls(view: View) -> None:
+    """Draw the controls that are always in the sidebar."""
     options, layer = view.layer_options, edits.shown_layer(view)
     choice("Operation", {op: OP_TITLES[op] for op in WINDOW_OPS}, options.op, edits.with_op)
     if options.op == "lp":
-        text("Power, p", option_text(layer.power), lambda v, typed: v.with_options(p=read_number(typed)))
+        text("Power, p", option_text(layer.power), set_option("p", read_number))
     if options.op == "stochastic":
         _stochastic_controls(view)
     input_size(view, "Input {}")
     if layer.is_adaptive:
-        counts = [axis.count for axis in layer.axes]
-        axis_numbers("Output {}", counts, lambda v, i, n: v.with_options(output_size=edits.replaced(counts, i, n)))
-        tick("Adaptive: choose the output size", True, edits.with_adaptive)
+        axis_numbers("Output {}", [axis.count for axis in layer.axes], edits.with_output_size)
+        checkbox("Adaptive: choose the output size", True, edits.with_adaptive)
         return
     for name in ("kernel", "stride"):
         _axis_option(name, layer)
-    choice("Padding", PADDINGS, layer.padding, _with_padding_mode)
+    choice("Padding", PADDINGS, layer.padding, edits.with_padding_mode)
     if layer.padding == "explicit":
-        _padding_amounts(layer)
-    rounding = {False: "Floor", True: "Ceil"}
-    choice("Rounding", rounding, layer.ceil_mode, lambda v, ceil: v.with_options(ceil_mode=ceil))
+        _padding_amounts(view, layer)
+    choice("Rounding", ROUNDINGS, layer.ceil_mode, set_option("ceil_mode"))
     if options.op == "avg" and not options.divisor_override:
-        choice(
-            "Padding in the divisor",
-            {True: "Counted", False: "Not counted"},
-            layer.count_include_pad,
-            lambda v, counted: v.with_options(count_include_pad=counted),
-        )
+        choice("Padding in the divisor", DIVISORS, layer.count_include_pad, set_option("count_include_pad"))
 
 
 def _stochastic_controls(view: View) -> None:
-    seed = view.options.seed
-    choice(
-        "Form",
-        {True: "Training", False: "Test time"},
-        seed is not None,
-        lambda v, on: v.with_options(seed=0 if on else None),
-    )
+    seed, forms = view.options.seed, {True: "Training", False: "Test time"}
+    choice("Form", forms, seed is not None, set_option("seed", lambda is_training: 0 if is_training else None))
     if seed is not None:
-        number("Seed of the draws", seed, lambda v, n: v.with_options(seed=n), most=2**32 - 1)
+        number("Seed of the draws", seed, set_option("seed"), most=2**32 - 1)
 
 
 def _axis_option(name: str, layer: Layer) -> None:
@@ -77,81 +69,48 @@ def _axis_option(name: str, layer: Layer) -> None:
     )
 
 
-def _with_padding_mode(view: View, mode: str) -> View:
-    """Explicit amounts come back after a look at VALID or SAME."""
-    if not isinstance(view.options.padding, str):
-        st.session_state["explicit_padding"] = view.options.padding
-    padding = st.session_state.get("explicit_padding") if mode == "explicit" else mode
-    return view.with_options(padding=padding).with_source(view.source)
-
-
-def _padding_amounts(layer: Layer) -> None:
+def _padding_amounts(view: View, layer: Layer) -> None:
     begins, ends = [axis.begin for axis in layer.axes], [axis.end for axis in layer.axes]
-    if _wants_uneven(layer):
+    if view.uneven or layer.uses(Feature.UNEVEN_PADDING):
         axis_numbers("Before, {}", begins, lambda v, axis, n: edits.with_axis_padding(v, axis, begin=n), 0)
         axis_numbers("After, {}", ends, lambda v, axis, n: edits.with_axis_padding(v, axis, end=n), 0)
     else:
         axis_numbers(
-            "Padding {}",
-            begins,
-            lambda v, axis, n: edits.with_axis_padding(v, axis, n, n),
-            0,
-            label_visibility="collapsed",
+            "Padding {}", begins, lambda v, i, n: edits.with_axis_padding(v, i, n, n), 0, label_visibility="collapsed"
         )
-
-
-def _wants_uneven(layer: Layer) -> bool:
-    return layer.uses(Feature.UNEVEN_PADDING) or bool(st.session_state.get("wants_uneven"))
-
-
-def _with_uneven(view: View, uneven: bool) -> View:
-    st.session_state["wants_uneven"] = uneven
-    amounts = [axis.begin for axis in edits.shown_layer(view).axes]
-    return view if uneven and not isinstance(view.options.padding, str) else view.with_options(padding=amounts)
 
 
 def rare_controls(view: View) -> None:
-    source, options, layer = view.source, view.options, edits.shown_layer(view)
-    if not source.shown_own:
+    """Draw the controls that are folded away under More options."""
+    options, layer = view.options, edits.shown_layer(view)
+    if not view.source.shown_own:
         choice("Axes", {1: "1-D", 2: "2-D", 3: "3-D"}, layer.rank, edits.with_rank)
+    choice("Layout", LAYOUTS, options.layout or "channels_first", View.with_layout)
     if layer.is_adaptive:
-        layout_choice(view)
         return
     if options.op in ("max", "avg"):
-        tick("Adaptive: choose the output size", False, edits.with_adaptive)
+        checkbox("Adaptive: choose the output size", False, edits.with_adaptive)
     if options.op == "avg":
-        override = options.divisor_override or 0
-        number(
-            "divisor_override, or 0 for none",
-            override,
-            lambda v, n: v.with_options(divisor_override=n or None),
-            -LARGEST_OPTION,
-        )
+        change = set_option("divisor_override", lambda n: n or None)
+        number("divisor_override, or 0 for none", options.divisor_override or 0, change, -LARGEST_OPTION)
     _axis_option("dilation", layer)
     with st.container(horizontal=True, gap="xsmall"):
-        for axis, name in enumerate(AXIS_NAMES[layer.rank]):
-            tick(f"Global {name}", layer.axes[axis].is_global, for_axis(edits.with_global, axis))
-    tick("Uneven padding", _wants_uneven(layer), _with_uneven)
-    if options.framework != "textbook" and FRAMEWORKS[options.framework].offers(Feature.PADS_VECTOR):
-        tick(
-            "Padding as a pads vector", bool(options.pads_vector), lambda v, on: v.with_options(pads_vector=on or None)
+        for axis, name in enumerate(AXIS_NAMES[layer.rank], -layer.rank):
+            checkbox(f"Global {name}", layer.axes[axis].is_global, for_axis(edits.with_global, axis))
+    checkbox("Uneven padding", view.uneven or layer.uses(Feature.UNEVEN_PADDING), edits.with_uneven)
+    framework = FRAMEWORKS[options.framework]
+    if options.framework != "textbook" and framework.offers(Feature.PADS_VECTOR):
+        checkbox(
+            "Padding as a pads vector", bool(options.pads_vector), set_option("pads_vector", lambda on: on or None)
         )
-    fill = "number" if isinstance(options.pad_fill, float) else options.pad_fill or "none"
-    choice(
-        "Fill the padding first, as its own layer",
-        FILLS,
-        fill,
-        lambda v, name: v.with_options(pad_fill={"none": None, "number": 0}.get(name, name)),
-    )
-    if fill == "number":
-        text("Fill value", option_text(options.pad_fill), lambda v, typed: v.with_options(pad_fill=read_number(typed)))
-    layout_choice(view)
-    is_default = edits.with_defaults(view) == view
-    title = FRAMEWORKS[options.framework].title
+    fill = 0.0 if isinstance(options.pad_fill, float) else options.pad_fill
+    choice("Fill the padding first, as its own layer", FILLS, fill, set_option("pad_fill"))
+    if fill == 0.0:
+        text("Fill value", option_text(options.pad_fill), set_option("pad_fill", read_number))
     button(
-        f"Use {title}'s defaults",
+        f"Use {framework.title}'s defaults",
         edits.with_defaults,
-        disabled=is_default,
+        disabled=edits.with_defaults(view) == view,
         width="stretch",
         help="Leaves out the stride, the rounding and the divisor.",
     )

@@ -1,7 +1,7 @@
 """The Learn page: a step's words, its question and its picture."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from html import escape
 
 import streamlit as st
@@ -11,41 +11,63 @@ from poolviz.ui.learn import places
 from poolviz.ui.learn.exercises import TOPICS, exercise
 from poolviz.ui.learn.lessons import Lesson
 from poolviz.ui.learn.places import Place
-from poolviz.ui.learn.questions import Question, Verdict, judge
-from poolviz.ui.learn.steps import ROOM, Screen, Step
+from poolviz.ui.learn.questions import Feedback, Question, judge
+from poolviz.ui.learn.steps import ROOM, LessonStep, Screen
 from poolviz.ui.state.stacks import field_picture
-from poolviz.ui.widgets.frame import heading, marked_prose, prose, verdict
+from poolviz.ui.widgets.binding import reported
+from poolviz.ui.widgets.frame import heading, marked_prose, prose, verdict, warning
 from poolviz.ui.widgets.lesson_controls import lesson_controls
 from poolviz.ui.widgets.picture import mount, mount_pictures, on_this_screen, palette
-from poolviz.ui.widgets.session import as_text, clicked, new_address, write_address
+from poolviz.ui.widgets.session import current, write_address
 
 Lessons = Mapping[str, Lesson]
 
 
-def open_place(lessons: Lessons) -> tuple[Place, Step]:
-    state = st.session_state
-    if (address := new_address("learning")) is not None:
-        state["learning"], state["problems"] = places.decode(address, lessons)
-    place: Place = state["learning"] if state["learning"].lesson in lessons else Place()
+@dataclass
+class Progress:
+    """Where the student is, and how far they are with this step."""
+
+    place: Place
+    step: LessonStep | None = None
+    feedback: Feedback | None = None
+    is_answered: bool = False
+
+
+def progress() -> Progress:
+    kept: Progress = current().extras.setdefault("progress", Progress(Place()))
+    return kept
+
+
+def open_place(lessons: Lessons) -> tuple[Place, LessonStep]:
+    """Return the place and the step to draw. The page's controls then edit the step's view, and not the user's."""
+    session, student, address = current(), progress(), st.query_params.to_dict()
+    if session.must_read_address:
+        (student.place, session.problems), session.must_read_address = places.decode(address, lessons), False
+    place = student.place if student.place.lesson in lessons else Place()
     if place.exercises:
         step = exercise(place.exercises, place.seed, place.step)
     else:
         steps = lessons[place.lesson].steps
         place = replace(place, step=min(place.step, len(steps)))
         step = steps[place.step - 1]
-    write_address(places.encode(place), is_first=place == Place())
-    if state.get("step") != step:
-        state.update({"step": step, "lesson view": step.view, "verdict": None, "is answered": False})
-    state["edited"] = "lesson view"
+    if student.step != step:
+        student.step, student.feedback, student.is_answered, session.views["lesson"] = step, None, False, step.view
+    session.edited = "lesson"
+    write_address(places.encode(place))
     return place, step
 
 
-def go_to(place: Place) -> None:
-    clicked()
-    st.session_state.update({"learning": place, "problems": []})
+def going_to(place_for: Callable[..., Place]) -> Callable[..., None]:
+    """Return a callback that moves the student to the place that `place_for` makes of its arguments."""
+    session, student = current(), progress()
+
+    def go(*arguments: object) -> None:
+        student.place, session.problems = place_for(*arguments), []
+
+    return go
 
 
-def step_heading(place: Place, lessons: Lessons) -> None:
+def step_heading(place: Place, step: LessonStep, lessons: Lessons) -> None:
     earlier = replace(place, step=place.step - 1)
     later, label = replace(place, step=place.step + 1), "Next"
     if place.exercises:
@@ -61,15 +83,14 @@ def step_heading(place: Place, lessons: Lessons) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         heading(title)
         st.caption(count, width="content")
-        st.button("Back", on_click=go_to, args=(earlier,), disabled=place.step == 1)
-        is_done = st.session_state["is answered"] or not st.session_state["step"].ask
-        st.button(label, on_click=go_to, args=(later,), type="primary" if is_done else "secondary", key="next")
+        st.button("Back", on_click=going_to(lambda: earlier), disabled=place.step == 1)
+        is_done = progress().is_answered or not step.ask
+        st.button(label, on_click=going_to(lambda: later), type="primary" if is_done else "secondary", key="next")
 
 
-def show_step(place: Place, step: Step) -> None:
-    state = st.session_state
-    view, words = state["lesson view"], st.container()
-    is_open = bool(step.ask) and not state["is answered"]
+def show_step(place: Place, step: LessonStep) -> None:
+    view, words = current().views["lesson"], st.container()
+    is_open = bool(step.ask) and not progress().is_answered
     is_changed = (view.options, view.source) != (step.view.options, step.view.source)
     with words:
         try:
@@ -87,7 +108,7 @@ def show_step(place: Place, step: Step) -> None:
             else:
                 panels = (screen.question_panels if is_open else screen.answer_panels)(palette(), on_this_screen(ROOM))
         except PoolingError as error:
-            st.warning(as_text(str(error)), icon=":material/block:")
+            warning(str(error), "block")
             panels = []
         if (is_changed or not is_open) and "controls" not in place.hide:
             lesson_controls(view, step, is_changed)
@@ -99,8 +120,8 @@ def show_step(place: Place, step: Step) -> None:
 
 def _answer(screen: Screen) -> None:
     if question := screen.question:
-        told: Verdict | None = st.session_state["verdict"]
-        verdict(f"{'Right. ' * bool(told and told.is_right)}{question.prompt} {question.answer_text}.", is_good=True)
+        praise = "Right. " if (feedback := progress().feedback) and feedback.is_right else ""
+        verdict(f"{praise}{question.prompt} {question.answer_text}.", is_good=True)
         if screen.step.stack:
             prose(question.working)
     if screen.step.then:
@@ -108,16 +129,14 @@ def _answer(screen: Screen) -> None:
 
 
 def _ask(question: Question, key: str) -> None:
-    state = st.session_state
+    student = progress()
 
     def check() -> None:
-        clicked()
-        state["verdict"] = judge(question, state[key])
-        state["is answered"] = state["verdict"].is_right
+        student.feedback = judge(question, reported(key, ""))
+        student.is_answered = student.feedback.is_right
 
     def reveal() -> None:
-        clicked()
-        state["is answered"] = True
+        student.is_answered = True
 
     with st.form(f"form {key}", border=False), st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.html(f'<div class="pv-prose"><b>{escape(question.prompt)}</b></div>', width="content")
@@ -131,5 +150,5 @@ def _ask(question: Question, key: str) -> None:
         )
         st.form_submit_button("Check", on_click=check, type="primary")
         st.form_submit_button("Show me", on_click=reveal)
-    if state["verdict"]:
-        verdict(state["verdict"].sentence, is_good=False)
+    if student.feedback:
+        verdict(student.feedback.sentence, is_good=False)

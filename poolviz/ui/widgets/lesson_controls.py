@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import streamlit as st
 
-from poolviz.ui.learn.steps import Step
+from poolviz.ui.learn.steps import LessonStep
 from poolviz.ui.state import edits
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.inputs import choice, number
-from poolviz.ui.widgets.session import button
+from poolviz.ui.widgets.inputs import button, choice, number, set_option
+from poolviz.ui.widgets.layer_controls import DIVISORS, FILLS, ROUNDINGS
 
 MOST = 24
+RULES = {"valid": "VALID", "same": "SAME"}
 
 
-def lesson_controls(view: View, step: Step, is_changed: bool) -> None:
+def lesson_controls(view: View, step: LessonStep, is_changed: bool) -> None:
     if not step.controls and not is_changed:
         return
     with st.container(horizontal=True, vertical_alignment="center", key="lesson-controls"):
@@ -25,37 +26,18 @@ def lesson_controls(view: View, step: Step, is_changed: bool) -> None:
 
 def _control(name: str, view: View) -> None:
     layer = edits.shown_layer(view)
-    axis, narrow = layer.axes[-1], {"width": "content"}
+    axis = layer.axes[-1]
     if name == "size":
         number("Size", axis.size, lambda v, n: v.resized(spatial=(n,) * layer.rank), 1, MOST, width=175)
     elif name in ("kernel", "stride", "padding"):
         value = axis.begin if name == "padding" else getattr(axis, name)
-        number(name.title(), value, lambda v, n: v.with_options(**{name: n}), int(name != "padding"), MOST, width=195)
-    elif name == "op":
-        choice("Pool", {"max": "Max", "avg": "Average"}, layer.op, edits.with_op, **narrow)
-    elif name == "same":
-        mode = "same" if layer.is_same else "valid"
-        choice("Rule", {"valid": "VALID", "same": "SAME"}, mode, lambda v, mode: v.with_options(padding=mode), **narrow)
-    elif name == "ceil":
-        choice(
-            "Rounding",
-            {False: "Floor", True: "Ceil"},
-            layer.ceil_mode,
-            lambda v, on: v.with_options(ceil_mode=on),
-            **narrow,
-        )
-    elif name == "divisor":
-        titles = {True: "Counted", False: "Left out"}
-        choice(
-            "Padding is", titles, layer.count_include_pad, lambda v, on: v.with_options(count_include_pad=on), **narrow
-        )
+        number(name.title(), value, set_option(name), int(name != "padding"), MOST, width=195)
     else:
-        fills = {"None": None, "Zeros": 0.0, "Reflect": "reflect", "Replicate": "replicate"}
-        shown = next((title for title, fill in fills.items() if fill == view.options.pad_fill), None)
-        choice(
-            "Fill",
-            {title: title for title in fills},
-            shown,
-            lambda v, title: v.with_options(pad_fill=fills[title]),
-            **narrow,
-        )
+        label, titles, chosen, change = {
+            "op": ("Pool", {"max": "Max", "avg": "Average"}, layer.op, edits.with_op),
+            "same": ("Rule", RULES, "same" if layer.is_same else "valid", set_option("padding")),
+            "ceil": ("Rounding", ROUNDINGS, layer.ceil_mode, set_option("ceil_mode")),
+            "divisor": ("Padding is", DIVISORS, layer.count_include_pad, set_option("count_include_pad")),
+            "fill": ("Fill", FILLS | {0.0: "Zeros"}, view.options.pad_fill, set_option("pad_fill")),
+        }[name]
+        choice(label, titles, chosen, change, width="content")  # type: ignore[arg-type]

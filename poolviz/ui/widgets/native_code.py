@@ -8,15 +8,15 @@ from poolviz.frameworks.native import SPELLINGS, native_code
 from poolviz.plan.steps import times
 from poolviz.ui.state import edits
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.session import as_text, clicked
+from poolviz.ui.widgets.frame import as_text
+from poolviz.ui.widgets.inputs import choice, set_field
 
 
 def show_native_code(view: View) -> None:
     own = next((name for name, each in SPELLINGS.items() if each.framework == view.options.framework), "pytorch")
     titles = {name: spelling.title for name, spelling in SPELLINGS.items()}
-    name = st.pills(
-        "Code for", list(titles), default=own, format_func=titles.__getitem__, required=True, on_change=clicked
-    )
+    name = view.code if view.code in titles else own
+    choice("Code for", titles, name, set_field("code"), width="content")
     options = edits.with_framework(view, SPELLINGS[name].framework).layer_options
     try:
         code = native_code(name, view.source.shape, options, view.shows_mask)

@@ -7,9 +7,9 @@ from poolviz.ui.state import edits
 from poolviz.ui.state.pairs import Half, at_difference, difference_between, pair_panels
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.frame import verdict
+from poolviz.ui.widgets.inputs import button
 from poolviz.ui.widgets.picture import mount, palette
 from poolviz.ui.widgets.place_controls import place_controls
-from poolviz.ui.widgets.session import button
 
 
 def show_difference(left: Half, right: Half, same: str) -> Difference | None:
@@ -18,7 +18,7 @@ def show_difference(left: Half, right: Half, same: str) -> Difference | None:
     with st.container(horizontal=True, vertical_alignment="center"):
         verdict(str(difference or same), not difference)
         if difference and difference.hidden:
-            button("Use data that shows it", lambda view: edits.with_telling_data(view, difference))
+            button("Use data that shows it", lambda view: edits.with_revealing_data(view, difference))
         elif difference and difference.cause == "default" and not right.view.pinned:
             name = left.view.options.framework
             button("Give all the same settings", lambda view: edits.with_settings_spelt_out(view, name))

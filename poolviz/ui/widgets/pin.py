@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 
-import streamlit as st
-
+from poolviz.analysis.explain.pooled import Run
 from poolviz.errors import PoolingError
 from poolviz.ui.state.pairs import Half
-from poolviz.ui.state.runs import Run
 from poolviz.ui.state.view import View
+from poolviz.ui.widgets.frame import warning
+from poolviz.ui.widgets.inputs import button
 from poolviz.ui.widgets.pair import show_difference, show_pair
 from poolviz.ui.widgets.picture import show_picture
 from poolviz.ui.widgets.running import run_view
-from poolviz.ui.widgets.session import as_text, button
 
 
 def pin_button(view: View) -> None:
@@ -26,7 +25,7 @@ def show_pinned(view: View, run: Run) -> None:
     try:
         pinned = Half("The pinned layer", view.pinned_view, run_view(view.pinned_view, "other run"))
     except PoolingError as error:
-        st.warning(as_text(f"The pinned layer does not run on this input. {error}"), icon=":material/block:")
+        warning(f"The pinned layer does not run on this input. {error}", "block")
         show_picture(view, run)
         return
     now, difference = Half("The current layer", view, run), None

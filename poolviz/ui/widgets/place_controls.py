@@ -13,40 +13,39 @@ from poolviz.render.scene import MOST_SLICES, Scene, make_scene
 from poolviz.ui.state.drawings import place_of
 from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.inputs import choice, for_axis, number
+from poolviz.ui.widgets.inputs import COMPACT, choice, number, set_field
 
 
 def show_choice(view: View) -> None:
     if len(view.shows) > 1:
-        titles, change = {show: show.title() for show in view.shows}, lambda v, show: replace(v, show=show)
-        choice("Show", titles, view.shown, change, width="content", label_visibility="collapsed")
+        choice("Show", {show: show.title() for show in view.shows}, view.shown, set_field("show"), **COMPACT)
 
 
 def place_controls(view: View, plan: AnyPlan, is_narrow: bool = False) -> None:
-    """Which plane and which part of it is drawn. Half a page has no overview to drag in."""
+    """Draw the controls for which plane, and which part of it, is shown. Half a page has no overview to drag in."""
     layout, controls = plan.output_layout, []
     batch, channel = place_of(view, plan)
     if layout.batch > 1 and isinstance(plan, Plan):
-        controls.append(
-            partial(number, "Batch item", batch, lambda v, n: replace(v, batch=n), most=layout.batch - 1, width=210)
-        )
+        controls.append(partial(number, "Batch item", batch, set_field("batch"), most=layout.batch - 1, width=210))
     if layout.channels > 1:
-        controls.append(
-            partial(number, "Channel", channel, lambda v, n: replace(v, channel=n), most=layout.channels - 1, width=200)
-        )
+        controls.append(partial(number, "Channel", channel, set_field("channel"), most=layout.channels - 1, width=200))
     if isinstance(plan, Plan):
         scene = make_scene(plan, view.window, view.corner, is_narrow)
         current, needs_numbers = scene.current, scene.is_detail and is_narrow and len(plan.axes) > 1
-        controls += [partial(_slice_controls, plan, scene)] * (len(plan.axes) == 3)
+        if len(plan.axes) == 3:
+            controls.append(partial(_slice_controls, plan, scene))
     else:
         current, needs_numbers = (0, 0, *view.window)[-2:], max(plan.counts) > MOST_BINS
     for axis in range(len(current))[-2:] if needs_numbers else ():
-        move = for_axis(lambda v, i, n: replace(v, window=replaced(list(current), i, n), corner=()), axis)
-        label = f"Output {plan.cell_names[axis]}"
+        label, move = f"Output {plan.cell_names[axis]}", partial(_with_window, current, axis)
         controls.append(partial(number, label, current[axis], move, most=plan.counts[axis] - 1, width=225))
     with st.container(horizontal=True, key="place") if controls else nullcontext():
         for control in controls:
             control()
+
+
+def _with_window(drawn: tuple[int, ...], axis: int, view: View, at: int) -> View:
+    return replace(view, window=replaced(view.window if len(view.window) == len(drawn) else drawn, axis, at), corner=())
 
 
 def _slice_controls(plan: Plan, scene: Scene) -> None:

@@ -11,7 +11,7 @@ from poolviz.analysis.compare.causes import settings
 from poolviz.analysis.explain import precision
 from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.number_text import for_arithmetic, rounded
-from poolviz.analysis.explain.pooled import pooled_plane, subscript
+from poolviz.analysis.explain.pooled import Run, pooled_plane, subscript
 from poolviz.engines import forward
 from poolviz.errors import PoolingError
 from poolviz.io.cells import read_number
@@ -22,16 +22,14 @@ from poolviz.render.scene import make_scene
 from poolviz.ui import limits
 from poolviz.ui.state import edits
 from poolviz.ui.state.drawings import place_of
-from poolviz.ui.state.runs import Run
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.frame import table
-from poolviz.ui.widgets.inputs import folded, number, text
+from poolviz.ui.widgets.frame import as_text, table
+from poolviz.ui.widgets.inputs import button, expander, number, set_option, text
 from poolviz.ui.widgets.running import working_on
-from poolviz.ui.widgets.session import as_text, button
 
 
 def precision_and_cost(view: View, run: Run) -> None:
-    if (section := folded("Precision and cost")).open:
+    if (section := expander("Precision and cost")).open:
         with section, working_on(run.plan):
             if run.windows.quantised:
                 st.caption("Your input is int8, so the picture above is the int8 path itself.")
@@ -94,7 +92,7 @@ def _scales(options: Options) -> None:
         for name in INT8_OPTIONS[: 2 if options.op == "max" else 4]:
             value = getattr(options, name)
             if name.endswith("scale"):
-                text(name, option_text(value), lambda v, typed, name=name: v.with_options(**{name: read_number(typed)}))  # type: ignore[misc]
+                text(name, option_text(value), set_option(name, read_number))
             else:
-                number(name, value, lambda v, n, name=name: v.with_options(**{name: n}), -128, 127)  # type: ignore[misc]
+                number(name, value, set_option(name), -128, 127)
         button("Fit to the data", lambda v: v.with_options(**dict.fromkeys(INT8_OPTIONS)))

@@ -13,26 +13,26 @@ from poolviz.frameworks import make_plan
 from poolviz.render.picture import derivation_only
 from poolviz.ui import limits
 from poolviz.ui.state.examples import examples_for, open_example
+from poolviz.ui.state.suggestions import Suggestion, nearby_views, other_frameworks
 from poolviz.ui.state.view import View
-from poolviz.ui.state.ways_out import WayOut, nearby_views, other_frameworks
-from poolviz.ui.widgets.frame import heading
+from poolviz.ui.widgets.frame import heading, warning
+from poolviz.ui.widgets.inputs import button
 from poolviz.ui.widgets.picture import mount_pictures, palette
-from poolviz.ui.widgets.session import as_text, button
 
 
 def show_refusal(view: View, error: PoolingError, top: DeltaGenerator | None = None) -> None:
-    """`top` gets a heading, on a page that has none yet."""
+    """Say why the view cannot be drawn, and suggest others. `top` gets a heading, on a page that has none."""
     is_unknown = isinstance(error, NotModelled)
     if top is not None:
         with top:
             heading("The answer is not known" if is_unknown else "This layer does not run")
     reason = error.reason if isinstance(error, MissingOption) else str(error)
-    st.warning(as_text(reason), icon=":material/help:" if is_unknown else ":material/block:")
+    warning(reason, "help" if is_unknown else "block")
     nearby, others = nearby_views(view, error), other_frameworks(view, error)
     if view.engine == "gpu" and device.why_unavailable():
-        nearby, others = [WayOut("Use the CPU", replace(view, engine="cpu"))], []
+        nearby, others = [Suggestion("Use the CPU", replace(view, engine="cpu"))], []
     if not nearby and not others:
-        nearby = [WayOut("Open the first example", open_example(view, examples_for(view)[0]))]
+        nearby = [Suggestion("Open the first example", open_example(view, examples_for(view)[0]))]
     _offer(view, "The same layer runs in", others)
     _offer(view, "The nearest that works", nearby)
     with suppress(PoolingError):
@@ -43,14 +43,14 @@ def show_refusal(view: View, error: PoolingError, top: DeltaGenerator | None = N
             mount_pictures(derivation_only(plan, palette()))
 
 
-def _offer(view: View, heading: str, ways: list[WayOut]) -> None:
-    if ways:
+def _offer(view: View, heading: str, suggestions: list[Suggestion]) -> None:
+    if suggestions:
         st.subheader(heading, anchor=False)
         with st.container(horizontal=True, gap="xsmall"):
-            for way in ways:
-                button(way.label, partial(_take, way.view, view))
+            for label, suggested in suggestions:
+                button(label, partial(_take, suggested, view))
 
 
-def _take(way: View, refused: View, current: View) -> View:
+def _take(suggested: View, refused: View, current: View) -> View:
     """A page may have asked for another way of showing than the user chose."""
-    return replace(way, show=current.show) if way.show == refused.show else way
+    return replace(suggested, show=current.show) if suggested.show == refused.show else suggested

@@ -5,11 +5,12 @@ from contextlib import AbstractContextManager, nullcontext
 import streamlit as st
 
 from poolviz.analysis.compare.comparison import Comparison, framework_names
+from poolviz.analysis.explain.pooled import Run
 from poolviz.plan.regions import AnyPlan
 from poolviz.ui import limits
-from poolviz.ui.state.runs import Run, check_input, checked_plan, run_layer
+from poolviz.ui.state.runs import check_input, checked_plan, run_layer
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.remembering import remembered
+from poolviz.ui.widgets.caching import cached
 
 
 def working_on(plan: AnyPlan) -> AbstractContextManager[object]:
@@ -24,7 +25,7 @@ def run_view(view: View, slot: str = "run") -> Run:
         with working_on(plan := checked_plan(view)):
             return run_layer(view, plan)
 
-    return remembered(slot, (view.layer_options, view.source, view.shows_mask, view.engine), make)
+    return cached(slot, (view.layer_options, view.source, view.shows_mask, view.engine), make)
 
 
 def compare_view(view: View, lowerings: bool) -> Comparison:
@@ -34,4 +35,4 @@ def compare_view(view: View, lowerings: bool) -> Comparison:
         x = view.source.array(view.layout)
         return Comparison(x.shape, view.layer_options, names, view.shows_mask, x, limits.check_plan_among_many)
 
-    return remembered("comparison", (view.layer_options, view.source, view.shows_mask, lowerings, view.between), make)
+    return cached("comparison", (view.layer_options, view.source, view.shows_mask, lowerings, view.between), make)

@@ -1,108 +1,123 @@
-"""The session's one view, kept in step with the address, and widgets bound to it."""
+"""One browser tab's view, kept in step with its address and its history."""
 
-import re
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from importlib.resources import files
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from poolviz.errors import PoolingError
 from poolviz.ui.state import links
 from poolviz.ui.state.boxes import with_family
-from poolviz.ui.state.examples import FIRST_VIEW
+from poolviz.ui.state.edits import shown_layer
+from poolviz.ui.state.history import History
+from poolviz.ui.state.source import LOST
 from poolviz.ui.state.view import View
+from poolviz.ui.widgets.binding import Bindings, reported
+from poolviz.ui.widgets.caching import free_unused
+from poolviz.ui.widgets.frame import warning
 
 Change = Callable[[View], View]
+_SCRIPT = f"<script>{(files('poolviz.ui.widgets') / 'history.js').read_text(encoding='utf-8')}</script>"
+
+
+@dataclass
+class Session:
+    """Callbacks keep their results here, since a newer request can abort one that uses `st.session_state`."""
+
+    bindings: Bindings = field(default_factory=Bindings)
+    history: History = field(default_factory=History)
+    views: dict[str, View] = field(default_factory=dict)  # the user's own, and a lesson's
+    edited: str = "own"  # which of them this page's controls change
+    problems: list[str] = field(default_factory=list)
+    page: str = ""
+    next_page: str = ""
+    tabs: dict[str, str] = field(default_factory=dict)  # the open one, by page
+    is_new_page: bool = False
+    must_read_address: bool = True
+    address: tuple[dict[str, str], ...] | None = None  # the last one made, and how the browser spells it
+    extras: dict[str, Any] = field(default_factory=dict)  # what a control keeps apart from the view
+
+    def apply(self, change: Change) -> bool:
+        """Change the view, and return whether that worked. If not, the view stays and the page says why."""
+        try:
+            view = change(self.views[self.edited])
+            if not view.options.is_regions:
+                shown_layer(view)  # two quick changes may not fit together, and the controls must still be drawn
+        except PoolingError as error:
+            self.problems = [str(error)]
+            return False
+        self.views[self.edited], self.problems = view, []
+        return True
+
+
+def current() -> Session:
+    """Return this tab's session. Call it while the page is drawn, and not in a callback."""
+    session: Session = st.session_state["session"]
+    return session
+
+
+@contextmanager
+def page_run(page: Callable[[], Any]) -> Iterator[Any]:
+    """Surround one run of the app. `page` draws the navigation, and its result is yielded."""
+    session, context = reported("session") or Session(), get_script_run_ctx()
+    session.bindings.start_run()
+    if context and context.is_history_navigation:
+        session.must_read_address, session.address, session.next_page = True, (), ""
+    st.session_state["session"] = session
+    chosen = page()
+    name = chosen.url_path or "explore"
+    if session.next_page not in ("", name):
+        st.switch_page(f"pages/{session.next_page}.py")
+    if session.page not in ("", name):
+        session.is_new_page, session.address = True, ()
+    session.page, session.next_page = name, ""
+    hidden = st.container(key="hidden")
+    hidden.html(_SCRIPT, unsafe_allow_javascript=True)
+    yield chosen
+    with hidden:
+        session.bindings.finish_run()
+    free_unused()
 
 
 def open_view(is_regions: bool | None = None) -> View:
-    """The view to draw. An address that this session did not write wins, as after Back.
-
-    A page that takes only windows, or only boxes, says which.
-    """
-    state = st.session_state
-    state["edited"] = "view"
-    if (address := new_address("view")) is not None:
-        view, problems = links.decode(address) if address else (FIRST_VIEW, [])
-        if "view" in state:
-            view, problems = links.with_kept_data(view, problems, address, state["view"].source)
-            view = replace(view, mine=view.mine or state["view"].mine)
-        state["view"], state["problems"] = view, problems
-        if view.options.is_regions and is_regions is False:
-            st.switch_page("pages/regions.py")
+    """Return the view to draw. A page that takes only windows, or only boxes, says which."""
+    session, address = current(), st.query_params.to_dict()
+    view, is_opened = session.views.get("own"), session.must_read_address
+    if view is None or is_opened:
+        view, session.problems = session.history.open(address, view)
+    elif session.is_new_page:
+        view = replace(view, tab=session.tabs.get(session.page, ""))
+    session.views["own"], session.edited = view, "own"
+    session.must_read_address = session.is_new_page = False
+    if is_opened and view.options.is_regions and is_regions is False:
+        session.next_page, session.tabs["regions"] = "regions", view.tab
+        st.switch_page("pages/regions.py")
     if is_regions is not None:
-        state["view"] = with_family(state["view"], is_regions)
-    view = state["view"]
-    write_address(links.encode(view), is_first=view is FIRST_VIEW)
-    assert isinstance(view, View)
+        view = session.views["own"] = with_family(view, is_regions)
+    session.tabs[session.page] = view.tab
+    session.history.add(params := links.encode(view), view)
+    write_address(params)
     return view
 
 
-def new_address(name: str) -> dict[str, str] | None:
-    """The address, if the session's value of that name has to be read from it."""
-    state, address = st.session_state, st.query_params.to_dict()
-    # A quick second click arrives with the address from before the first. That is no navigation.
-    is_click = state.pop("is_click", False)
-    return address if name not in state or (address and address != state.get("address") and not is_click) else None
-
-
-def _written(params: dict[str, str]) -> dict[str, str]:
-    st.session_state["address"] = params
-    return params
-
-
-def write_address(params: dict[str, str], is_first: bool) -> None:
-    """A first visit keeps its plain address."""
-    st.session_state["address"], address = params, st.query_params.to_dict()
-    if address != params and (address or not is_first):
+def write_address(params: dict[str, str]) -> None:
+    """Show `params` in the address bar. The link that began the session stays as it is until something changes."""
+    session, shown = current(), st.query_params.to_dict()
+    if session.address is None:
+        session.address = params, shown
+    elif session.address != (params, shown):
         st.query_params.from_dict(params)
-
-
-def clicked() -> None:
-    """Every widget that reruns the page calls this, or `apply`."""
-    st.session_state["is_click"] = True
-
-
-def apply(change: Change) -> None:
-    """For callbacks. A change that fails leaves the view as it was, and says why."""
-    clicked()
-    try:
-        name = st.session_state["edited"]  # a lesson edits a view of its own
-        st.session_state[name], st.session_state["problems"] = change(st.session_state[name]), []
-    except PoolingError as error:
-        st.session_state["problems"] = [str(error)]
+        session.address = params, params
 
 
 def show_problems() -> None:
-    for problem in st.session_state.get("problems", []):
-        st.warning(as_text(problem), icon=":material/error:")
-
-
-def bound(key: str, value: Any, change: Callable[[View, Any], View]) -> dict[str, Any]:
-    """Keywords that make a widget show `value` and edit the view.
-
-    Give the widget `value` as its default too. One that the browser mounts late starts from its
-    default, and would report that as the user's choice.
-    """
-    # Writing an equal value would be sent to the browser, and could undo a click on its way here.
-    if key in st.session_state and st.session_state[key] != value:
-        st.session_state[key] = value
-    return {"key": key, "on_change": lambda: apply(lambda view: change(view, st.session_state[key]))}
-
-
-def button(label: str, change: Change, **keywords: Any) -> None:
-    st.button(as_text(label), on_click=apply, args=(change,), **keywords)
-
-
-def go_button(label: str, page: str, change: Change, key: str | None = None, primary: bool = False) -> None:
-    """Opens another page on a changed view."""
-    if st.button(label, key, on_click=clicked, type="primary" if primary else "secondary"):
-        apply(change)
-        st.switch_page(f"pages/{page}.py", query_params=_written(links.encode(st.session_state["view"])))
-
-
-def as_text(text: str) -> str:
-    """`text` for places that take Markdown. A word joiner stops links and emoji, which outlast escaping."""
-    unlinked = re.sub(r"(:(?=\S)|@|www(?=\.)|-(?=[->])|<(?=[-=])|>(?==))", "\\1\u2060", text)
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", unlinked)
+    """Say what went wrong with the last change or link, in a container that is there even if nothing did."""
+    session = current()
+    view, problems = session.views[session.edited], session.problems
+    with st.container():
+        for problem in dict.fromkeys([links.LOST_DATA, *problems] if view.source.pattern == LOST else problems):
+            warning(problem)

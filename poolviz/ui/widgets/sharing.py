@@ -1,4 +1,4 @@
-"""Taking a result away: downloads, the link, and the same call in Python."""
+"""The downloads of a view, its link, and the same call in Python."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,26 +9,27 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from poolviz.analysis.explain.explanation import op_title
+from poolviz.analysis.explain.flow import GradientRun
+from poolviz.analysis.explain.pooled import Run
+from poolviz.analysis.explain.words import layer_in_words
 from poolviz.io.writing import to_csv, to_npy
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
 from poolviz.render.exports.figure import Figure
-from poolviz.ui.learn.questions import layer_in_words
 from poolviz.ui.state import links
 from poolviz.ui.state.examples import EXAMPLES, example_shown
-from poolviz.ui.state.runs import GradientRun, Run
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.data_controls import data_caption
 from poolviz.ui.widgets.frame import caption, heading
-from poolviz.ui.widgets.inputs import folded
+from poolviz.ui.widgets.inputs import button, expander
 from poolviz.ui.widgets.native_code import show_native_code
-from poolviz.ui.widgets.session import button, clicked
+from poolviz.ui.widgets.session import current
 
 
 def sharing(view: View, run: Run, gradient: GradientRun | None = None) -> None:
     if "controls" in view.hide:
         return
-    if (section := folded("Download, link, Python")).open:
+    if (section := expander("Download, link, Python")).open:
         with section:
             figure_downloads()
             with st.container(horizontal=True, gap="xsmall"):
@@ -38,24 +39,20 @@ def sharing(view: View, run: Run, gradient: GradientRun | None = None) -> None:
                 _downloads("Input", run.x)
                 if gradient:
                     _downloads("Gradient", gradient.dx)
-            choices = [
-                "controls",
-                *["output"] * (not gradient),
-                *["size"] * (not gradient and not view.options.is_regions),
-            ]
-            share_link(lambda hide: links.encode(replace(view, hide=hide)), choices)
+            hideable = ["controls"] if gradient else ["controls", "output"]
+            if not gradient and not view.options.is_regions:
+                hideable.append("size")
+            share_link(lambda hide: links.encode(replace(view, hide=hide)), hideable)
             st.caption("The same layer in Python")
-            st.code(_python_call(view, gradient is not None))
-    if not gradient and (section := folded("Code for the real frameworks")).open:
+            st.code(python_call(view, gradient is not None))
+    if not gradient and (section := expander("Code for the real frameworks")).open:
         with section:
             show_native_code(view)
 
 
 def share_link(params: Callable[[tuple[str, ...]], dict[str, str]], hideable: list[str]) -> None:
     titles = {name: f"Hide the {name}" for name in hideable} | {"embed": "Embed in a page"}
-    chosen = st.pills(
-        "A link to this view", list(titles), selection_mode="multi", format_func=titles.__getitem__, on_change=clicked
-    )
+    chosen = st.pills("A link to this view", list(titles), selection_mode="multi", format_func=titles.__getitem__)
     query = params(tuple(name for name in chosen if name != "embed")) | ({"embed": "true"} if "embed" in chosen else {})
     link = f"{st.context.url}?{urlencode(query)}"
     frame = f'<iframe src="{escape(link)}" width="100%" height="720" title="poolviz"></iframe>'
@@ -63,8 +60,8 @@ def share_link(params: Callable[[tuple[str, ...]], dict[str, str]], hideable: li
 
 
 def figure_downloads() -> None:
-    """Of the picture that this run has mounted."""
-    figure = Figure(st.session_state["panels"])
+    """Draw the buttons that download the picture which this run has shown."""
+    figure = Figure(current().extras["panels"])
     titles = {
         "svg": "SVG",
         "png": "PNG",
@@ -82,11 +79,11 @@ def download(title: str, content: Callable[[], str | bytes], file_name: str) -> 
 
 
 def hidden_heading(view: View) -> None:
-    """For a link that hides the output."""
+    """Draw the heading for a link that hides the output."""
     with st.container(horizontal=True, vertical_alignment="center"):
         heading(f"{op_title(view.options.op)} of {times(view.layout.spatial)}")
         button("Show the output", lambda v: replace(v, hide=tuple(name for name in v.hide if name == "controls")))
-    caption(layer_in_words(view))
+    caption(layer_in_words(view.source.shape, view.layer_options))
 
 
 def view_caption(view: View) -> str:
@@ -95,11 +92,8 @@ def view_caption(view: View) -> str:
 
 
 def _link_caption(view: View) -> str:
-    if not links.boxes_travel(view.options):
-        return "These boxes are too many for a link, and a reload drops them."
-    if links.data_travels(view.source):
-        return ""
-    return "These numbers are too many for a link: it holds the layer only, and a reload drops them."
+    lost = "boxes" if not links.holds_boxes(view.options) else "" if links.holds_data(view.source) else "numbers"
+    return f"These {lost} are too many for a link, and a reload drops them." if lost else ""
 
 
 def _downloads(name: str, array: Array) -> None:
@@ -108,20 +102,23 @@ def _downloads(name: str, array: Array) -> None:
         download(f"{name} as {title}", content, f"{name.lower()}.{suffix}")
 
 
-def _python_call(view: View, is_backward: bool) -> str:
+def python_call(view: View, is_backward: bool) -> str:
+    """Return the call of the library that gives the view's output, or its gradient."""
     keywords = view.layer_options.keywords() | ({"return_indices": True} if view.shows_mask and not is_backward else {})
     keywords |= {"gradient": view.gradient} if is_backward and view.gradient else {}
-    op = keywords.pop("op")
+    if view.layout.outer_axes:  # the library refuses to guess where the channels are
+        keywords.setdefault("layout", "channels_first")
+    op, head = keywords.pop("op"), f"import poolviz\n\n# x has the shape {view.source.shape}.\n"
     arguments = ", ".join(
         f"{name}=float('{value}')" if repr(value) in ("nan", "inf", "-inf") else f"{name}={value!r}"
         for name, value in keywords.items()
     )
     if is_backward:
-        return f"import poolviz\n\ndx = poolviz.pool_backward(x, dy, {op!r}, {arguments})"
-    return f"import poolviz\n\n{'y, indices' if view.shows_mask else 'y'} = poolviz.pool(x, {op!r}, {arguments})"
+        return f"{head}dx = poolviz.pool_backward(x, dy, {op!r}, {arguments})"
+    return f"{head}{'y, indices' if view.shows_mask else 'y'} = poolviz.pool(x, {op!r}, {arguments})"
 
 
 def figures_only(view: View) -> None:
-    if "controls" not in view.hide and (section := folded("Download the picture")).open:
+    if "controls" not in view.hide and (section := expander("Download the picture")).open:
         with section:
             figure_downloads()

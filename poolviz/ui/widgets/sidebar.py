@@ -1,6 +1,6 @@
 """The sidebar: the layer and its data, the same on every page."""
 
-from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
@@ -12,35 +12,31 @@ from poolviz.ui.state.view import View
 from poolviz.ui.widgets.box_controls import box_controls
 from poolviz.ui.widgets.data_controls import data_controls
 from poolviz.ui.widgets.frame import caption
-from poolviz.ui.widgets.inputs import choice, folded, menu
+from poolviz.ui.widgets.inputs import choice, expander, menu, set_field
 from poolviz.ui.widgets.layer_controls import rare_controls, window_controls
 
 ENGINES = {"cpu": "CPU (Numba)", "gpu": "GPU (CuPy)"}
 
 
-def sidebar(view: View) -> None:
+def sidebar(view: View, keeps_data: bool = False) -> None:
+    """Draw the sidebar. With `keeps_data`, an example changes the layer alone."""
     if "controls" in view.hide:
         return
     is_regions = view.options.is_regions
     with st.sidebar:
         names = {name: name for name in examples_for(view)}
-        menu(
-            "Example",
-            names,
-            example_shown(view),
-            lambda v, n: open_example(v, n) if n else v,
-            placeholder="Your own layer",
-        )
+        example = partial(open_example, keeps_data=keeps_data)
+        menu("Example", names, example_shown(view, keeps_data), example, placeholder="Your own layer")
         titles = {name: framework.title for name, framework in FRAMEWORKS.items()}
         menu("Framework", titles, view.options.framework, edits.with_framework)
         (box_controls if is_regions else window_controls)(view)
-        if (section := folded("Data: patterns, paste, file, picture")).open:
+        if (section := expander("Data: patterns, paste, file, picture")).open:
             with section:
                 data_controls(view)
-        if not is_regions and (section := folded("More options: adaptive, dilation, 3-D")).open:
+        if not is_regions and (section := expander("More options: adaptive, dilation, 3-D")).open:
             with section:
                 rare_controls(view)
-        if (section := folded(f"Engine: {ENGINES[view.engine]}", key="engine section")).open:
+        if (section := expander(f"Engine: {ENGINES[view.engine]}")).open:
             with section:
                 _engine_choice(view)
 
@@ -48,6 +44,5 @@ def sidebar(view: View) -> None:
 def _engine_choice(view: View) -> None:
     why = device.why_unavailable()
     is_fixed = bool(why) and view.engine == "cpu"
-    change = lambda v, name: replace(v, engine=name)  # noqa: E731
-    choice("Engine", ENGINES, view.engine, change, disabled=is_fixed, label_visibility="collapsed")
+    choice("Engine", ENGINES, view.engine, set_field("engine"), disabled=is_fixed, label_visibility="collapsed")
     caption(why or "The engine that makes the numbers in the picture.")

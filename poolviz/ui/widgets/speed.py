@@ -1,7 +1,6 @@
 """The Speed page: run the timings, and say what they show."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import streamlit as st
 
@@ -12,19 +11,20 @@ from poolviz.render.speed_chart import HEIGHT, count, duration, time_against_siz
 from poolviz.ui.state.view import View
 from poolviz.ui.timing.sweep import CPU, FLOOR, GPU, NUMPY, SIZES, TRANSFER, Timing, shapes_up_to, sweep
 from poolviz.ui.widgets.frame import caption, prose, table
-from poolviz.ui.widgets.inputs import choice
+from poolviz.ui.widgets.inputs import choice, set_field
 from poolviz.ui.widgets.picture import palette
-from poolviz.ui.widgets.session import clicked
 
 
 def speed(view: View) -> None:
-    titles = {size: count(size) for size in SIZES[3:]}
-    most = next((size for size, title in titles.items() if title.replace(" ", "") == view.tab), SIZES[6])
+    titles, sizes = {}, {}
+    for size in SIZES[3:]:
+        name = count(size).replace(" ", "")
+        titles[name], sizes[name] = count(size), size
+    chosen = view.tab if view.tab in titles else list(titles)[3]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        change = lambda v, size: replace(v, tab=titles[size].replace(" ", ""))  # noqa: E731
-        choice("Grow the input to this many values", titles, most, change, width="content")
-        is_asked = st.button("Time it", type="primary", on_click=clicked)
-    shapes = shapes_up_to(view.layout, view.layer_options, most)
+        choice("Grow the input to this many values", titles, chosen, set_field("tab"), width="content")
+        is_asked = st.button("Time it", type="primary")
+    shapes = shapes_up_to(view.layout, view.layer_options, sizes[chosen])
     asked, place = (view.layer_options, shapes), st.empty()
     if is_asked:
         timings: list[Timing] = []
@@ -73,7 +73,7 @@ def _results(timings: list[Timing], is_whole: bool) -> None:
             seconds, floor = at[-1].seconds[name], at[-1].seconds[FLOOR]
             rows.append([name, times(at[-1].shape), duration(seconds), f"{seconds / floor:.1f}", difference])
     table(["Engine", "Largest input", "Time", "Times the CPU's floor", "Largest difference"], rows)
-    notes = [*last.notes, *["The run stopped early, at the limits of time and size."] * (not is_whole)]
+    notes = last.notes if is_whole else [*last.notes, "The run stopped early, at the limits of time and size."]
     caption(
         " ".join(["Each time is the fastest of several calls. Differences are from the CPU engine's result.", *notes])
     )

@@ -18,10 +18,9 @@ from poolviz.ui.state import links
 from poolviz.ui.state.opening import on_a_plane
 from poolviz.ui.state.stacks import FIRST_SHAPE, FIRST_STACK, field_picture
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.frame import caption, table, verdict
-from poolviz.ui.widgets.inputs import text
+from poolviz.ui.widgets.frame import caption, table, verdict, warning
+from poolviz.ui.widgets.inputs import go_button, set_field, text, text_box
 from poolviz.ui.widgets.picture import mount_pictures, palette
-from poolviz.ui.widgets.session import as_text, bound, clicked, go_button
 
 
 def stack_of_layers(view: View) -> None:
@@ -30,11 +29,12 @@ def stack_of_layers(view: View) -> None:
     with left:
         text("Input: channels, then its sizes", option_text(shape), _with_shape)
         label = "Rows, an nn.Sequential, or a printed model"
-        st.text_area(label, source, height=225, **bound(label, source, lambda v, typed: replace(v, stack=typed)))
+        text_box(label, source, set_field("stack"), height=225)
     try:
         stack = run_stack(shape[0], shape[1:], read_stack(source))
     except PoolingError as error:
-        right.warning(as_text(str(error)), icon=":material/error:")
+        with right:
+            warning(str(error))
         return
     with right:
         if stack.plans:
@@ -48,7 +48,7 @@ def stack_of_layers(view: View) -> None:
         rows.append([escape(f"{number}. {stage.row.title}"), times(stage.shape), _derivation(stage), field])
     with st.container(key="stack-table"):
         table(["Layer", "Output", "Why", "Receptive field"], rows)
-    if not links.stack_travels(view):
+    if not links.holds_stack(view):
         caption("This stack is too long for a link, and a reload drops it.")
 
 
@@ -70,19 +70,12 @@ def _derivation(stage: Stage) -> str:
 
 def _field(stack: Stack) -> None:
     stages = [(number, stage) for number, stage in enumerate(stack.stages, 1) if stage.plan]
-    titles = [as_text(f"{number}. {stage.row.title}") for number, stage in stages]
+    titles = [f"{number}. {stage.row.title}" for number, stage in stages]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-        depth = st.selectbox(
-            "One output of",
-            range(len(stages)),
-            len(stages) - 1,
-            lambda at: titles[at].replace("\\", ""),
-            width=200,
-            on_change=clicked,
-        )
+        depth = st.selectbox("One output of", range(len(stages)), len(stages) - 1, titles.__getitem__, width=200)
         plan, options = stack.plans[depth], stages[depth][1].row.options
         window = [
-            st.number_input(cell.title(), 0, count - 1, count // 2, width=125, on_change=clicked)
+            st.number_input(cell.title(), 0, count - 1, count // 2, width=125)
             for cell, count in zip(plan.cell_names, plan.counts, strict=True)
         ]
         if options and stages[depth][1].row.kind == "pool":

@@ -3,7 +3,8 @@ import os
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.ui.browser.driving import SCREEN, launch, serving
+from tests.ui.browser.driving import SCREEN, User, launch, serving
+from tests.ui.browser.latency import SlowProxy
 
 expect.set_options(timeout=20_000)
 
@@ -35,3 +36,15 @@ def page(browser):
     yield page
     context.close()
     assert not faults
+
+
+@pytest.fixture
+def user(page, address):
+    with SlowProxy(address, latency=0) as proxy:
+        yield User(page, proxy)
+
+
+@pytest.fixture
+def distant_user(user):
+    user.proxy.latency = 0.2
+    return user

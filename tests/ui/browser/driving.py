@@ -1,6 +1,7 @@
 """A real server and a real browser, for tests and benchmarks."""
 
 import contextlib
+import io
 import os
 import shutil
 import socket
@@ -8,6 +9,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from urllib.parse import parse_qsl, urlsplit
+
+import numpy as np
+from playwright.sync_api import expect
 
 SCREEN = {"width": 1366, "height": 768}
 POOLVIZ_APP = (sys.executable, "-m", "poolviz", "app", "--no-browser", "--port")
@@ -66,3 +71,55 @@ def enter(page, label, value):
 
 def unfold(page, label):
     page.locator("summary", has_text=label).click()
+
+
+class User:
+    """Acts on a page behind a `SlowProxy`. Only `open`, `go` and `wait` wait for the server."""
+
+    def __init__(self, page, proxy):
+        self.page, self.proxy = page, proxy
+
+    def wait(self):
+        deadline, quiet = time.monotonic() + 90, 0
+        idle = self.page.locator('[data-test-script-state="notRunning"]:has(h2):not(:has([data-testid=stSkeleton]))')
+        while quiet < 2:
+            assert time.monotonic() < deadline, "The page never came to rest."
+            self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 10)))")
+            quiet = quiet + 1 if idle.count() and self.proxy.is_quiet() else 0
+
+    def open(self, link):
+        self.page.goto(f"{self.proxy.address}/{link}")
+        self.wait()
+
+    def go(self, where):
+        """`back`, `forward` or `reload`, between two rests."""
+        self.wait()
+        getattr(self.page, where if where == "reload" else f"go_{where}")()
+        self.wait()
+
+    @property
+    def query(self):
+        return dict(parse_qsl(urlsplit(self.page.url).query))
+
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    def type(self, label, text):
+        """Over what the field holds, and with no Enter."""
+        self.field(label).select_text()
+        for key in text:
+            self.page.keyboard.press("Tab" if key == "\t" else key)
+
+    def paste(self, label, text):
+        self.field(label).fill(text)
+        self.field(label).blur()
+
+    def press(self, group, option, ms=150):
+        self.page.get_by_role("radiogroup", name=group, exact=True).get_by_text(option, exact=True).click(delay=ms)
+
+    def upload(self, name, array, within="body"):
+        np.save(content := io.BytesIO(), array)
+        file = {"name": name, "mimeType": "", "buffer": content.getvalue()}
+        self.page.locator(f"{within} input[type=file]").set_input_files(file)
+        expect(self.page.get_by_test_id("stMain")).to_contain_text(name)
+        self.wait()

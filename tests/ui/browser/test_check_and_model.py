@@ -1,7 +1,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.ui.browser.driving import choose, enter
+from tests.ui.browser.driving import choose, enter, select
 
 
 def paste(page, label, text):
@@ -30,7 +30,7 @@ def test_from_two_arrays_to_a_cause(page, address, tmp_path):
     expect(page.locator(".pv-cause")).to_contain_text("4 of 4 cells are wrong")
     np.float32([-1, -2, -4, -5]).tofile(tmp_path / "dump.bin")
     page.locator(".st-key-output-file input[type=file]").set_input_files(tmp_path / "dump.bin")
-    enter(page, "The dump's shape", "2x2")
+    enter(page, "Your output's shape", "2x2")
     expect(page.locator(".pv-cause")).to_contain_text("Pass")
     choose(page, "Part", "Find the layer")
     expect(page.locator(".pv-cause")).to_contain_text("cannot tell")
@@ -47,7 +47,7 @@ def test_from_a_model_to_a_node_in_explore_and_port(page, address):
     expect(page.get_by_role("heading", name="Average pool: 32 × 112 → 32 × 112")).to_be_visible()
     page.go_back()
     page.locator(".st-key-row-1").get_by_role("button", name="Port").click()
-    choose(page, "Port to", "TensorFlow")
+    select(page, "To", "TensorFlow")
     expect(page.locator("code")).to_contain_text("tf.pad")
 
 

@@ -13,7 +13,7 @@ def test_two_groups_stand_side_by_side_with_the_cause(page, address):
     expect(page.locator(".pv-formula")).to_have_text(["out[1, 1] = max(5, 6, 8, 9) = 9"] * 2)
     page.locator('[data-window="2,2"]').hover()
     expect(page.locator(".pv-formula").first).to_have_text("There is no out[2, 2] here.")
-    select(page, "Right", "A: Caffe")
+    select(page, "Right", "Caffe")
     expect(page.locator(".pv-cause")).to_contain_text("the same answer on every finite input")
 
 

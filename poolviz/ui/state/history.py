@@ -1,0 +1,35 @@
+"""The views behind the addresses that a tab has shown, so that Back and Forward return what no link can hold."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from poolviz.ui.state import links
+from poolviz.ui.state.examples import FIRST_VIEW
+from poolviz.ui.state.view import View
+
+MOST_VIEWS = 100  # browsers keep about 50
+MOST_BYTES = 256 * 2**20  # of the user's arrays
+
+
+class History:
+    def __init__(self) -> None:
+        self._views: dict[frozenset[tuple[str, str]], View] = {}
+
+    def add(self, address: Mapping[str, str], view: View) -> None:
+        """Keep `view`, and drop the oldest ones that are past the limits."""
+        self._views.pop(key := frozenset(address.items()), None)
+        self._views[key] = view
+        while len(self._views) > 1 and (len(self._views) > MOST_VIEWS or self._bytes() > MOST_BYTES):
+            del self._views[next(iter(self._views))]
+
+    def open(self, address: Mapping[str, str], last: View | None) -> tuple[View, list[str]]:
+        """Return the view at `address`, and its problems. The `last` view's own array stays on offer."""
+        view = self._views.get(frozenset(address.items())) if address else FIRST_VIEW
+        view, problems = (view, []) if view else links.decode(address)
+        if last and not view.source.own:
+            view = replace(view, source=replace(view.source, own=last.source.own))
+        return view, problems
+
+    def _bytes(self) -> int:
+        arrays = {own for view in self._views.values() for own in (view.source.own, view.mine) if own}
+        return sum(own.array.nbytes for own in arrays)
