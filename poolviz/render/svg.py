@@ -50,17 +50,19 @@ def attributes(**values: object) -> str:
 
 
 def rect(box: Box, paint: str, radius: float = 0) -> str:
+    """Write a rectangle. `paint` is its attributes, each after a space."""
     place = f'x="{box.x:.5g}" y="{box.y:.5g}" width="{box.width:.5g}" height="{box.height:.5g}"'
     return f'<rect {place} rx="{radius:.2g}"{paint}/>'
 
 
 def text(x: float, y: float, content: str, size: float, colour: str, extra: str = "") -> str:
-    """Centred on `y`. Not every renderer has dominant-baseline."""
+    """Write a text that is centred on `y`, by hand, since not every renderer has dominant-baseline."""
     place = f'x="{x:.5g}" y="{y + 0.33 * size:.5g}" font-size="{size:.3g}"'
     return f'<text {place} fill="{colour}"{extra}>{escape(content)}</text>'
 
 
 def caption(x: float, y: float, content: str, palette: Palette) -> str:
+    """Write a small, muted text that starts at `x`."""
     return text(x, y, content, 13, palette.muted, ' text-anchor="start"')
 
 
@@ -73,10 +75,12 @@ def outline(box: Box, colour: str, width: float, radius: float, dashes: str | No
 
 
 def group(content: str, **values: object) -> str:
+    """Wrap shapes in a group, with keywords as its attributes."""
     return f"<g{attributes(**values)}>{content}</g>"
 
 
 def document(width: float, height: float, content: str, **values: object) -> str:
+    """Wrap shapes in an SVG element of this size."""
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height:.0f}" width="{width:.0f}" '
         f'height="{height:.0f}" font-family="{FONT}" text-anchor="middle"{attributes(**values)}>{content}</svg>'

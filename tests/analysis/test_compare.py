@@ -122,6 +122,22 @@ def test_a_start_value_is_a_cause_only_when_the_data_reaches_it():
     assert compare(np.full((2, 2), -1e9), **layer).differences[0].cause == "start value"
 
 
+@pytest.mark.parametrize("first", [np.nan, -1e9])
+def test_a_difference_that_only_extreme_data_shows_has_such_a_sample(first):
+    layer, x = {"op": "max", "kernel": 2, "stride": 2}, np.array([[first, -1e9], [-1e9, -1e9]], np.float32)
+    other = "tensorflow" if np.isnan(first) else "mnn"
+    sample = compare(x, **layer, frameworks=["pytorch", other]).differences[0].sample
+    assert not answers_match(sample, layer | {"framework": "pytorch"}, layer | {"framework": other})
+
+
+@pytest.mark.parametrize("box", [[0, 0, 0.5, 5, 7], [0, 0.5, 0, 7, 5]])
+def test_boxes_differ_even_where_only_one_axis_is_cut_differently(box):
+    layer = {"op": "roi_align", "rois": [box], "output_size": 1}
+    other = layer | {"rois": [[round(at) for at in box]]}
+    difference = find_difference(*((read_options(each), explain((8, 8), **each).plan) for each in (layer, other)))
+    assert not answers_match(difference.sample, layer, other)
+
+
 def test_nan_splits_groups_and_sets_the_unknown_apart():
     comparison = compare([[np.nan, 1], [2, 3]], "max", kernel=2, stride=2)
     assert comparison.difference("pytorch", "tensorflow").cause == "NaN"

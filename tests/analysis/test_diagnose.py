@@ -5,7 +5,7 @@ import pytest
 
 import poolviz
 from poolviz import diagnose, pool
-from poolviz.analysis.diagnose import diagnosis
+from poolviz.analysis.diagnose import diagnosis, search
 from poolviz.analysis.diagnose.checking import check_output
 from poolviz.analysis.diagnose.sizes import layers_between
 from tests import naive
@@ -60,6 +60,20 @@ def test_a_usual_mistake_is_named(meant, done, words):
     found = diagnose(X, pool(X, **meant | done), **meant)
     assert not found
     assert words in found.hints[0].cause
+
+
+@pytest.mark.parametrize(("size", "framework"), [(5, "pytorch"), (3, "caffe")])
+def test_a_layer_that_drops_its_last_window_is_found(size, framework):
+    x = X[0, 0, :size, :size]
+    layer = {"op": "max", "kernel": 2, "stride": 2, "padding": 1, "ceil_mode": True, "framework": framework}
+    assert diagnose(x, pool(x, **layer), **layer).verdict == "One layer fits."
+
+
+def test_a_search_says_when_it_skips_a_layer_for_its_size(monkeypatch):
+    monkeypatch.setattr(search, "MOST_READS", 10)
+    found = diagnose(X[0, 0], pool(X[0, 0], "max", kernel=2), "max", kernel=2, stride=2)
+    assert not found
+    assert "cut short" in found.searched
 
 
 def test_a_swapped_layout_is_named():

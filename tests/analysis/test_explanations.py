@@ -11,7 +11,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from poolviz import PoolingError, explain
+from poolviz import PoolingError, explain, show
 from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.coverage import coverage_sentence, times_read
 from poolviz.analysis.explain.nearest import nearest_layer
@@ -25,7 +25,7 @@ from poolviz.render.palette import DARK, LIGHT
 from poolviz.render.picture import live_picture
 from poolviz.render.scene import make_scene
 from tests import naive
-from tests.strategies import layers
+from tests.strategies import layers, region_layers
 
 frameworks = st.sampled_from(list(FRAMEWORKS))
 
@@ -69,6 +69,16 @@ def test_every_windows_arithmetic_gives_its_result(layer, framework, fill):
         working = re.split(" [=≈] ", formula)[-2]
         if np.isfinite(plane.output[window]) and not re.search("…|nothing|÷ 0$", working):
             assert evaluate(working) == pytest.approx(plane.output[window], rel=1e-6), formula
+
+
+@given(region_layers())
+def test_every_bins_arithmetic_gives_its_result(layer):
+    x, options = layer
+    drawing = show(x, **options).panels[0].drawing
+    for at in drawing.windows():
+        _, working, result = re.split(" [=≈] ", formula := str(drawing.describe(at)))
+        if not re.search("…|nothing", working):
+            assert evaluate(working) == pytest.approx(evaluate(result), abs=0.05), formula  # weights have 3 digits
 
 
 @given(layers())

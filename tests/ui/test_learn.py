@@ -1,4 +1,5 @@
 import re
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
@@ -65,6 +66,23 @@ def test_the_whole_kernel_mistake_is_named():
     assert judge(question, f"{question.answer[0] * 6:.0f} / 6").is_right
     assert judge(question, f"{question.answer[0]:.2f}".replace(".", ",")).is_right
     assert judge(question, "1/0").sentence.startswith("Type a number")
+
+
+@pytest.mark.parametrize(
+    ("done", "words"),
+    [
+        ({"ceil_mode": True}, "rounded up"),
+        ({"padding": 0}, "left out the padding"),
+        ({"padding": ((4, 0),)}, "one side only"),
+        ({"dilation": 1}, "left out the dilation"),
+        ({"stride": 1}, "one cell at a time"),
+    ],
+)
+def test_a_size_is_blamed_on_the_mistake_that_gives_it(done, words):
+    layer = {"op": "max", "kernel": 7, "stride": 2, "padding": 4, "dilation": 2}
+    step = f'layer = "shape=20&{urlencode(layer)}"\ntext = ""\nask = "size"'
+    question = Screen(read_lesson(f'title = "Sizes"\n[[step]]\n{step}'.encode()).steps[0]).question
+    assert words in judge(question, typed(pool(np.zeros(20), **layer | done).shape)).sentence
 
 
 def test_a_seed_always_gives_the_same_exercise():

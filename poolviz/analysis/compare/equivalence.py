@@ -51,7 +51,7 @@ def _windows(rows: list[Row]) -> Iterator[tuple[Index, Sequence[Share], Sequence
 
 
 def representative_windows(a: Axis, b: Axis) -> list[int]:
-    """List the windows that stand for all on two axes. Inner ones are evenly spaced, so a few settle the rest."""
+    """List the windows that stand for all on two axes. Inner ones are evenly spaced, so a few decide for the rest."""
     count = min(a.count, b.count)
     inner_a, inner_b = evenly_spaced(a), evenly_spaced(b)
     inner = range(count)[max(inner_a.start, inner_b.start) : min(inner_a.stop, inner_b.stop)]
@@ -84,7 +84,7 @@ def _are_numbered_alike(a: Plan, b: Plan, rows: list[Row]) -> bool:
 
 
 def indices(plan: Plan, window: Sequence[Share]) -> list[int]:
-    """The index of each corner of a window, in the first and last plane. Indices are linear, so those settle all."""
+    """The index of each corner of a window, in the first and last plane. Being linear, these decide for all."""
     rule, steps = plan.maximum, plan.cell_steps
 
     def flat(position: Sequence[int]) -> int:

@@ -13,7 +13,7 @@ MOST_BINS = 2**26
 
 
 def evenly_spaced(axis: Axis) -> range:
-    """The windows whose ends drift one way from any regular axis's, so that the first and last settle the rest."""
+    """The windows whose ends drift one way from any regular axis's, so that the first and last stand for all."""
     return range(axis.count) if isinstance(axis, AdaptiveAxis) else axis.inner_windows()
 
 

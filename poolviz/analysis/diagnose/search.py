@@ -105,7 +105,7 @@ class Search:
                 yield Sieve(x, y, self._known_axes(layout), kind, self.tolerance)
 
     def _whole_layers(self, layout: Layout) -> Iterator[tuple[float, Options]]:
-        """Those that the sizes alone settle."""
+        """Yield the global and adaptive layers, which the sizes alone determine."""
         counts = layout.planes(self.y).shape[2:]
         for op in [self.known["op"]] if "op" in self.known else ("max", "avg", "sum"):
             if max(counts) == 1 and np.all(np.ravel(self.known.get("kernel", "global")) == "global"):

@@ -35,5 +35,5 @@ def run_layer(view: View, plan: AnyPlan) -> Run:
     """Run a plan on the view's data, with the view's engine."""
     x = view.source.array(plan.layout)
     # Of a large max, only the few windows that are drawn need their argmax.
-    keeps_winners = plan.op != "max" or plan.return_indices or plan.reads < AT_ONCE.least_reads
-    return Run(plan, x, choice.pool(view.engine, plan, x, keeps_winners, AT_ONCE))
+    keeps_argmax = plan.op != "max" or plan.return_indices or plan.reads < AT_ONCE.least_reads
+    return Run(plan, x, choice.pool(view.engine, plan, x, keeps_argmax, AT_ONCE))
