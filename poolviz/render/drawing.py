@@ -37,7 +37,7 @@ class Drawing(ABC):
 
     @abstractmethod
     def draw(self, current: Index | None = None) -> str:
-        """SVG, with the window `current` lit."""
+        """Return the grids as SVG, with the window `current` lit."""
 
     @abstractmethod
     def windows(self) -> list[Index]: ...
@@ -47,14 +47,14 @@ class Drawing(ABC):
 
     @abstractmethod
     def overlay(self, window: Index) -> str:
-        """Shapes that show only while the window is lit."""
+        """Return the shapes that show only while the window is lit."""
 
     @abstractmethod
     def cards(self) -> str: ...
 
     @abstractmethod
     def tables(self) -> dict[str, Any]:
-        """What else the script looks up."""
+        """Return what the script looks up, beyond each window's entry."""
 
     def notes(self) -> str:
         return plan_notes(self.plan)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -173,8 +174,12 @@ class Grids(Drawing):
         index = None if indices is None else int(indices[window])
         _, shapes = self._look(type(self)._result, self.plane.output[window], index)
         if self.differs is not None and self.differs[window]:
-            shapes += self._flag(self.arrangement.output)
+            shapes += self._output_flag
         return f'<g data-window="{key(window)}"{place}>{shapes}</g>'
+
+    @cached_property
+    def _output_flag(self) -> str:
+        return self._flag(self.arrangement.output)
 
     def _look(self, draw: Callable[..., tuple[str, str]], *state: object) -> tuple[str, str]:
         """A cell's attributes and shapes. Most cells look like an earlier one."""

@@ -19,9 +19,9 @@ TALL = 440
 _CHEVRONS = "M10 3.5 5.5 8l4.5 4.5", "M6 3.5 10.5 8 6 12.5"
 
 
-def asset(name: str) -> str:
-    """Read one of the picture's scripts or style sheets."""
-    return (files("poolviz.render") / name).read_text(encoding="utf-8")
+def asset(name: str, package: str = "poolviz.render") -> str:
+    """Read a script or a style sheet that lies in one of poolviz's packages."""
+    return (files(package) / name).read_text(encoding="utf-8")
 
 
 def picture_script() -> str:

@@ -28,6 +28,8 @@ LEFT = 34
 
 
 class RegionGrids(Drawing):
+    """The drawing of one box, and of one of its output channels."""
+
     plan: RegionPlan
     noun = "bin"
     map_title = "Feature map"
@@ -138,8 +140,7 @@ class RegionGrids(Drawing):
         rows, columns = bin_cells(self.plan, self.box, window)
         if self.plan.op != "roi_align" or len(rows) * len(columns) > 64:
             return {}
-        weights = bin_weights(self.plan, self.box, window)
-        return {(rows[i], columns[j]): f"{weights[i, j]:.0%}" for i, j in np.argwhere(weights).tolist()}
+        return {at: f"{weight:.0%}" for at, weight in bin_weights(self.plan, self.box, window, 64)[0].items()}
 
     def overlay(self, window: Index) -> str:
         target, channel = self.bins.place(window), self.source(window)

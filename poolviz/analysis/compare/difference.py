@@ -103,12 +103,13 @@ def find_difference(
     shown = a.output_layout.planes(differing_cells(*results)) & differing if results else differing
     if not differing.any():
         return None
-    box, channel, row, column = _first(shown if shown.any() else differing)
+    box, channel, row, column = first_marked(shown if shown.any() else differing)
     name, sentence = bin_cause(a, b, box, (row, column))
     return Difference((a, b), name, sentence, (row, column), (box, channel), hidden=not shown.any())
 
 
-def _first(mask: Array) -> list[int]:
+def first_marked(mask: Array) -> list[int]:
+    """Return the place of the first cell that a mask marks."""
     return [int(at) for at in np.unravel_index(mask.argmax(), mask.shape)]
 
 
@@ -120,7 +121,7 @@ def _between_windows(
     if x is None or not (cells := a.layout.planes(differing_cells(*results))).any():
         at = first_mismatch(a, b)
         return None if at is None else Difference((a, b), *cause_of(a, b, given, at), at, hidden=x is not None)
-    batch, channel, *rest = _first(cells)
+    batch, channel, *rest = first_marked(cells)
     window, plane = tuple(rest), (batch, channel)
     ours, theirs = window_shares(a, window), window_shares(b, window)
     if differ_at(a, b, window) or (a.return_indices and indices(a, ours) != indices(b, theirs)):

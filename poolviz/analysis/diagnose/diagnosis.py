@@ -19,7 +19,6 @@ from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named, layer_for, make_plan, with_layout
 from poolviz.plan.layout import Array
 from poolviz.plan.options import Options, read_options
-from poolviz.plan.plan import Plan
 from poolviz.plan.steps import listed, times
 
 SECONDS = 8
@@ -128,16 +127,13 @@ def _fit(tried: Tried, cause: str = "", is_rearranged: bool = False) -> Fit:
         for each in others:
             with suppress(PoolingError):
                 plan = framework.plan(framework.layer(tried.plan.layout, each))
-                if not plan.unknown and are_alike(plan, tried.plan) and (each == options or not _is_padded(plan)):
+                is_padded = any(axis.begin or axis.end for axis in plan.axes)
+                if not plan.unknown and are_alike(plan, tried.plan) and (each == options or not is_padded):
                     return True
         return False
 
     frameworks = tuple(filter(behaves_so, framework_names()))
     return Fit(tried.options, tried.plan.layout.shape, frameworks, cause, int(tried.wrong.sum()), is_rearranged)
-
-
-def _is_padded(plan: Plan) -> bool:
-    return any(axis.begin or axis.end for axis in plan.axes)
 
 
 def _zeros(tried: Tried) -> str:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from poolviz.analysis.compare.comparison import framework_names
+from poolviz.analysis.compare.difference import first_marked
 from poolviz.analysis.compare.equivalence import are_same
 from poolviz.analysis.diagnose.axis_guesses import Known, Pooling
 from poolviz.analysis.diagnose.candidates import candidates
@@ -148,9 +149,7 @@ class Search:
                 if not tried.wrong.any():
                     return tried
                 if len(refuting) < MOST_CLASSES:
-                    wrong = layout.planes(tried.wrong)
-                    cell = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)[2:]))
-                    refuting.add(cell)
+                    refuting.add(tuple(first_marked(layout.planes(tried.wrong))[2:]))
         return None
 
     def fits(self) -> list[Tried]:

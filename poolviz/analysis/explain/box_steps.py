@@ -70,14 +70,16 @@ def bin_cells(plan: RegionPlan, box: int, at: Index) -> list[range]:
     return [range(first, first + taps) for first, taps in pairs]
 
 
-def bin_weights(plan: RegionPlan, box: int, at: Index) -> Array:
-    """Return what each of a bin's cells is multiplied by, for the kinds that average."""
-    rows, columns = (
+def bin_weights(plan: RegionPlan, box: int, at: Index, most: int) -> tuple[dict[Index, float], int]:
+    """Return the weights of the first `most` cells that an averaging bin uses, and how many it uses in all."""
+    down, across = (
         (np.ones(cuts.taps[box, i]) if cuts.weights is None else cuts.weights[box, i, : cuts.taps[box, i]])
         / cuts.divisor[box, i]
         for cuts, i in zip(plan.cuts, at, strict=True)
     )
-    return np.outer(rows, columns)
+    weights, (rows, columns) = np.outer(down, across), bin_cells(plan, box, at)
+    used = np.argwhere(weights)
+    return {(rows[i], columns[j]): weights[i, j] for i, j in used[:most].tolist()}, len(used)
 
 
 def describe_bin(
@@ -102,12 +104,8 @@ def describe_bin(
         parts = [(f"({joined(texts, total)}) ÷ ", "plain"), (str(total), "key")]
         why = f"That channel is ({channel} × {plan.counts[0]} + {at[0]}) × {plan.counts[1]} + {at[1]}."
         return equation(name, parts, result, all(exacts), covers, why)
-    weights = bin_weights(plan, box, at)
-    used = np.argwhere(weights)
-    terms = [
-        f"{rounded(weights[i, j], 3)} × {bracketed(for_arithmetic(plane[rows[i], columns[j]])[0])}"
-        for i, j in used[:MOST_TERMS].tolist()
-    ]
+    weights, used = bin_weights(plan, box, at, MOST_TERMS)
+    terms = [f"{rounded(weight, 3)} × {bracketed(for_arithmetic(plane[cell])[0])}" for cell, weight in weights.items()]
     points = times(cuts.divisor[box, i] for cuts, i in zip(plan.cuts, at, strict=True))
     sentence = f"The bin averages {points} points. Each blends its four nearest cells, which adds up to these weights."
-    return equation(name, [(joined(terms, len(used)), "plain")], result, False, sentence)
+    return equation(name, [(joined(terms, used), "plain")], result, False, sentence)

@@ -186,13 +186,11 @@ def box_flow(gradient: GradientRun, box: int, channel: int, bins: list[Index]) -
     rules = {"roi": "The bin's max gets it all.", "psroi": "The bin's cells share it, in the bin's own channel."}
 
     def shares(number: int, at: Index) -> tuple[dict[Index, float], int]:
+        if argmax is None:
+            return bin_weights(plan, number, at, most=1024)
         rows, columns = bin_cells(plan, number, at)
-        if argmax is not None:
-            row, column = divmod(int(argmax[number][at]), width)
-            return ({(row, column): 1.0}, 1) if row in rows and column in columns else ({}, 0)
-        weights = bin_weights(plan, number, at)
-        places = np.argwhere(weights)
-        return {(rows[i], columns[j]): weights[i, j] for i, j in places[:1024].tolist()}, len(places)
+        row, column = divmod(int(argmax[number][at]), width)
+        return ({(row, column): 1.0}, 1) if row in rows and column in columns else ({}, 0)
 
     for at in bins:
         routed, receivers = shares(box, at)

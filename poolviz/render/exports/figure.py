@@ -10,6 +10,7 @@ from poolviz.analysis.explain.pooled import Run
 from poolviz.engines import forward
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan, backward_plan
+from poolviz.io import saving
 from poolviz.plan.checks import one_of, whole
 from poolviz.plan.layout import Array
 from poolviz.plan.options import Options
@@ -48,7 +49,7 @@ class Figure:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the figure in the format that the file's name ends in."""
-        Path(path).write_bytes(self.export(kind_of(Path(path))))
+        saving.save(Path(path), self.export(kind_of(Path(path))))
 
 
 def kind_of(path: Path) -> str:

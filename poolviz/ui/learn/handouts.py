@@ -1,11 +1,11 @@
 """Writes what a teacher takes away: a lesson that works offline, and a worksheet to print."""
 
 from html import escape
-from importlib.resources import files
 
 from poolviz.render.arrangement import Room
 from poolviz.render.exports import pages
 from poolviz.render.palette import LIGHT
+from poolviz.render.picture import asset
 from poolviz.ui.learn.exercises import TOPICS, exercise
 from poolviz.ui.learn.lessons import Lesson
 from poolviz.ui.learn.questions import NUMBER, TOLERANCE
@@ -13,10 +13,7 @@ from poolviz.ui.learn.steps import Screen
 
 WORKSHEET_LENGTH = 12
 _ON_PAPER = Room(380, 200, 28)
-
-
-def _asset(name: str) -> str:
-    return (files("poolviz.ui.learn") / name).read_text(encoding="utf-8")
+_STYLE, _SCRIPT = (asset(name, "poolviz.ui.learn") for name in ("handouts.css", "offline.js"))
 
 
 def offline_lesson(lesson: Lesson) -> str:
@@ -36,8 +33,8 @@ def offline_lesson(lesson: Lesson) -> str:
 <p id="verdict" role="status"></p><div id="then"></div><div id="picture"></div>
 <script>{pages.runtime()}
 const lesson = {data};
-{_asset("offline.js")}</script>"""
-    return pages.html_page(lesson.title, body, style=_asset("handouts.css"))
+{_SCRIPT}</script>"""
+    return pages.html_page(lesson.title, body, style=_STYLE)
 
 
 def worksheet(topic: str, seed: int) -> str:
@@ -55,6 +52,4 @@ def worksheet(topic: str, seed: int) -> str:
     body = f"""<p class="ask">Set {seed}. Rows and columns count from 0. Hatched cells are padding, and dashed ones
 overhang. Name: <span></span></p><ol class="tasks">{tasks}</ol>
 <section class="key"><h1>Answer key, set {seed}</h1><ol>{answers}</ol></section>"""
-    return pages.html_page(
-        f"Pooling: {TOPICS[topic][0].lower()}{TOPICS[topic][1:]}", body, style=_asset("handouts.css")
-    )
+    return pages.html_page(f"Pooling: {TOPICS[topic][0].lower()}{TOPICS[topic][1:]}", body, style=_STYLE)
