@@ -58,7 +58,7 @@ def jobs_for(target, cases, rng):
 def check(pythons, arguments):
     cases, faults = layers(arguments.ports, arguments.seed), 0
     for target in TARGETS:
-        if python := pythons["onnxruntime" if target == "onnx" else target]:
+        if python := pythons[target]:
             jobs, declined = jobs_for(target, cases, random.Random(arguments.seed))
             answers = real_answers(python, [{"code": port.code, "x": x.tolist()} for x, _, port, _ in jobs])
             lines = [

@@ -18,7 +18,8 @@ sys.modules["openvino_telemetry"] = None
 def answer(job):
     scope = {"__name__": "generated"}
     exec(job["code"], scope)  # a failed import is no refusal
-    signal.alarm(3)  # OpenCV 5 hangs on a negative output size
+    if __name__ == "__main__":
+        signal.alarm(3)  # OpenCV 5 hangs on a negative output size
     try:
         result = scope["pool"](np.array(job["x"], "float32"))
     except (NameError, SyntaxError, AttributeError):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 FOLDER = Path(__file__).parent / "recorded"
+STALE = "This code has not been run in its framework. Run: make conformance ARGS=--record"
 
 
 def unpack(packed):
@@ -16,6 +17,11 @@ def unpack(packed):
 def rows(name):
     with gzip.open(FOLDER / f"{name}.jsonl.gz", "rt") as file:
         return [json.loads(line) for line in file]
+
+
+def real_answer(row):
+    """A row's answer as `conformance.judging.fault` takes it."""
+    return {"arrays": [unpack(row[name]) for name in ("output", "indices") if name in row]}
 
 
 def recorded_windows():

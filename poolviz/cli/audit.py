@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(parsed: argparse.Namespace) -> bool:
-    from poolviz.models.importers import IMPORTERS
+    from poolviz.models.audit import RUNTIMES
 
     sizes: dict[str, Any] = {}
     for name, has_name, text in (each.rpartition("=") for each in parsed.size):
@@ -35,7 +35,7 @@ def execute(parsed: argparse.Namespace) -> bool:
         [framework_named(name.strip()).name for name in names.split(",") if name.strip()]
         for names in (parsed.targets, parsed.fail_on)
     )
-    print_report(nodes := audit(parsed.model, sizes=sizes, targets=[*(targets or IMPORTERS), *gates]), parsed)
+    print_report(nodes := audit(parsed.model, sizes=sizes, targets=[*(targets or RUNTIMES), *gates]), parsed)
     failures = [
         (node, name) for node in nodes for name in gates if node.unchecked or node.findings[name].verdict != "same"
     ]

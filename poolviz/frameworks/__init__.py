@@ -18,20 +18,20 @@ from poolviz.plan.steps import counted, listed, times
 KEPT_PLANS = 8  # few, since a plan of boxes holds tables
 # The most widely used come first: lists of frameworks keep this order.
 _MODULES = [
-    *("textbook", "pytorch.rules", "tensorflow.rules", "onnx.rules", "onnxruntime.rules", "opencv.rules"),
-    *("opencv5.rules", "tensorrt", "openvino.rules", "coreml", "caffe.rules", "mnn.rules", "cudnn", "webnn"),
+    *("textbook", "pytorch", "tensorflow", "onnx", "onnxruntime", "opencv", "opencv5", "tensorrt", "openvino"),
+    *("coreml", "caffe", "mnn", "cudnn", "webnn"),
     *(f"opencv.on_{name}" for name in ("cuda", "opencl", "halide", "vulkan", "openvino", "webnn")),
     *(f"mnn.on_{name}" for name in ("tensorrt", "coreml")),
 ]
 FRAMEWORKS: dict[str, Framework] = {
     each.name: each for each in (import_module(f"{__name__}.{module}").FRAMEWORK for module in _MODULES)
 }
-_SYNONYMS = {name: framework.synonyms for name, framework in FRAMEWORKS.items()}
+SYNONYMS = {name: framework.synonyms for name, framework in FRAMEWORKS.items()}
 
 
 def framework_named(name: str) -> Framework:
     """The framework of that name, or an error that says what poolviz calls it."""
-    return FRAMEWORKS[one_of("framework", name, list(FRAMEWORKS), _SYNONYMS)]
+    return FRAMEWORKS[one_of("framework", name, list(FRAMEWORKS), SYNONYMS)]
 
 
 def needs_layout(shape: tuple[int, ...], options: Options) -> bool:
@@ -59,22 +59,24 @@ def check_layout(shape: tuple[int, ...], options: Options) -> None:
 
 
 def has_two_gradients(framework: Framework) -> bool:
-    """The textbook accepts the choice, and ignores it."""
+    """Whether a framework has a legacy gradient beside its current one. The textbook ignores the choice."""
     return framework.offers(Feature.GRADIENT_CHOICE) and framework is not FRAMEWORKS["textbook"]
 
 
 def layer_for(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> Layer:
+    """A layer with its framework's defaults resolved, before any rule has counted its windows."""
     return framework_named(options.framework).layer(layout_of(shape, options), options, return_indices)
 
 
 @lru_cache(maxsize=KEPT_PLANS)
 def any_plan(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> AnyPlan:
+    """The plan of a layer for an input of `shape`, by its framework's rules, or that framework's refusal."""
     with _naming_alternatives(shape, options, return_indices):
         return framework_named(options.framework).any_plan(layout_of(shape, options), options, return_indices)
 
 
 def make_plan(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> Plan:
-    """For the kinds of pooling that have windows."""
+    """The plan of a layer that has windows. One that pools boxes is refused."""
     plan = any_plan(shape, options, return_indices)
     if not isinstance(plan, Plan):
         raise PoolingError(f"This takes a layer with windows, and {options.op!r} pools boxes.")
@@ -83,6 +85,7 @@ def make_plan(shape: tuple[int, ...], options: Options, return_indices: bool = F
 
 @lru_cache(maxsize=KEPT_PLANS)
 def backward_plan(shape: tuple[int, ...], options: Options) -> Backward:
+    """How the layer's framework passes a gradient back to an input of `shape`."""
     with _naming_alternatives(shape, options, False):
         return framework_named(options.framework).backward_plan(layout_of(shape, options), options)
 
@@ -98,6 +101,8 @@ def _naming_alternatives(shape: tuple[int, ...], options: Options, return_indice
 
 
 def frameworks_that_run(shape: tuple[int, ...], options: Options, return_indices: bool) -> list[Framework]:
+    """The frameworks, lowerings aside, that have a known answer for this layer."""
+
     def runs(framework: Framework) -> bool:
         try:
             return not framework.any_plan(layout_of(shape, options), options, return_indices).unknown

@@ -1,21 +1,18 @@
 """Core ML: the pooling layer of the NeuralNetwork format. Ceil mode is its includeLastPixel."""
 
-from poolviz.errors import NotModelled
 from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis, Divisor
+from poolviz.plan.kinds import WINDOW_OPS
 from poolviz.plan.layer import Defaults, Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan
 from poolviz.plan.plan import Evidence, Plan
 
 
 def plan(layer: Layer) -> Plan:
-    if layer.rank == 3:
-        raise NotModelled("Core ML pools three axes in a separate layer, whose rules are not modelled.")
     if layer.ceil_mode and (layer.is_same or layer.uses(Feature.UNEVEN_PADDING)):
         raise layer.missing("ceil mode with SAME or uneven padding")
-
-    if layer.op == "lp" and layer.power != 2:
+    if layer.traits.has_power and layer.power != 2:
         raise layer.missing("Lp pooling other than L2")
 
     def windows(axis: Axis) -> Axis:
@@ -37,8 +34,10 @@ FRAMEWORK = Framework(
     title="Core ML",
     synonyms=("core ml", "coremltools"),
     evidence=Evidence("read", "coremltools' NeuralNetwork.proto"),
-    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=True, kernel={"max": 3, "avg": 3, "lp": 3}),
-    lacks=(Feature.SUM, Feature.ONE_AXIS, Feature.DILATION, Feature.INDICES),
+    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=True, kernel=dict.fromkeys(WINDOW_OPS, 3)),
+    lacks=(Feature.SUM, Feature.DILATION, Feature.INDICES),
     has=(Feature.LP,),
+    # These are in other layers, or in its ML Program format.
+    unmodelled=(Feature.ONE_AXIS, Feature.THREE_AXES, Feature.ROI_ALIGN, Feature.INT8),
     rules=plan,
 )

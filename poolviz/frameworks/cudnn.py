@@ -23,9 +23,7 @@ FRAMEWORK = Framework(
     title="cuDNN",
     evidence=Evidence("inferred", "cuDNN's bindings and its users' reports"),
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=True, assumed=("stride", "count_include_pad")),
-    lacks=(
-        *(Feature.SUM, Feature.ONE_AXIS, Feature.DILATION, Feature.SAME, Feature.SAME_LOWER),
-        *(Feature.UNEVEN_PADDING, Feature.CEIL_MODE, Feature.INDICES),
-    ),
+    lacks=(Feature.SUM, Feature.ONE_AXIS, Feature.DILATION, Feature.SAME, Feature.SAME_LOWER, Feature.CEIL_MODE),
+    unmodelled=(Feature.UNEVEN_PADDING, Feature.INDICES),  # its graph interface has these
     rules=plan,
 )

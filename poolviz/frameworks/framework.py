@@ -1,11 +1,14 @@
-"""What a framework's module declares."""
+"""What a framework declares: its defaults and rules, the code that it is written in, and its ONNX importer."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from poolviz.errors import Declined, MissingOption, NotModelled
+from poolviz.frameworks.importer import Importer
+from poolviz.frameworks.port_code import PortTarget
+from poolviz.frameworks.script import CodeGenerator
 from poolviz.plan.backward import Backward, true_derivative
-from poolviz.plan.layer import RARE, Defaults, Feature, Layer, settle
+from poolviz.plan.layer import RARE, Defaults, Feature, Layer, resolve_defaults
 from poolviz.plan.layout import Layout
 from poolviz.plan.maximum import MaxRule
 from poolviz.plan.options import Op, Options
@@ -23,11 +26,15 @@ class Framework:
     lacks: tuple[Feature, ...] = ()
     has: tuple[Feature, ...] = ()  # of the rare features
     unmodelled: tuple[Feature, ...] = ()  # features that it has, with rules that poolviz lacks
+    on_other_back_ends: tuple[Feature, ...] = ()  # rare features that only a lowering has
     adaptive: MaxRule | None = None  # how its adaptive max behaves, if it has adaptive pooling
     regions: Mapping[Op, RegionRules] = field(default_factory=dict)
     backward: Callable[[Layer, Plan], Backward] | None = None
     # Refuses spatial sizes to unpool to. Its layer has the pooled values as input.
     check_unpooling: Callable[[Layer, tuple[int, ...]], None] | None = None
+    generators: tuple[CodeGenerator, ...] = ()
+    port_target: PortTarget | None = None
+    importer: Importer | None = None  # of ONNX models
     is_channels_last: bool = False  # in its users' arrays, unless they say otherwise
     synonyms: tuple[str, ...] = ()  # other names that people give it
     subject: str = ""  # how a sentence starts, where the title will not do
@@ -42,7 +49,7 @@ class Framework:
         return self.subject or self.title
 
     def layer(self, layout: Layout, options: Options, return_indices: bool = False) -> Layer:
-        return settle(layout, options, return_indices, self.defaults, self.who, self.evidence)
+        return resolve_defaults(layout, options, return_indices, self.defaults, self.who, self.evidence)
 
     def plan(self, layer: Layer) -> Plan:
         for feature in RARE:
@@ -88,7 +95,8 @@ class Framework:
         if not self.offers(feature):
             if self.host and self.host.offers(feature):
                 raise self.host.fallback(f"{self.who} declines {feature.value}.")
-            raise MissingOption(f"{self.who} has no {feature.value}.")
+            where = " on the CPU" if feature in self.on_other_back_ends else ""
+            raise MissingOption(f"{self.who} has no {feature.value}{where}.")
 
     def fallback(self, why: str) -> Declined:
         return Declined(f"{why} {self.title} would fall back to its CPU code, which is {self.name!r} here.")

@@ -3,11 +3,13 @@
 import math
 import re
 import textwrap
+from collections.abc import Callable
 from typing import NamedTuple
 
 from poolviz.plan.layer import Layer
 from poolviz.plan.layout import Layout
 from poolviz.plan.options import PadFill
+from poolviz.plan.regions import RegionPlan
 
 AUTO_PADS = {"valid": "VALID", "same": "SAME_UPPER", "same_lower": "SAME_LOWER"}
 
@@ -18,6 +20,24 @@ class Body(NamedTuple):
     imports: str
     lines: list[str]
     channels_last: bool = False  # the layout that the lines work in
+
+
+class CodeGenerator(NamedTuple):
+    """One way to write a framework's layers. A framework may have several, as TensorFlow has Keras."""
+
+    name: str
+    title: str
+    windows: Callable[[Layer], Body]
+    boxes: Callable[[RegionPlan], Body] | None = None
+
+
+def boxes_line(plan: RegionPlan) -> str:
+    return f"rois = np.array({plan.boxes}, np.float32).reshape(-1, 5)"
+
+
+def scale_of(plan: RegionPlan) -> float:
+    """The spatial scale with the digits that were typed, not those of the nearest float32."""
+    return float(str(plan.sides[0].scale))
 
 
 def sizes(layer: Layer, name: str) -> list[int]:
@@ -41,6 +61,7 @@ def _wrapped(line: str) -> str:
 
 
 def literal(value: float) -> str:
+    """A float as Python code, infinities and NaN included."""
     return repr(value) if math.isfinite(value) else f"float('{value}')"
 
 
@@ -54,6 +75,7 @@ def numpy_pad(widths: list[tuple[int, int]], fill: PadFill) -> str:
 
 
 def script(layer: Layer, body: Body) -> str:
+    """A whole script for a layer with windows, its padding layer included."""
     lines = []
     if layer.fill is not None:
         widths = [(0, 0), *(axis.fill for axis in layer.axes)]
@@ -63,6 +85,7 @@ def script(layer: Layer, body: Body) -> str:
 
 
 def framed(body: Body, layout: Layout, output: Layout, return_indices: bool = False) -> str:
+    """A whole script around `body`, whose `pool(x)` takes and returns arrays in the user's own layout."""
     before, after = _layout_changes(layout, body.channels_last)[0], _layout_changes(output, body.channels_last)[1]
     results = ", ".join(after.format(name) for name in ("y", "indices")[: 1 + return_indices])
     lines = [f"x = {before.format('np.asarray(x, np.float32)')}", *map(_wrapped, body.lines), f"return {results}"]
@@ -79,4 +102,4 @@ def _layout_changes(layout: Layout, channels_last: bool) -> tuple[str, str]:
     if layout.channels_last != channels_last:
         own, native = (1, -1) if channels_last else (-1, 1)
         before, after = f"np.moveaxis({before}, {own}, {native}).copy()", f"np.moveaxis({{}}, {native}, {own})"
-    return before, after + "[0]" * (layout.outer_axes == 1)
+    return before, f"{after}[0]" if layout.outer_axes == 1 else after

@@ -3,6 +3,7 @@
 import operator
 
 from poolviz.frameworks.framework import Framework
+from poolviz.frameworks.importer import ASSUMED
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.layer import Defaults, Feature, Layer
@@ -45,7 +46,9 @@ FRAMEWORK = Framework(
     synonyms=("trt",),
     evidence=Evidence("read", "TensorRT 8.6.1's NvInfer.h"),
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
-    lacks=(Feature.SUM, Feature.ONE_AXIS, Feature.DILATION, Feature.INDICES),
-    unmodelled=(Feature.ROI, Feature.ROI_ALIGN, Feature.INT8),
+    lacks=(Feature.SUM, Feature.DILATION, Feature.INDICES),
+    # Its ONNX importer builds 1-D and Lp pools from other layers.
+    unmodelled=(Feature.ONE_AXIS, Feature.LP, Feature.ROI, Feature.ROI_ALIGN, Feature.INT8),
     rules=plan,
+    importer=ASSUMED,
 )

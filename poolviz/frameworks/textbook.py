@@ -3,8 +3,9 @@
 import math
 from dataclasses import replace
 
+from poolviz.frameworks import pytorch
 from poolviz.frameworks.framework import Framework
-from poolviz.frameworks.pytorch import rules as pytorch
+from poolviz.frameworks.pytorch.rules import MAXIMUM, lp_plan
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward
@@ -35,12 +36,12 @@ def plan(layer: Layer) -> Plan:
     if layer.op == "stochastic":
         layer = replace(layer, evidence=Evidence("read", "Caffe's rule"))
     axes = [windows(axis) for axis in layer.axes]
-    if layer.op == "lp":
-        return pytorch.lp_plan(layer, axes)
+    if layer.traits.has_power:
+        return lp_plan(layer, axes)
     # PyTorch's index for an empty window points at a cell outside it. Beyond PyTorch's range, say −1.
     like_pytorch = all(axis.begin == axis.end <= axis.kernel // 2 for axis in axes)
     no_winner = NoWinner.FIRST_TAP if like_pytorch else NoWinner.MINUS_ONE
-    return layer.plan(axes, maximum=replace(pytorch.MAXIMUM, no_winner=no_winner))
+    return layer.plan(axes, maximum=replace(MAXIMUM, no_winner=no_winner))
 
 
 FRAMEWORK = Framework(
@@ -58,10 +59,10 @@ FRAMEWORK = Framework(
         Feature.INT8,
         Feature.GRADIENT_CHOICE,
     ),
-    adaptive=pytorch.MAXIMUM,
+    adaptive=MAXIMUM,
     regions={
         op: each._replace(evidence=Evidence("read", "torchvision's rules"), refuses_points=None)
-        for op, each in pytorch.REGIONS.items()
+        for op, each in pytorch.FRAMEWORK.regions.items()
     },
     backward=lambda layer, forward: Backward(forward, forward),
 )

@@ -3,13 +3,14 @@
 from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
+from poolviz.plan.kinds import WINDOW_OPS
 from poolviz.plan.layer import Defaults, Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan
 from poolviz.plan.plan import Evidence, Plan
 
 
 def plan(layer: Layer) -> Plan:
-    if layer.op == "lp" and layer.power != 2:
+    if layer.traits.has_power and layer.power != 2:
         raise layer.missing("Lp pooling other than L2")
 
     def windows(axis: Axis) -> Axis:
@@ -25,13 +26,12 @@ FRAMEWORK = Framework(
     name="webnn",
     title="WebNN",
     evidence=Evidence("read", "the WebNN specification of June 2026"),
-    defaults=Defaults(
-        stride=1, ceil_mode=False, count_include_pad=False, kernel={"max": "global", "avg": "global", "lp": "global"}
-    ),
+    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False, kernel=dict.fromkeys(WINDOW_OPS, "global")),
     lacks=(
         *(Feature.SUM, Feature.ONE_AXIS, Feature.THREE_AXES, Feature.SAME, Feature.SAME_LOWER),
         *(Feature.COUNTED_PADDING, Feature.INDICES),
     ),
     has=(Feature.LP,),
+    unmodelled=(Feature.INT8,),
     rules=plan,
 )

@@ -10,18 +10,20 @@ import onnx
 from poolviz.analysis.compare.difference import find_difference
 from poolviz.analysis.explain.explanation import op_title
 from poolviz.analysis.explain.words import options_in_words
-from poolviz.errors import NotModelled, PoolingError
-from poolviz.frameworks import any_plan, framework_named
-from poolviz.models import importers, onnx_nodes
-from poolviz.models.importers import ASSUMED, IMPORTERS
+from poolviz.errors import MissingOption, NotModelled, PoolingError
+from poolviz.frameworks import FRAMEWORKS, any_plan, framework_named, with_layout
+from poolviz.frameworks.importer import ASSUMED, Imported, OnnxNode
+from poolviz.models import onnx_nodes
 from poolviz.models.onnx_file import Dims, Graph, Sizes, input_shapes, text_of, with_shapes
-from poolviz.models.onnx_nodes import Pad
+from poolviz.models.onnx_nodes import PadNode
+from poolviz.plan import rules
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import counted, listed, times
 
 ONLY_POOLING = "Only pooling was checked: other operators can differ too."
+RUNTIMES = tuple(name for name, framework in FRAMEWORKS.items() if framework.importer)
 _LEVELS = ("run", "read", "inferred")
 
 
@@ -52,7 +54,7 @@ class AuditedNode:
     input_shape: Dims | None
     output_shape: Dims | None
     layer: Options | None = field(default=None, repr=False)
-    pad: Pad | None = None
+    pad: PadNode | None = None
     findings: dict[str, Finding] = field(default_factory=dict, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
     unchecked: str = ""  # why there are no findings
@@ -60,7 +62,9 @@ class AuditedNode:
     @property
     def options(self) -> dict[str, Any]:
         """Keywords for `pool`."""
-        return self.layer.keywords() if self.layer else {}
+        if self.layer is None:
+            return {}
+        return (self.layer if self.unchecked else with_layout(self.sized_input, self.layer)).keywords()
 
     @property
     def sized_input(self) -> tuple[int, ...]:
@@ -107,7 +111,7 @@ class Audit(list[AuditedNode]):
             bool(node.unchecked) or any(f.verdict == "unknown" for f in node.findings.values()) for node in self
         )
         nodes = counted(len(self), "pooling node")
-        rest = f" {unchecked} could not be fully checked." * bool(unchecked)
+        rest = f" {unchecked} could not be fully checked." if unchecked else ""
         if faulty:
             return f"Some runtime departs from the specification in {faulty} of {nodes}.{rest}"
         return f"No difference was found in {nodes}.{rest} {ONLY_POOLING}"
@@ -131,7 +135,8 @@ class Audit(list[AuditedNode]):
 
 
 def audit_model(model: onnx.ModelProto, sizes: Sizes, targets: Sequence[str] | None = None) -> Audit:
-    names = tuple(dict.fromkeys(framework_named(name).name for name in targets or IMPORTERS))
+    """Hold each pooling node against `targets`, or else against every runtime that imports ONNX."""
+    names = tuple(dict.fromkeys(framework_named(name).name for name in targets or RUNTIMES))
     graph = with_shapes(model, sizes)
     makers = {name: node for node in graph.nodes for name in node.output}
     dynamic = [name for name in dynamic_sizes(model) if name not in sizes]
@@ -161,13 +166,11 @@ def _audited(
         options = onnx_nodes.options_of(node, graph.opset, result.sized_input[2:] or (1, 1))
         result = replace(result, layer=options)
         if before is None or not all(isinstance(size, int) for size in before[2:]):
-            raise PoolingError("Its input's size is not known." + f" Fill in {listed(dynamic)}." * bool(dynamic))
+            raise PoolingError("Its input's size is not known." + (f" Fill in {listed(dynamic)}." if dynamic else ""))
         if len(before) < 3:
             raise PoolingError(f"Its input has {len(before)} axes, and ONNX pools at least three.")
         given = frozenset(each.name for each in node.attribute)
-        imported = importers.Node(
-            options, given, graph.producer, graph.opset, result.sized_input[1], result.sized_input[2:]
-        )
+        imported = OnnxNode(options, given, graph.producer, graph.opset, result.sized_input[1], result.sized_input[2:])
         findings, notes = _findings(result.sized_input, imported, targets)
     except PoolingError as error:
         return replace(result, unchecked=f"Not checked. {error}")
@@ -178,7 +181,7 @@ def _audited(
 
 @lru_cache(maxsize=64)
 def _findings(
-    shape: tuple[int, ...], node: importers.Node, targets: tuple[str, ...]
+    shape: tuple[int, ...], node: OnnxNode, targets: tuple[str, ...]
 ) -> tuple[list[Finding], tuple[str, ...]]:
     spec, opset, notes = any_plan(shape, node.options), node.opset, []
     if isinstance(spec, Plan) and opset < onnx_nodes.FIRST_OPSET_THAT_DROPS and any(a.dropped for a in spec.axes):
@@ -192,16 +195,31 @@ def _findings(
     if node.options.aligned is False:
         notes.append("It samples half a pixel away from aligned=True, as Detectron2 has it. Before opset 16, all do.")
     findings = [_finding(shape, node, spec, target) for target in targets]
-    return findings, (*notes, *[spec.unknown] * bool(spec.unknown))
+    return findings, tuple(filter(None, (*notes, spec.unknown)))
 
 
-def _finding(shape: tuple[int, ...], node: importers.Node, spec: AnyPlan, target: str) -> Finding:
-    importer, framework = IMPORTERS.get(target, ASSUMED), framework_named(target)
+def _plan_of(shape: tuple[int, ...], imported: Imported) -> AnyPlan:
+    options = imported.options
+    try:
+        plan = any_plan(shape, options)
+    except MissingOption:
+        if options.count_include_pad is None or options.padding != ((0, 0),) * (len(shape) - 2):
+            raise
+        # With no padding, a framework that has only one divisor can still take the node.
+        plan = any_plan(shape, replace(options, count_include_pad=not options.count_include_pad))
+    if imported.drops and isinstance(plan, Plan):
+        return replace(plan, axes=tuple(map(rules.drop_last_window, plan.axes)))
+    return plan
+
+
+def _finding(shape: tuple[int, ...], node: OnnxNode, spec: AnyPlan, target: str) -> Finding:
+    framework = framework_named(target)
+    importer = framework.importer or ASSUMED
     options, evidence = replace(node.options, framework=target), importer.evidence
     try:
         imported = importer.read(node._replace(options=options))
         options = imported.options
-        plan = imported.plan(shape)
+        plan = _plan_of(shape, imported)
     except NotModelled as error:
         return Finding(target, "unknown", str(error), evidence, options)
     except PoolingError as error:
@@ -214,7 +232,7 @@ def _finding(shape: tuple[int, ...], node: importers.Node, spec: AnyPlan, target
     difference = find_difference((node.options, spec), (replace(options, framework="onnx"), plan))
     if difference is None:
         return Finding(target, "same", "", evidence, options, plan)
-    changes = f" {framework.title}'s importer {listed(imported.changes)}." * bool(imported.changes)
+    changes = f" {framework.title}'s importer {listed(imported.changes)}." if imported.changes else ""
     return Finding(
         target, "values" if is_same_shape else "shape", difference.sentence + changes, evidence, options, plan
     )

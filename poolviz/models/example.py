@@ -9,6 +9,8 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 
 def example_model() -> bytes:
+    """Build the small faulty model that the Model page offers."""
+
     def pool(kind: str, source: str, name: str, kernel: int, stride: int, **attributes: Any) -> NodeProto:
         return helper.make_node(
             kind, [source], [name], name, kernel_shape=[kernel] * 2, strides=[stride] * 2, **attributes

@@ -20,11 +20,13 @@ _FAILURES = (shape_inference.InferenceError, onnx.checker.ValidationError, Runti
 
 
 def check_length(length: int) -> None:
+    """Refuse a model file by its size in bytes, before it is read."""
     if length > MOST_BYTES:
         raise PoolingError("The model is past the limit of 1 GB. Save its weights as external data.")
 
 
 def open_model(content: bytes) -> onnx.ModelProto:
+    """Parse an ONNX file's bytes, and drop its weights."""
     check_length(len(content))
     try:
         model = onnx.ModelProto.FromString(content)

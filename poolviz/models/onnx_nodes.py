@@ -9,10 +9,11 @@ from onnx import helper, numpy_helper
 from poolviz.analysis.diagnose.spelling import in_short
 from poolviz.analysis.explain.number_text import exact
 from poolviz.errors import NotModelled, PoolingError
+from poolviz.frameworks.onnx.code import OPERATORS
 from poolviz.models.onnx_file import OWN_DOMAINS, Graph, text_of
 from poolviz.plan.options import Options, PadFill, is_sequence, one_of, quoted, read_options
 
-_OPS = {"MaxPool": "max", "AveragePool": "avg", "LpPool": "lp"}
+_OPS = {name: op for op, name in OPERATORS.items()}
 _AUTO_PADS = {"notset": None, "valid": "valid", "same_upper": "same", "same_lower": "same_lower"}
 FIRST_OPSET_THAT_DROPS = 22
 
@@ -38,7 +39,7 @@ def options_of(node: onnx.NodeProto, opset: int, spatial: tuple[int, ...]) -> Op
     if "Roi" in kind:
         return _for_boxes(kind, given, opset, spatial)
     op = _OPS[kind.removeprefix("Global")]
-    keywords = {"op": op, "framework": "onnx", "p": given.get("p", 2) if op == "lp" else None}
+    keywords = {"op": op, "framework": "onnx", "p": given.get("p", 2) if kind.endswith("LpPool") else None}
     if kind.startswith("Global"):
         return read_options(keywords | {"kernel": ["global"] * len(spatial)})
     if not is_sequence(kernel := given.get("kernel_shape")):
@@ -80,7 +81,7 @@ def _for_boxes(kind: str, given: dict[str, Any], opset: int, spatial: tuple[int,
     return read_options(keywords | {"rois": rois})
 
 
-class Pad(NamedTuple):
+class PadNode(NamedTuple):
     """A Pad node that feeds a pool. None stands for what is only known when the model runs."""
 
     name: str
@@ -91,10 +92,10 @@ class Pad(NamedTuple):
         parts = [f"padding {in_short(self.widths[2:])}"] if self.widths and self.widths[2:] else []
         if self.fill is not None:
             parts.append(f"filled by {self.fill}" if isinstance(self.fill, str) else f"filled with {exact(self.fill)}")
-        return f"The Pad node {quoted(self.name)} feeds it{': ' * bool(parts)}{', '.join(parts)}."
+        return f"The Pad node {quoted(self.name)} feeds it{': ' if parts else ''}{', '.join(parts)}."
 
 
-def pad_before(node: onnx.NodeProto, graph: Graph, makers: dict[str, onnx.NodeProto], rank: int) -> Pad | None:
+def pad_before(node: onnx.NodeProto, graph: Graph, makers: dict[str, onnx.NodeProto], rank: int) -> PadNode | None:
     maker = makers.get(node.input[0]) if node.input else None
     if maker is None or maker.op_type != "Pad":
         return None
@@ -119,6 +120,6 @@ def pad_before(node: onnx.NodeProto, graph: Graph, makers: dict[str, onnx.NodePr
         if pads is not None and axes is not None and rank:
             by_axis = {axis % rank: (int(pads[i]), int(pads[i + len(axes)])) for i, axis in enumerate(axes)}
             widths = tuple(by_axis.get(axis, (0, 0)) for axis in range(rank))
-        return Pad(name, widths, fill.get(given.get("mode", "constant")))  # type: ignore[arg-type]
+        return PadNode(name, widths, fill.get(given.get("mode", "constant")))  # type: ignore[arg-type]
     except (ValueError, TypeError, IndexError, KeyError, OverflowError):
-        return Pad(name, None, None)
+        return PadNode(name, None, None)

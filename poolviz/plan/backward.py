@@ -34,9 +34,11 @@ class Backward:
             return Backward(plan, plan)
         own = plan.cut_by(rule)
         differs = any((a.taps != b.taps).any() for a, b in zip(plan.cuts, own.cuts, strict=True))
-        return Backward(plan, own, note=f"{plan.who} clips these bins differently on the way back." * differs)
+        note = f"{plan.who} clips these bins differently on the way back." if differs else ""
+        return Backward(plan, own, note=note)
 
 
 def true_derivative(plan: AnyPlan, why: str = "") -> Backward:
+    """The backward pass that follows from the forward one. `why` says why the framework's own is not used."""
     note = f"{why} This is the true derivative of {plan.whom}'s forward pass.".strip()
     return Backward(plan, replace(plan, who="The true derivative"), note=note, is_true_derivative=True)

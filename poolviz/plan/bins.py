@@ -58,6 +58,7 @@ Rule = Callable[[Side], Cuts]
 
 
 def round_half_away(values: Floats) -> Floats:
+    """Round as C's `round` does, with halves away from zero."""
     return np.asarray(np.copysign(np.floor(np.abs(values.astype(np.float64)) + 0.5), values) + 0.0, np.float32)
 
 
@@ -115,6 +116,7 @@ def torchvision_psroi(side: Side) -> Cuts:
 
 
 def torchvision_psroi_backward(side: Side) -> Cuts:
+    """On the way back, torchvision's bins reach the map's last cell."""
     return _whole_cells(side, extra=0, limit=side.size)
 
 
@@ -127,10 +129,12 @@ def _round_then_scale(side: Side, rounded: Floats) -> Cuts:
 
 
 def rfcn(side: Side) -> Cuts:
+    """Round the box in the image, count its last pixel in, and then scale."""
     return _round_then_scale(side, round_half_away(side.edges) + np.array([0, 1], np.float32))
 
 
 def opencv_psroi(side: Side) -> Cuts:
+    """R-FCN's rule, with OpenCV's own rounding."""
     return _round_then_scale(side, _add_half_and_truncate(side.edges + np.array([0, 1], np.float32)))
 
 

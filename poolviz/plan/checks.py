@@ -49,7 +49,8 @@ def suggestion(word: object, known: Iterable[str], synonyms: Mapping[str, Sequen
     if typed in meanings:
         return f"poolviz calls it {meanings[typed]!r}."
     meanings |= {choice: choice for choice in choices}
-    close = difflib.get_close_matches(typed, meanings, n=1, cutoff=0.75)
+    as_long = [each for each in meanings if abs(len(each) - len(typed)) <= 1]  # or median would be taken for mean
+    close = difflib.get_close_matches(typed, as_long, n=1, cutoff=0.75)
     return (f"Did you mean {meanings[close[0]]!r}? " if close else "") + f"The choices are {listed(choices)}."
 
 

@@ -1,4 +1,4 @@
-"""A layer with every option settled for one input shape: what a framework's rules start from."""
+"""A layer with every option resolved for one input shape: what a framework's rules start from."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -118,8 +118,8 @@ class Layer:
             Feature.UNCOUNTED_PADDING: is_average and not self.count_include_pad,
             Feature.INDICES: self.return_indices,
             Feature.PADS_VECTOR: options.pads_vector,
-            Feature.LP: self.op == "lp",
-            Feature.STOCHASTIC: self.op == "stochastic",
+            Feature.LP: self.traits.has_power,
+            Feature.STOCHASTIC: self.traits.is_random,
             Feature.ADAPTIVE: self.is_adaptive,
             Feature.DIVISOR_OVERRIDE: options.divisor_override,
             Feature.INT8: any(getattr(options, name) is not None for name in INT8_OPTIONS),
@@ -132,7 +132,7 @@ class Layer:
 
     @property
     def power(self) -> float:
-        return self.options.p or (2.0 if self.op == "lp" else 1.0)
+        return self.options.p or (2.0 if self.traits.has_power else 1.0)
 
     @property
     def quantised(self) -> Quantised | None:
@@ -174,18 +174,21 @@ class Layer:
 
 
 def no_window_fits(axis: Axis, cell: str) -> str:
+    """Say that an axis is too short for its kernel. `cell` is what the axis counts, such as a row."""
     padded = axis.size + axis.begin + axis.end
     room = f"{counted(padded, cell)}{' with its padding' if padded != axis.input_size else ''}"
     return f"No window fits: the kernel spans {counted(axis.span, cell)}, but the input has only {room}."
 
 
 def layout_of(shape: tuple[int, ...], options: Options) -> Layout:
+    """Which axes of `shape` the options take for batch, channels and space."""
     sizes = (1, 1) if options.is_regions else options.output_size if options.is_adaptive else options.kernel
     kernel_axes = len(sizes) if isinstance(sizes, tuple) else None
     return read_layout(shape, kernel_axes, options.layout == "channels_last")
 
 
 def each_axis(name: str, value: T | tuple[T, ...], layout: Layout) -> tuple[T, ...]:
+    """The option `name` with one entry for each spatial axis."""
     rank = len(layout.spatial)
     if not isinstance(value, tuple):
         return (value,) * rank
@@ -199,6 +202,7 @@ def each_axis(name: str, value: T | tuple[T, ...], layout: Layout) -> tuple[T, .
 
 
 def explicit_padding(options: Options, layout: Layout) -> tuple[tuple[int, int], ...]:
+    """The padding at the begin and end of each axis, which is 0 for VALID and SAME."""
     if isinstance(options.padding, tuple):
         return each_axis("padding", options.padding, layout)
     amount = options.padding if isinstance(options.padding, int) else 0
@@ -208,11 +212,11 @@ def explicit_padding(options: Options, layout: Layout) -> tuple[tuple[int, int],
 def check_kind(options: Options, return_indices: bool) -> None:
     if misfits := options.misfits():
         raise PoolingError(next(iter(misfits.values())))
-    if return_indices and options.op not in ("max", "roi") and options.seed is None:
+    if return_indices and not options.traits.is_max and options.seed is None:
         raise PoolingError(f"Only a max, an ROI pool and a seeded stochastic pool have indices: op is {options.op!r}.")
 
 
-def settle(
+def resolve_defaults(
     layout: Layout, options: Options, return_indices: bool, defaults: Defaults, who: str, evidence: Evidence
 ) -> Layer:
     """Give each option that was left out the framework's default, and note that."""
@@ -255,7 +259,7 @@ def settle(
         layer = layer.noting(f"{{who}} by default {listed(own)}.")
     if assumed := {name: phrase for name, phrase in taken.items() if name in defaults.assumed}:
         layer = layer.noting(f"{{who}} has no default {listed(assumed, 'or')}, so here it {listed(assumed.values())}.")
-    if options.op == "lp" and options.p is None:
+    if options.traits.has_power and options.p is None:
         layer = layer.noting("p is left out, so it is 2.")
     if options.divisor_override:
         layer = layer.noting(f"divisor_override makes every window divide by {options.divisor_override}.")

@@ -25,7 +25,8 @@ class Layout:
         return self.shape_with(self.spatial)
 
     def shape_with(self, spatial: tuple[int, ...]) -> tuple[int, ...]:
-        batch, channels = (self.batch,) * (self.outer_axes == 2), (self.channels,) * (self.outer_axes > 0)
+        batch = (self.batch,) if self.outer_axes == 2 else ()
+        channels = (self.channels,) if self.outer_axes else ()
         return batch + spatial + channels if self.channels_last else batch + channels + spatial
 
     def planes(self, array: Array) -> Array:
@@ -38,7 +39,7 @@ class Layout:
 
 
 def read_layout(shape: tuple[int, ...], kernel_axes: int | None, channels_last: bool) -> Layout:
-    """`kernel_axes` is the length of a kernel given for each axis, which settles a 3-D shape."""
+    """Read a shape as batch, channels and space. For a 3-D shape, the number of entries in the kernel decides."""
     if not 1 <= len(shape) <= 5:
         raise PoolingError(
             f"The input has {len(shape)} axes. Pooling takes one plane, or batch, channels "
@@ -51,7 +52,7 @@ def read_layout(shape: tuple[int, ...], kernel_axes: int | None, channels_last: 
             f"{planes}. Give a kernel for each axis: kernel=(2,) for signals, kernel=(2, 2) for planes, "
             "or kernel=(2, 2, 2) for one volume."
         )
-    outer = 3 - kernel_axes if len(shape) == 3 and kernel_axes else 2 * (len(shape) > 3)
+    outer = 3 - kernel_axes if len(shape) == 3 and kernel_axes else 2 if len(shape) > 3 else 0
     if outer == 0:
         layout = Layout(1, 1, shape, 0)
     else:

@@ -28,6 +28,7 @@ def read_sizes(name: str, text: str) -> object:
 
 
 def read_flag(name: str, text: str) -> object:
+    """Read true or false. Other text is returned for the option's check to refuse."""
     return _FLAGS.get(text.lower(), text)
 
 

@@ -101,6 +101,7 @@ AnyPlan = Plan | RegionPlan
 
 
 def plan_regions(layout: Layout, options: Options, return_indices: bool, rules: RegionRules, who: str) -> RegionPlan:
+    """Cut a layer's boxes into bins by the `rules` of the framework `who`."""
     boxes, bins = checked_regions(
         layout, replace(options, output_size=options.output_size or rules.output_size), return_indices
     )

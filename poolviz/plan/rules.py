@@ -23,10 +23,11 @@ class Quotient(NamedTuple):
         places = max(2, len(str(self.bottom)))  # enough that a remainder never shows as .00
         scaled, rest = divmod(abs(self.top) * 10**places, self.bottom)
         digits = f"{scaled // 10**places}.{scaled % 10**places:0{places}}"
-        return "−" * (self.top < 0) + (f"{digits}…" if rest else digits.rstrip("0").rstrip("."))
+        return ("−" if self.top < 0 else "") + (f"{digits}…" if rest else digits.rstrip("0").rstrip("."))
 
 
 def ceil_div(top: int, bottom: int) -> int:
+    """Divide whole numbers, rounding up."""
     return -(-top // bottom)
 
 
@@ -61,6 +62,7 @@ def fill_padding(axis: Axis, before: int, after: int) -> Axis:
 
 
 def count_windows(axis: Axis, ceil: bool) -> Axis:
+    """Count the windows that fit the padded axis, rounding down or up."""
     room = axis.size + axis.begin + axis.end - axis.span
     count = (ceil_div(room, axis.stride) if ceil else room // axis.stride) + 1
     pads = "".join(f" {'−' if pad < 0 else '+'} {abs(pad)}" for pad in (axis.begin, axis.end))
@@ -167,14 +169,17 @@ def set_count(axis: Axis, count: int, why: str) -> Axis:
 
 
 def divide_by(axis: Axis, include_padding: bool, counted: Divisor = Divisor.PADDED) -> Axis:
+    """Choose what an average's divisor counts: the cells that `counted` names, or only those of the input."""
     return replace(axis, divisor=counted if include_padding else Divisor.INPUT)
 
 
 def require_padding_below_kernel(axis: Axis, who: str) -> None:
+    """Refuse padding that a whole window could lie in."""
     if (pad := max(axis.begin, axis.end)) >= axis.kernel:
         raise PoolingError(f"{who} needs padding smaller than the kernel: {pad} is not below {axis.kernel}.")
 
 
 def require_plain_global(axis: Axis, who: str) -> None:
+    """Refuse a stride or padding on a global axis."""
     if axis.is_global and (axis.stride != 1 or axis.begin or axis.end):
         raise PoolingError(f"{who} needs stride 1 and no padding on a global axis.")

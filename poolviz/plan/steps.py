@@ -23,6 +23,7 @@ class Step(NamedTuple):
 
 
 def step(rule: str, template: str, **values: object) -> Step:
+    """A step of a derivation, from its rule's name, its sentence and its numbers."""
     return Step(rule, template, tuple(values.items()))
 
 
@@ -36,13 +37,16 @@ class _Whole(NamedTuple):
 
 
 def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in 1 row or 2 rows."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def times(sizes: Iterable[object]) -> str:
+    """Sizes as a reader sees them, as in 3 × 224 × 224."""
     return " × ".join(map(str, sizes))
 
 
 def listed(items: Iterable[object], conjunction: str = "and") -> str:
+    """Items as a sentence lists them: a, b and c."""
     *rest, last = [*map(str, items)] or [""]
     return f"{', '.join(rest)} {conjunction} {last}" if rest else last

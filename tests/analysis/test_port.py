@@ -1,40 +1,36 @@
-"""`make conformance` runs ports in the real targets. Here, a recipe runs in NumPy around the target's rules."""
+"""Ports to ONNX are run here in ONNX Runtime. The rest are held against code that the real targets have run."""
 
 import ast
+import random
 
-import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
 import poolviz
-from conformance.ports import MAIN_TARGETS, layers
-from poolviz.analysis.port import dialects
-from poolviz.frameworks.script import Body
+from conformance import worker
+from conformance.judging import fault
+from conformance.ports import jobs_for, layers
+from poolviz.analysis.port.port import TARGETS
+from tests.recordings import STALE, real_answer, rows, unpack
 
 STEM = {"kernel": 3, "stride": 2, "padding": 1}
 
 
-@pytest.mark.parametrize("target", MAIN_TARGETS)
-def test_random_layers_give_the_sources_numbers(target, monkeypatch):
-    class Modelled(dialects.NumPy):
-        def pool(self, layer):
-            self.assign(
-                f"modelled(x, **{layer.options.keywords() | {'framework': target, 'layout': 'channels_first'}})"
-            )
+def test_ports_to_onnx_run_and_give_the_sources_numbers():
+    jobs, declined = jobs_for("onnx", layers(150, seed=1), random.Random(1))
+    assert not declined
+    for x, case, port, expected in jobs:
+        assert not fault(x, expected, worker.answer({"code": port.code, "x": x})), case
 
-        def body(self):
-            return Body("from poolviz import pool as modelled", [*self.lines, "y = x"])
 
-    for x, case in layers(120, seed=0):
-        real = ast.parse(poolviz.port(x.shape, **case, to=target).code)
-        assert "poolviz" not in ast.unparse(real)
-        with monkeypatch.context() as patch:
-            patch.setitem(dialects.DIALECTS, target, Modelled)
-            # With −inf for padding, a whole window can be −inf. The recipe overwrites those.
-            patch.setattr(poolviz.engines.forward, "_refuse_unknown_results", lambda plan, output: None)
-            exec(poolviz.port(x.shape, **case, to=target).code, scope := {"__name__": "port"})
-            with np.errstate(all="ignore"):
-                assert_allclose(scope["pool"](x), poolviz.pool(x, **case), 1e-5, 1e-4, err_msg=str(case))
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_port_is_what_the_target_ran_and_gave_the_sources_numbers(target):
+    recorded = rows(f"ports/{target}")
+    assert len(recorded) > 20
+    for row in recorded:
+        x, case = unpack(row["x"]), row["case"]
+        code = poolviz.port(x.shape, **case, to=target).code
+        assert ast.dump(ast.parse(code)) == ast.dump(ast.parse(row["code"])), STALE
+        assert not fault(x, poolviz.pool(x, **case), real_answer(row)), case
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,37 @@
-"""`make conformance` runs this code in the real frameworks. Here it need only be well formed."""
+"""Generated code is run here in ONNX Runtime. The rest is held against code that the real frameworks have run."""
 
 import ast
 
-from hypothesis import assume, given
-from hypothesis import strategies as st
+import pytest
 
-from poolviz import PoolingError
-from poolviz.frameworks.native import SPELLINGS, native_code
-from poolviz.plan.options import read_options
-from tests.strategies import layers
+import poolviz
+from conformance import worker
+from conformance.generators import code_for, jobs_for
+from conformance.judging import fault
+from poolviz.frameworks.native import GENERATORS
+from tests.recordings import STALE, real_answer, rows, unpack
 
 
-@given(layers(ops=("max", "avg")), st.sampled_from(list(SPELLINGS)))
-def test_native_code_defines_pool_and_needs_no_poolviz(layer, spelling):
-    x, options = layer
-    try:
-        code = native_code(spelling, x.shape, read_options(options))
-    except PoolingError:
-        assume(False)
-    assert [node.name for node in ast.parse(code).body if isinstance(node, ast.FunctionDef)] == ["pool"]
-    assert "poolviz" not in code
+def test_onnx_code_runs_and_gives_the_modelled_answer():
+    for x, case, code, expected in jobs_for("onnxruntime", 200, seed=1)[0]:
+        assert not fault(x, expected, worker.answer({"code": code, "x": x})), case
+
+
+@pytest.mark.parametrize("name", GENERATORS)
+def test_the_code_is_what_the_framework_ran_and_the_answer_is_what_it_gave(name):
+    recorded = rows(f"code/{name}")
+    assert len(recorded) > 100
+    for row in recorded:
+        x, case = unpack(row["x"]), row["case"]
+        assert ast.dump(ast.parse(code_for(name, x.shape, case))) == ast.dump(ast.parse(row["code"])), STALE
+        try:
+            ours = poolviz.pool(x, **case)
+        except poolviz.PoolingError as error:
+            assert not isinstance(error, poolviz.NotModelled), case
+            ours = error
+        assert not fault(x, ours, real_answer(row)), case
+
+
+def test_no_code_leaves_out_an_option_that_is_not_modelled():
+    with pytest.raises(poolviz.NotModelled, match="dilation"):
+        code_for("keras", (5, 5), {"op": "max", "kernel": 2, "dilation": 2})

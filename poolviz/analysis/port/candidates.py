@@ -17,8 +17,8 @@ from poolviz.plan.plan import Plan
 MOST_GATHERED = 20_000  # cells along one axis, each of which is a number in the code
 
 
-def heads(source: Plan, given: Options) -> Iterator[Recipe]:
-    """The plainest first."""
+def candidates(source: Plan, given: Options) -> Iterator[Recipe]:
+    """The beginnings of recipes for a layer, the plainest first."""
     axes, neutral = source.axes, -math.inf if source.op == "max" else 0.0
     window = {name: tuple(getattr(axis, name) for axis in axes) for name in ("kernel", "stride", "dilation")}
     declared = tuple((max(axis.begin, 0), max(axis.end, 0)) for axis in axes)
@@ -30,14 +30,14 @@ def heads(source: Plan, given: Options) -> Iterator[Recipe]:
         whole = tuple((a + c, b + d) for (a, b), (c, d) in zip(fill.widths, declared, strict=True))
         yield from _pools(Recipe(), source, given, window, _paddings(given, whole, whole))
     start = Recipe(fill=fill)
-    if source.counts == (1,) * len(axes) and source.op != "lp":
+    if source.counts == (1,) * len(axes) and not source.traits.has_power:
         yield from _pools(start, source, given, {"kernel": ("global",) * len(axes)}, [None])
     if given.is_adaptive:
         yield Recipe(pool=read_options({"op": source.op, "output_size": source.counts}))
     yield from _pools(start, source, given, window, paddings)
     for widths in dict.fromkeys((declared, needed)):
         pad = Pad(widths, neutral) if any(map(any, widths)) else None
-        yield from _pools(replace(start, skip=skip * any(skip), pad=pad), source, given, window, [None])
+        yield from _pools(replace(start, skip=skip if any(skip) else (), pad=pad), source, given, window, [None])
     yield from _gathering(start, source, given)
 
 
@@ -55,11 +55,11 @@ def _pools(
     if source.scale.numerator in (1, -1) and not source.divides:
         averages += [{"op": "avg", "divisor_override": int(1 / source.scale)}, {"op": "sum"}]
     ways = [(start, each) for each in averages]
-    if source.op == "lp":
+    if source.traits.has_power:
         absolute = takes_absolute(source)
-        own = [(replace(start, absolute=each), {"op": "lp", "p": source.power}) for each in (False, absolute)]
+        own = [(replace(start, absolute=each), {"op": source.op, "p": source.power}) for each in (False, absolute)]
         ways = own + [(replace(start, absolute=absolute, power=source.power), each) for each in averages]
-    elif source.op in ("max", "stochastic"):
+    elif not source.traits.adds:
         ways = [(start, {"op": source.op, "seed": given.seed})]
     for (head, kind), padding, ceil in itertools.product(ways, paddings, (False, True)):
         if "global" not in window["kernel"] or not (ceil or kind.get("divisor_override")):

@@ -10,12 +10,12 @@ from typing import Any
 from poolviz.analysis.compare.boxes import differing_bins
 from poolviz.analysis.compare.difference import find_difference
 from poolviz.analysis.compare.limits import check_limits
-from poolviz.analysis.port.candidates import MOST_GATHERED, heads
-from poolviz.analysis.port.dialects import DIALECTS, write
+from poolviz.analysis.port.candidates import MOST_GATHERED, candidates
+from poolviz.analysis.port.code import write
 from poolviz.analysis.port.proof import plan_in, pooled_layout, proved
 from poolviz.analysis.port.recipe import Recipe
 from poolviz.errors import MissingOption, NotModelled, PoolingError
-from poolviz.frameworks import any_plan, framework_named
+from poolviz.frameworks import FRAMEWORKS, SYNONYMS, any_plan, framework_named
 from poolviz.frameworks.native import native_code
 from poolviz.frameworks.script import framed
 from poolviz.plan.axis import AdaptiveAxis
@@ -24,11 +24,9 @@ from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
 from poolviz.plan.steps import listed, times
 
-TARGETS = tuple(DIALECTS)
+_TARGETS = {name: framework.port_target for name, framework in FRAMEWORKS.items() if framework.port_target}
+TARGETS = tuple(_TARGETS)
 MOST_SIZES = 600  # to prove a recipe for, of which each takes a fraction of a millisecond
-_RUNS_IN = {"onnx": "onnxruntime"}  # the specification has no code, so a port must be right by both sets of rules
-_FIXES_ITS_SHAPE = ("caffe",)
-_SPELLS_OUT_GLOBAL = ("openvino",)
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +69,8 @@ class Port:
 
 
 def find_port(shape: tuple[int, ...], options: Options, to: str) -> Port:
-    target, source = one_of("to", to, TARGETS), any_plan(shape, options)
+    """The shortest proved port of a layer to the framework `to`. Raises `PoolingError` if there is none."""
+    target, source = one_of("to", to, TARGETS, SYNONYMS), any_plan(shape, options)
     if source.unknown:
         raise NotModelled(source.unknown)
     check_limits(source)
@@ -91,32 +90,35 @@ def find_port(shape: tuple[int, ...], options: Options, to: str) -> Port:
 
 def _whole(head: Recipe, source: Plan, target: str) -> Recipe | None:
     recipe = proved(head, source, target)
-    return recipe if not recipe or target not in _RUNS_IN or recipe == proved(head, source, _RUNS_IN[target]) else None
+    runtime = _TARGETS[target].runs_in
+    return recipe if not recipe or not runtime or recipe == proved(head, source, runtime) else None
 
 
 def _recipes(source: Plan, options: Options, target: str) -> Iterator[tuple[Recipe, str]]:
     shortest = math.inf
-    for head in dict.fromkeys(heads(source, options)):
+    for head in dict.fromkeys(candidates(source, options)):
         if head.length <= shortest and (recipe := _whole(head, source, target)):
             with suppress(MissingOption):  # the framework has it, but its Python interface does not
                 layer = framework_named(target).layer(pooled_layout(head, source.layout), _tidied(recipe, target))
-                yield recipe, framed(write(recipe, layer, source.counts, target), source.layout, source.layout)
+                generator = FRAMEWORKS[_TARGETS[target].runs_in or target].generators[0]
+                body = write(recipe, layer, source.counts, _TARGETS[target].writer(layer.rank, generator.windows))
+                yield recipe, framed(body, source.layout, source.layout)
                 shortest = min(shortest, recipe.length)
 
 
 def _tidied(recipe: Recipe, target: str) -> Options:
-    """Without the options that only repeat a default."""
+    """The recipe's pool, without the options that only repeat a default."""
     defaults, options = framework_named(target).defaults, recipe.pool
-    repeated = ["ceil_mode"] * (options.ceil_mode == defaults.ceil_mode)
-    repeated += ["count_include_pad"] * (options.count_include_pad == defaults.count_include_pad and target != "mnn")
-    return replace(options, **dict.fromkeys(repeated))  # type: ignore[arg-type]
+    if options.ceil_mode == defaults.ceil_mode:
+        options = replace(options, ceil_mode=None)
+    if options.count_include_pad == defaults.count_include_pad and defaults.counts_padding is None:
+        options = replace(options, count_include_pad=None)
+    return options
 
 
 def _holds_for_every_size(recipe: Recipe, source: Plan, options: Options, target: str) -> bool:
     """One more stride of input is one more inner window, so a few strides past the padded kernel settle all sizes."""
-    if any(recipe.gather) or any(recipe.factors) or recipe.patches or target in _FIXES_ITS_SHAPE:
-        return False
-    if recipe.pool.kernel == ("global",) * len(source.axes) and target in _SPELLS_OUT_GLOBAL:
+    if any(recipe.gather) or any(recipe.factors) or recipe.patches or _TARGETS[target].fixes_size(recipe.pool):
         return False
     ranges: list[range | tuple[int, ...]] = []
     for axis in source.axes:
@@ -156,7 +158,7 @@ def _why_none(source: Plan, options: Options, target: str) -> str:
 
 def _for_boxes(source: RegionPlan, options: Options, target: str) -> Port:
     """Only the plain parameters: bins cannot be padded or cropped into others."""
-    shape, name, title = source.layout.shape, _RUNS_IN.get(target, target), framework_named(target).title
+    shape, name, title = source.layout.shape, _TARGETS[target].runs_in or target, framework_named(target).title
     aligned = source.sides[0].aligned if source.op == "roi_align" else None
     theirs = replace(options, framework=name, aligned=aligned, output_size=source.counts)
     try:

@@ -22,7 +22,7 @@ _FLOAT32 = np.dtype(np.float32)
 
 
 def pooled_layout(head: Recipe, source: Layout) -> Layout:
-    """Of what the recipe's pool is given."""
+    """The layout of the array that reaches the recipe's pool."""
     sizes = []
     for number, size in enumerate(source.spatial):
         size += sum(sum(pad.widths[number]) for pad in (head.fill, head.pad) if pad) - (head.skip or (0,) * 3)[number]
@@ -48,7 +48,7 @@ def proved(head: Recipe, source: Plan, target: str) -> Recipe | None:
     if head == Recipe(pool=head.pool) and are_same(source, plan):
         return head
     fills = tuple(axis.fill for axis in source.axes) if source.fill is not None else None
-    if (head.fill and head.fill.widths) != fills or not _has_the_same_curve(head, source, plan):
+    if (head.fill and head.fill.widths) != fills or not _has_the_same_power(head, source, plan):
         return None
     found = [_axis_factors(head, source, plan, number) for number in range(len(plan.axes))]
     runs = [each for each in found if each]
@@ -61,18 +61,19 @@ def proved(head: Recipe, source: Plan, target: str) -> Recipe | None:
         own = tuple((factor if isinstance(factor, str) else factor / usual, count) for factor, count in each)
         scale *= usual
         factors.append(None if all(factor == 1 for factor, _ in own) else own)
-    if plan.op == "lp" and (scale != 1 or any(factors)):  # the root has been taken
+    if plan.traits.has_power and (scale != 1 or any(factors)):  # the root has been taken
         return None
     crop = tuple(theirs - ours for theirs, ours in zip(plan.counts, source.counts, strict=True))
     patches = _patches(source) if source.op == "max" else ()
-    return replace(head, crop=crop * any(crop), scale=scale, factors=tuple(factors) * any(factors), patches=patches)
+    head = replace(head, crop=crop if any(crop) else (), factors=tuple(factors) if any(factors) else ())
+    return replace(head, scale=scale, patches=patches)
 
 
 def takes_absolute(plan: Plan) -> bool:
-    return plan.op == "lp" and plan.absolute and plan.power % 2 != 0
+    return plan.traits.has_power and plan.absolute and plan.power % 2 != 0
 
 
-def _has_the_same_curve(head: Recipe, source: Plan, plan: Plan) -> bool:
+def _has_the_same_power(head: Recipe, source: Plan, plan: Plan) -> bool:
     if source.op == "stochastic" or source.quantised or (source.op == "max") != (plan.op == "max"):
         return False
     return head.power * plan.power == source.power and takes_absolute(source) == (head.absolute or takes_absolute(plan))

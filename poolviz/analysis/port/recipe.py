@@ -70,7 +70,7 @@ class Recipe:
 
     @property
     def length(self) -> int:
-        return len(self.steps) + 2 * any(self.gather)  # a gather copies the input several times over
+        return len(self.steps) + (2 if any(self.gather) else 0)  # a gather copies the input several times over
 
 
 def _padding(pad: Pad | None) -> str:

@@ -16,7 +16,7 @@ def prototxt(layer: Layer) -> str:
     if not layer.ceil_mode:
         fields.append("round_mode: FLOOR  # newer than release 1.0")
     dims = " ".join(f"dim: {size}" for size in pooled_shape(layer))
-    tops = 'top: "y"' + ' top: "indices"' * layer.return_indices
+    tops = 'top: "y" top: "indices"' if layer.return_indices else 'top: "y"'
     return "\n".join(
         [
             f'layer {{ name: "x" type: "Input" top: "x" input_param {{ shape {{ {dims} }} }} }}',
@@ -32,11 +32,12 @@ def prototxt(layer: Layer) -> str:
 
 def net(layer: Layer) -> Body:
     lines = [
-        *["caffe.set_mode_gpu()  # the CPU has no stochastic pooling"] * (layer.op == "stochastic"),
         f'prototxt = """\n{prototxt(layer)}\n"""',
         "with tempfile.NamedTemporaryFile('w') as file:",
         "    print(prototxt, file=file, flush=True)",
         f"    outputs = caffe.Net(file.name, caffe.{'TEST' if layer.options.seed is None else 'TRAIN'}).forward(x=x)",
         "y, indices = outputs['y'], outputs['indices']" if layer.return_indices else "y = outputs['y']",
     ]
+    if layer.traits.is_random:
+        lines.insert(0, "caffe.set_mode_gpu()  # the CPU has no stochastic pooling")
     return Body("import tempfile\nimport caffe", lines)

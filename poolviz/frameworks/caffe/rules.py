@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-from poolviz.frameworks.framework import Framework
-from poolviz.plan import bins, rules
+from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward, true_derivative
-from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.layer import Layer
 from poolviz.plan.maximum import LOWEST_FLOAT32, MaxRule, Nan
 from poolviz.plan.plan import Evidence, Plan
-from poolviz.plan.regions import RegionRules
 
 
 def plan(layer: Layer) -> Plan:
@@ -34,30 +32,3 @@ def backward(layer: Layer, forward: Plan) -> Backward:
     if layer.op == "stochastic" and layer.options.seed is None:
         return true_derivative(forward, "Caffe has no backward pass for the test-time form.")
     return Backward(forward, forward)
-
-
-_FAST_RCNN = Evidence("read", "the roi_pooling_layer.cu of Fast R-CNN's Caffe")
-_RFCN = Evidence("read", "the psroi_pooling_layer.cu of R-FCN's Caffe")
-FRAMEWORK = Framework(
-    name="caffe",
-    title="Caffe",
-    evidence=Evidence("run", "Caffe 1.0"),
-    defaults=Defaults(stride=1, ceil_mode=True, count_include_pad=True),
-    lacks=(
-        Feature.SUM,
-        Feature.ONE_AXIS,
-        Feature.THREE_AXES,
-        Feature.DILATION,
-        Feature.SAME,
-        Feature.SAME_LOWER,
-        Feature.UNEVEN_PADDING,
-        Feature.UNCOUNTED_PADDING,
-    ),
-    has=(Feature.STOCHASTIC,),
-    rules=plan,
-    regions={
-        "roi": RegionRules(bins.fast_rcnn, _FAST_RCNN, backward=bins.fast_rcnn_backward),
-        "psroi": RegionRules(bins.rfcn, _RFCN, backward=bins.rfcn, is_square=True),
-    },
-    backward=backward,
-)

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from poolviz.frameworks import coreml
+from poolviz.frameworks import coreml, mnn
 from poolviz.frameworks.lowering import lowering, staged
-from poolviz.frameworks.mnn import rules as mnn
+from poolviz.frameworks.mnn.rules import has_pads_vector, is_global
 from poolviz.plan import rules
 from poolviz.plan.layer import Layer
 from poolviz.plan.plan import Evidence, Plan
@@ -17,14 +17,14 @@ def lower(layer: Layer, host: Plan) -> Plan:
         raise layer.missing("indices: it builds only the first output")
     stages, mode = [], layer.padding
     # Upstream tests padX alone, so padding only the height is lost.
-    pads_first = mode == "explicit" and (mnn.has_pads_vector(layer.options) or layer.axes[1].begin > 0)
+    pads_first = mode == "explicit" and (has_pads_vector(layer.options) or layer.axes[1].begin > 0)
     target = replace(layer, count_include_pad=False, ceil_mode=mode == "explicit" and not pads_first)
     if pads_first and layer.is_padded:
         stages.append(_padding_stage(layer))
         target = replace(target, fill=0.0, axes=tuple(rules.fill_padding(a, a.begin, a.end) for a in layer.axes))
     else:
         target = replace(target, axes=tuple(replace(axis, begin=0, end=0) for axis in layer.axes))
-    if mnn.is_global(layer):  # Core ML takes the kernel from the padded input
+    if is_global(layer):  # Core ML takes the kernel from the padded input
         target = replace(target, padding="valid", axes=tuple(replace(a, kernel=a.size) for a in target.axes))
     kind = (
         "includeLastPixel, which rounds up"

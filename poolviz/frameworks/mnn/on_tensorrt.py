@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from poolviz.frameworks import tensorrt
+from poolviz.frameworks import mnn, tensorrt
 from poolviz.frameworks.lowering import lowering, staged
-from poolviz.frameworks.mnn import rules as mnn
+from poolviz.frameworks.mnn.rules import has_pads_vector, is_global
 from poolviz.plan.layer import Layer
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.stages import Stage
@@ -14,11 +14,11 @@ from poolviz.plan.steps import listed, step
 def lower(layer: Layer, host: Plan) -> Plan:
     if layer.return_indices:
         raise layer.missing("indices: it builds only the first output")
-    axes, ignored = layer.axes, ["ceilModel", *["countType"] * (layer.op == "avg")]
-    if mnn.has_pads_vector(layer.options):
+    axes, ignored = layer.axes, ["ceilModel", "countType"] if layer.op == "avg" else ["ceilModel"]
+    if has_pads_vector(layer.options):
         axes = tuple(replace(axis, begin=0, end=0) for axis in axes)
         ignored.append("the pads vector")
-    if mnn.is_global(layer):
+    if is_global(layer):
         axes = tuple(replace(axis, stride=axis.size) for axis in axes)
     target, is_caffe = replace(layer, axes=axes, ceil_mode=False, count_include_pad=False), layer.padding == "explicit"
     text = "MNN's {own} becomes TensorRT's {mode}. It does not pass on {ignored}."

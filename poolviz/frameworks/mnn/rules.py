@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from poolviz.errors import NotModelled
-from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis, Divisor
 from poolviz.plan.backward import Backward, Ties
-from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.layer import Layer
 from poolviz.plan.maximum import MaxRule, Nan, NoWinner
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
@@ -25,7 +24,7 @@ def is_global(layer: Layer) -> bool:
     return all(axis.is_global for axis in layer.axes) and layer.fill is None
 
 
-def _counts_padding(options: Options) -> bool:
+def counts_padding(options: Options) -> bool:
     return not isinstance(options.padding, str) and not has_pads_vector(options)
 
 
@@ -69,14 +68,14 @@ def backward(layer: Layer, forward: Plan) -> Backward:
     own = replace(forward, axes=axes, who=who, evidence=Evidence("read", source))
     if is_legacy:
         note = "For SAME, it works out the padding from the input's length, not the output's."
-        return Backward(forward, own, Ties.FIRST_AT_LEAST, note=note * layer.is_same)
+        return Backward(forward, own, Ties.FIRST_AT_LEAST, note=note if layer.is_same else "")
     if layer.op != "max":
         return Backward(forward, own)
     if any(axis.stop(axis.count - 1) + axis.begin > axis.size for axis in axes):
         raise NotModelled(f"{who} scatters a max's gradient with no padding offset, and here writes out of range.")
     shift = tuple(axis.begin for axis in axes)
-    note = "It finds the winners with the padding's offset, but scatters without it, so each gradient is shifted."
-    return Backward(forward, own, Ties.ALL_AT_LEAST, shift, note=note * any(shift))
+    note = "It finds each max with the padding's offset, but scatters without it, so each gradient is shifted."
+    return Backward(forward, own, Ties.ALL_AT_LEAST, shift, note=note if any(shift) else "")
 
 
 def is_beyond_python(layer: Layer) -> bool:
@@ -84,16 +83,3 @@ def is_beyond_python(layer: Layer) -> bool:
     is_caffe = layer.padding == "explicit"
     other_count = layer.op == "avg" and layer.count_include_pad != is_caffe
     return layer.return_indices or has_pads_vector(layer.options) or other_count or (is_caffe and not layer.ceil_mode)
-
-
-FRAMEWORK = Framework(
-    name="mnn",
-    title="MNN",
-    evidence=Evidence("run", "MNN 3.6.1"),
-    defaults=Defaults(1, ceil_mode=True, count_include_pad=True, assumed=("stride",), counts_padding=_counts_padding),
-    lacks=(Feature.SUM, Feature.ONE_AXIS, Feature.THREE_AXES, Feature.DILATION, Feature.SAME_LOWER),
-    has=(Feature.PADS_VECTOR, Feature.GRADIENT_CHOICE),
-    unmodelled=(Feature.INT8, Feature.ROI, Feature.ROI_ALIGN),
-    rules=plan,
-    backward=backward,
-)

@@ -3,10 +3,9 @@
 from typing import Any
 
 from poolviz.errors import NotModelled
-from poolviz.frameworks.framework import Framework
 from poolviz.plan import bins, rules
 from poolviz.plan.axis import Axis
-from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan, Numbering
 from poolviz.plan.options import Op
 from poolviz.plan.plan import Evidence, Plan
@@ -35,7 +34,7 @@ def plan(layer: Layer) -> Plan:
     )
     is_clamped = layer.is_same and any(a.start(a.count - 1) + a.span < a.size for a in result.axes)
     result = result.inferred_if(is_clamped, "the ONNX specification, whose SAME formula goes negative here")
-    return result if layer.uses(Feature.COUNTED_PADDING) or layer.op == "lp" else result.unknown_if_empty()
+    return result if layer.uses(Feature.COUNTED_PADDING) or layer.traits.has_power else result.unknown_if_empty()
 
 
 def require_whole_power(layer: Layer) -> None:
@@ -49,16 +48,3 @@ def region_rules(roi: Evidence, roi_align: Evidence, **more: Any) -> dict[Op, Re
         "roi": RegionRules(bins.fast_rcnn, roi, skips_nan=False),
         "roi_align": RegionRules(bins.sample_points, roi_align, aligned=True, output_size=1, **more),
     }
-
-
-_SPECIFICATION = Evidence("read", "the ONNX specification, opset 22")
-FRAMEWORK = Framework(
-    name="onnx",
-    title="ONNX",
-    evidence=_SPECIFICATION,
-    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
-    lacks=(Feature.SUM,),
-    has=(Feature.LP,),
-    rules=plan,
-    regions=region_rules(Evidence("inferred", "ONNX Runtime, as the specification gives no rounding"), _SPECIFICATION),
-)

@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from poolviz.errors import NotModelled
-from poolviz.frameworks.framework import Framework
 from poolviz.frameworks.onnx import rules as onnx
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
-from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan, NoWinner, Numbering
-from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.plan import Plan
 
 
 def suits_blocked_code(rank: int, channels: int) -> bool:
@@ -49,10 +48,10 @@ def plan(layer: Layer) -> Plan:
         maximum = MaxRule("unknown", Nan.UNKNOWN)
     onnx.require_whole_power(layer)
     result = layer.plan(map(windows, layer.axes), maximum=maximum, absolute=True)
-    return replace(result, unknown=_doubt_about_average(layer, result, may_be_blocked)) if layer.op == "avg" else result
+    return replace(result, unknown=_why_unknown(layer, result, may_be_blocked)) if layer.op == "avg" else result
 
 
-def _doubt_about_average(layer: Layer, result: Plan, may_be_blocked: bool) -> str:
+def _why_unknown(layer: Layer, result: Plan, may_be_blocked: bool) -> str:
     if any(axis.end < 0 and axis.has_overhang() for axis in result.axes):
         return "A window reaches past a negative SAME padding, where ONNX Runtime cuts it off."
     if may_be_blocked and not layer.count_include_pad and result.has_empty_window:
@@ -63,18 +62,3 @@ def _doubt_about_average(layer: Layer, result: Plan, may_be_blocked: bool) -> st
             "only where the channels fill the processor's vectors."
         )
     return ""
-
-
-_EVIDENCE = Evidence("run", "ONNX Runtime 1.32.0")
-FRAMEWORK = Framework(
-    name="onnxruntime",
-    title="ONNX Runtime",
-    synonyms=("ort", "onnx runtime", "onnx_runtime"),
-    evidence=_EVIDENCE,
-    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
-    lacks=(Feature.SUM,),
-    has=(Feature.LP,),
-    unmodelled=(Feature.INT8,),
-    rules=plan,
-    regions=onnx.region_rules(_EVIDENCE, _EVIDENCE, refuses_points=lambda rows, columns: (rows < 0) | (columns < 0)),
-)

@@ -1,7 +1,9 @@
 """OpenCV 4's Pooling layer. Python reaches all of its parameters only through the Caffe reader."""
 
-from poolviz.frameworks.script import Body, given, sizes
+from poolviz.frameworks.script import Body, boxes_line, given, scale_of, sizes
 from poolviz.plan.layer import Layer
+from poolviz.plan.option_text import option_text
+from poolviz.plan.regions import RegionPlan
 
 
 def layer_from_text(layer: Layer) -> Body:
@@ -22,7 +24,7 @@ def layer_from_text(layer: Layer) -> Body:
     if given(layer, "stride") or not lists:
         lists["stride"] = sizes(layer, "stride")
     if layer.is_padded or "kernel_size" not in lists:
-        filler = [0] * (layer.rank == 1)  # two pads alone would be read as height and width
+        filler = [0] if layer.rank == 1 else []  # two pads alone would be read as height and width
         lists["pad"] = sizes(layer, "begin") + filler + sizes(layer, "end") + filler
     repeated = " ".join(f"{name}: {value}" for name, values in lists.items() for value in values)
     lines = [
@@ -33,5 +35,26 @@ def layer_from_text(layer: Layer) -> Body:
         "net = cv2.dnn.readNetFromCaffe(np.frombuffer(text, np.uint8))",
         "net.setInput(cv2.Mat(x, wrap_channels=False))",
         "y, indices = net.forwardAndRetrieve(['y'])[0]" if layer.return_indices else "y = net.forward()",
+    ]
+    return Body("import cv2  # version 4", lines)
+
+
+def _box_fields(plan: RegionPlan) -> str:
+    height, width = plan.counts
+    bins = f"pooled_h: {height} pooled_w: {width}"
+    if plan.op == "psroi":
+        bins = f"group_size: {height} output_dim: {plan.output_layout.channels}"
+    return f"spatial_scale: {option_text(scale_of(plan))} {bins}"
+
+
+def boxes_from_text(plan: RegionPlan) -> Body:
+    lines = [
+        boxes_line(plan),
+        'text = b"""input: "x" input: "rois" layer { name: "y" type: "Pooling" bottom: "x" bottom: "rois" top: "y"',
+        f'    other_param {{ {_box_fields(plan)} }} }}"""',
+        "net = cv2.dnn.readNetFromCaffe(np.frombuffer(text, np.uint8))",
+        "net.setInput(cv2.Mat(x, wrap_channels=False), 'x')",
+        "net.setInput(rois, 'rois')",
+        "y = net.forward()",
     ]
     return Body("import cv2  # version 4", lines)

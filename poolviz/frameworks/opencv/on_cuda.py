@@ -3,9 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from poolviz.frameworks import cudnn
+from poolviz.frameworks import cudnn, opencv
 from poolviz.frameworks.lowering import decline_any, lowering, staged
-from poolviz.frameworks.opencv import rules as opencv
 from poolviz.plan import bins, rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.layer import Feature, Layer

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from poolviz.frameworks import opencv
 from poolviz.frameworks.lowering import decline_any, declined, lowering, staged
-from poolviz.frameworks.opencv import rules as opencv
 from poolviz.plan.axis import Divisor
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan

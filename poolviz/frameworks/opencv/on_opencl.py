@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from poolviz.frameworks import opencv
 from poolviz.frameworks.lowering import decline_any, lowering, staged
-from poolviz.frameworks.opencv import rules as opencv
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import LOWEST_FLOAT32, MaxRule, Nan
 from poolviz.plan.plan import Evidence, Plan

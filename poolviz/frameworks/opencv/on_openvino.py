@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from poolviz.frameworks import opencv
 from poolviz.frameworks.lowering import decline_any, lowering, staged
-from poolviz.frameworks.opencv import rules as opencv
 from poolviz.frameworks.openvino import rules as openvino
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis

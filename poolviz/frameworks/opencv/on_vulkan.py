@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
+from poolviz.frameworks import opencv
 from poolviz.frameworks.lowering import decline_any, lowering, staged
-from poolviz.frameworks.opencv import rules as opencv
 from poolviz.plan import rules
 from poolviz.plan.axis import Divisor
 from poolviz.plan.layer import Feature, Layer

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from poolviz.frameworks import webnn
+from poolviz.frameworks import opencv, webnn
 from poolviz.frameworks.lowering import decline_any, declined, lowering, staged
-from poolviz.frameworks.opencv import rules as opencv
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.stages import Stage

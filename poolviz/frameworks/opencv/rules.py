@@ -3,16 +3,12 @@
 from dataclasses import replace
 
 from poolviz.errors import NotModelled, PoolingError
-from poolviz.frameworks.framework import Framework
-from poolviz.plan import bins, rules
+from poolviz.plan import rules
 from poolviz.plan.axis import Axis
-from poolviz.plan.layer import Defaults, Feature, Layer, no_window_fits
+from poolviz.plan.layer import Layer, no_window_fits
 from poolviz.plan.maximum import LOWEST_FLOAT32, MaxRule, Nan, Numbering
 from poolviz.plan.plan import Evidence, Plan, Quantised
-from poolviz.plan.regions import RegionRules
 from poolviz.plan.steps import AXIS_CELLS, step
-
-_EVIDENCE = Evidence("run", "OpenCV 4.7.0 and 4.14.0")
 
 
 def plan(layer: Layer) -> Plan:
@@ -67,7 +63,7 @@ def _pad_same_evenly(axis: Axis) -> Axis:
         text = "The stride is larger than the kernel, so OpenCV's SAME pads nothing."
     else:
         text = "That needs {needed:cells} of padding. OpenCV pads both ends alike, with {pad}."
-        text += " The odd one is left as overhang." * (needed % 2)
+        text += " The odd one is left as overhang." if needed % 2 else ""
     return axis.after(step("same", text, needed=needed, pad=pad), begin=pad, end=pad)
 
 
@@ -82,19 +78,3 @@ def _vector_code_can_run(row: Axis, lanes: int = 8) -> bool:
     """It takes several windows at once, all strictly inside the row, and may keep a NaN."""
     last = row.begin // row.stride + lanes
     return last < row.count and row.start(last) + row.kernel < row.size
-
-
-FRAMEWORK = Framework(
-    name="opencv",
-    title="OpenCV",
-    synonyms=("cv2", "opencv4"),
-    evidence=_EVIDENCE,
-    defaults=Defaults(stride=1, ceil_mode=True, count_include_pad=True),
-    lacks=(Feature.DILATION, Feature.SAME_LOWER),
-    has=(Feature.INT8,),
-    rules=plan,
-    regions={
-        "roi": RegionRules(bins.opencv_roi, _EVIDENCE),
-        "psroi": RegionRules(bins.opencv_psroi, _EVIDENCE, is_square=True),
-    },
-)

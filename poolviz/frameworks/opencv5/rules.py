@@ -3,13 +3,12 @@
 import math
 from dataclasses import replace
 
-from poolviz.frameworks.framework import Framework
 from poolviz.frameworks.onnx import rules as onnx
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
-from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan, NoWinner, Numbering
-from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.plan import Plan
 from poolviz.plan.steps import step
 
 _WITH_INDICES = MaxRule("lowest", Nan.SKIP, Numbering.TENSOR, NoWinner.PLANE_START, unbeaten=0.0)
@@ -44,15 +43,3 @@ def _count(axis: Axis, ceil: bool) -> Axis:
     if 1 - 2 * axis.stride < axis.size + axis.begin + axis.end - axis.span <= -axis.stride:
         return rules.set_count(axis, 1, "The kernel is too large, but the division rounds toward zero, which gives")
     return rules.count_and_drop(axis, ceil=True)
-
-
-FRAMEWORK = Framework(
-    name="opencv5",
-    title="OpenCV 5",
-    evidence=Evidence("run", "OpenCV 5.1.0"),
-    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
-    lacks=(Feature.SUM,),
-    has=(Feature.LP,),
-    unmodelled=(Feature.INT8, Feature.ROI, Feature.PSROI, Feature.ROI_ALIGN),
-    rules=plan,
-)

@@ -17,7 +17,7 @@ def model(layer: Layer) -> Body:
     )
     call = f"{layer.op}_pool(data, {window})"
     if layer.is_adaptive:
-        index_type = ", 'i32'" * (layer.op == "max")
+        index_type = ", 'i32'" if layer.op == "max" else ""
         call = f"adaptive_{layer.op}_pool(data, np.array({sizes(layer, 'count')}){index_type})"
     lines = [
         "data = ops.parameter(x.shape, np.float32)",

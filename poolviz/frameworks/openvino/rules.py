@@ -1,18 +1,17 @@
 """OpenVINO: MaxPool and AvgPool of opset 14 on the CPU plugin, with rounding types FLOOR and CEIL."""
 
-from poolviz.errors import PoolingError
-from poolviz.frameworks.framework import Framework
+from poolviz.errors import NotModelled, PoolingError
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis, Divisor
-from poolviz.plan.layer import Defaults, Feature, Layer, no_window_fits
+from poolviz.plan.layer import Feature, Layer, no_window_fits
 from poolviz.plan.maximum import MaxRule, Nan, NoWinner, Numbering
-from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.plan import Plan
 from poolviz.plan.steps import AXIS_CELLS
 
 
 def plan(layer: Layer) -> Plan:
     if layer.op == "avg" and layer.uses(Feature.DILATION):
-        raise layer.missing("dilation for an average")
+        raise NotModelled("OpenVINO has a dilated average from opset 16 on, which poolviz does not model.")
 
     def windows(axis: Axis, cell: str) -> Axis:
         if layer.is_same:
@@ -28,15 +27,3 @@ def plan(layer: Layer) -> Plan:
     counts_all = layer.count_include_pad and any(axis.begin or axis.end for axis in axes)
     axes = [rules.divide_by(axis, counts_all, Divisor.KERNEL) for axis in axes]
     return layer.plan(axes, maximum=MaxRule("lowest", Nan.SKIP, Numbering.TENSOR, NoWinner.PLANE_START))
-
-
-FRAMEWORK = Framework(
-    name="openvino",
-    title="OpenVINO",
-    evidence=Evidence("run", "OpenVINO 2026.5.1"),
-    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False, assumed=("stride", "count_include_pad")),
-    lacks=(Feature.SUM,),
-    unmodelled=(Feature.PSROI, Feature.ROI_ALIGN, Feature.ROI),
-    rules=plan,
-    adaptive=MaxRule("first", Nan.LEADING),
-)

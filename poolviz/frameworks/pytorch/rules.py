@@ -4,15 +4,12 @@ import math
 from fractions import Fraction
 
 from poolviz.errors import NotModelled
-from poolviz.frameworks.framework import Framework
-from poolviz.plan import bins, rules
+from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward
-from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan, NoWinner
-from poolviz.plan.options import Op
-from poolviz.plan.plan import Evidence, Plan
-from poolviz.plan.regions import RegionRules
+from poolviz.plan.plan import Plan
 
 MAXIMUM = MaxRule(start="first", nan=Nan.KEEP, no_winner=NoWinner.FIRST_TAP)
 
@@ -20,7 +17,7 @@ MAXIMUM = MaxRule(start="first", nan=Nan.KEEP, no_winner=NoWinner.FIRST_TAP)
 def plan(layer: Layer) -> Plan:
     if layer.op != "max" and layer.uses(Feature.DILATION):
         raise layer.missing("dilation, except for a max")
-    if layer.op == "lp" and layer.is_padded:
+    if layer.traits.has_power and layer.is_padded:
         raise layer.missing("padding for Lp pooling")
     if layer.rank == 1 and layer.uses(Feature.DIVISOR_OVERRIDE):
         raise layer.missing("divisor_override in 1-D")
@@ -35,7 +32,7 @@ def plan(layer: Layer) -> Plan:
                 f"{axis.kernel} is more than {axis.size}"
             )
     axes = [rules.count_and_drop(axis, layer.ceil_mode) for axis in layer.axes]
-    if layer.op == "lp":
+    if layer.traits.has_power:
         return lp_plan(layer, axes)
     return layer.plan((rules.divide_by(axis, layer.count_include_pad) for axis in axes), maximum=MAXIMUM)
 
@@ -54,7 +51,7 @@ def backward(layer: Layer, forward: Plan) -> Backward:
 
 def check_unpooling(layer: Layer, sizes: tuple[int, ...]) -> None:
     """`max_unpool` allows less than a stride either way from its default size, and knows nothing of dilation."""
-    layer.refuse_any(FRAMEWORK.lacks)
+    layer.refuse_any([Feature.SAME, Feature.SAME_LOWER, Feature.UNEVEN_PADDING])
     for axis, size in zip(layer.axes, sizes, strict=True):
         default = rules.unpooled_size(axis.size, axis.kernel, axis.stride, axis.begin + axis.end)
         if abs(size - default) >= axis.stride:
@@ -63,32 +60,3 @@ def check_unpooling(layer: Layer, sizes: tuple[int, ...]) -> None:
                 f"refuses to unpool {axis.size} to {size}: with kernel {axis.kernel} and stride {axis.stride}, "
                 f"the size must be {low if low == high else f'from {low} to {high}'}"
             )
-
-
-_TORCHVISION = Evidence("run", "torchvision 0.29.1")
-REGIONS: dict[Op, RegionRules] = {
-    "roi": RegionRules(bins.fast_rcnn, _TORCHVISION, backward=bins.fast_rcnn, has_indices=True),
-    "psroi": RegionRules(bins.torchvision_psroi, _TORCHVISION, backward=bins.torchvision_psroi_backward),
-    "roi_align": RegionRules(
-        bins.sample_points,
-        _TORCHVISION,
-        backward=bins.sample_points,
-        refuses_points=lambda rows, columns: rows * columns < 0,
-    ),
-}
-
-FRAMEWORK = Framework(
-    name="pytorch",
-    title="PyTorch",
-    synonyms=("torch", "torch.nn", "torchvision"),
-    evidence=Evidence("run", "PyTorch 2.14.1"),
-    defaults=Defaults(stride="kernel", ceil_mode=False, count_include_pad=True),
-    lacks=(Feature.SUM, Feature.SAME, Feature.SAME_LOWER, Feature.UNEVEN_PADDING),
-    has=(Feature.LP, Feature.DIVISOR_OVERRIDE),
-    unmodelled=(Feature.INT8,),
-    rules=plan,
-    adaptive=MAXIMUM,
-    regions=REGIONS,
-    backward=backward,
-    check_unpooling=check_unpooling,
-)

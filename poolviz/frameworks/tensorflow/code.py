@@ -1,8 +1,10 @@
-"""TensorFlow's two spellings. Its CPU kernels want channels last."""
+"""Code for TensorFlow: its functions, Keras's layers, and the steps of a port. Its CPU kernels want channels last."""
 
 from poolviz.errors import MissingOption
-from poolviz.frameworks.script import Body, arguments, given, sizes
+from poolviz.frameworks.port_code import Pairs, StepWriter
+from poolviz.frameworks.script import Body, arguments, given, literal, sizes
 from poolviz.plan.layer import Layer
+from poolviz.plan.options import PadFill
 
 
 def call(layer: Layer) -> str:
@@ -35,3 +37,28 @@ def keras(layer: Layer) -> Body:
     made = f"Global{name}(keepdims=True)" if layer.is_global else f"{name}({window})"
     lines = [f"layer = keras.layers.{made}", "y = keras.ops.convert_to_numpy(layer(x))"]
     return Body("import keras", lines, channels_last=True)
+
+
+class TensorFlowSteps(StepWriter):
+    channels_last = True
+
+    def pad(self, widths: Pairs, fill: PadFill) -> None:
+        if fill != "replicate":
+            how = "'REFLECT'" if isinstance(fill, str) else f"constant_values={literal(fill)}"
+            self.assign(f"tf.pad(x, {self.all_widths(widths)}, {how})")
+            return
+        for number, pair in enumerate(widths):
+            if any(pair):
+                self.gather(number, f"np.pad(np.arange(x.shape[{self.axis(number)}]), {pair}, 'edge')")
+
+    def gather(self, number: int, cells: str) -> None:
+        self.assign(f"tf.gather(x, {cells}, axis={self.axis(number)})")
+
+    def where(self, mask: str, value: str) -> None:
+        self.assign(f"tf.where({mask}, {value}, x)")
+
+    def pool(self, layer: Layer) -> None:
+        self.assign(call(layer))
+
+    def body(self) -> Body:
+        return Body("import tensorflow as tf", ["x = tf.constant(x)", *self.lines, "y = x.numpy()"], True)

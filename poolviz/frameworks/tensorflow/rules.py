@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from poolviz.errors import NotModelled
-from poolviz.frameworks.framework import Framework
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward, Ties
-from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.layer import Layer
 from poolviz.plan.maximum import MaxRule, Nan, Numbering
-from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.plan import Plan
 
 
 def plan(layer: Layer) -> Plan:
@@ -45,24 +44,10 @@ def _maximum(layer: Layer) -> MaxRule:
 def backward(layer: Layer, forward: Plan) -> Backward:
     if layer.is_global:
         return Backward(forward, forward, Ties.SHARED)
-    if layer.rank < 3:  # the winners are found again, as if indices had been asked for
+    if layer.rank < 3:  # each max is found again, as if indices had been asked for
         return Backward(forward, replace(forward, maximum=MaxRule("first", Nan.LEADING)))
     if any(axis.kernel > axis.size for axis in forward.axes):
         raise NotModelled("TensorFlow's 3-D backward pass has no known rule for a kernel larger than the input.")
     axes = tuple(replace(axis, begin=max(axis.begin, 0), end=max(axis.end, 0)) for axis in forward.axes)
     note = "The backward pass raises negative SAME padding to 0, though the forward pass does not."
-    return Backward(forward, replace(forward, axes=axes), Ties.ALL_CLOSE, note=note * (axes != forward.axes))
-
-
-FRAMEWORK = Framework(
-    name="tensorflow",
-    title="TensorFlow",
-    synonyms=("keras", "tf", "tf.nn", "tf.keras"),
-    is_channels_last=True,
-    evidence=Evidence("run", "TensorFlow 2.22.1"),
-    defaults=Defaults(stride="kernel", ceil_mode=False, count_include_pad=False, kernel={"max": 2}),
-    lacks=(Feature.SUM, Feature.SAME_LOWER, Feature.CEIL_MODE, Feature.COUNTED_PADDING),
-    unmodelled=(Feature.ADAPTIVE, Feature.INT8, Feature.DILATION),  # `tf.nn.pool` has the dilation
-    rules=plan,
-    backward=backward,
-)
+    return Backward(forward, replace(forward, axes=axes), Ties.ALL_CLOSE, note=note if axes != forward.axes else "")

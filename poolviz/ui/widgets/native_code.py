@@ -4,7 +4,7 @@ import streamlit as st
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan
-from poolviz.frameworks.native import SPELLINGS, native_code
+from poolviz.frameworks.native import GENERATORS, native_code
 from poolviz.plan.steps import times
 from poolviz.ui.state import edits
 from poolviz.ui.state.view import View
@@ -13,11 +13,11 @@ from poolviz.ui.widgets.inputs import choice, set_field
 
 
 def show_native_code(view: View) -> None:
-    own = next((name for name, each in SPELLINGS.items() if each.framework == view.options.framework), "pytorch")
-    titles = {name: spelling.title for name, spelling in SPELLINGS.items()}
+    own = next((name for name, (each, _) in GENERATORS.items() if each.name == view.options.framework), "pytorch")
+    titles = {name: generator.title for name, (_, generator) in GENERATORS.items()}
     name = view.code if view.code in titles else own
     choice("Code for", titles, name, set_field("code"), width="content")
-    options = edits.with_framework(view, SPELLINGS[name].framework).layer_options
+    options = edits.with_framework(view, GENERATORS[name][0].name).layer_options
     try:
         code = native_code(name, view.source.shape, options, view.shows_mask)
     except PoolingError as error:

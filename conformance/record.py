@@ -1,0 +1,52 @@
+"""Saves code that the real frameworks have run, with their answers, for `make test` to hold poolviz against."""
+
+import gzip
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+
+from conformance import generators, ports
+from conformance.running import real_answers
+from poolviz.analysis.port.port import TARGETS
+from poolviz.frameworks.native import GENERATORS
+
+FOLDER = Path(__file__).parents[1] / "tests" / "recorded"
+MOST_VALUES = 150  # keeps the files small
+
+
+def _packed(array):
+    return {"shape": np.shape(array), "values": np.ravel(array).tolist()}
+
+
+def _rows(python, jobs):
+    """Each of (input, case, code) in the format of `tests/recorded`."""
+    jobs = [job for job in jobs if job[0].size <= MOST_VALUES]
+    answers = real_answers(python, [{"code": code, "x": x.tolist()} for x, _, code in jobs])
+    for (x, case, code), real in zip(jobs, answers, strict=True):
+        results = dict(zip(("output", "indices"), map(_packed, real.get("arrays", [])), strict=False))
+        yield {"case": case, "x": _packed(x), "code": code} | (results or {"refused": True})
+
+
+def _save(name, rows):
+    text = "".join(json.dumps(row, separators=",:") + "\n" for row in rows)
+    (FOLDER / f"{name}.jsonl.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+    print(f"{name}: {len(text.splitlines())} recorded", flush=True)
+
+
+def record(pythons, arguments):
+    for name in filter(pythons.get, GENERATORS):
+        jobs, _ = generators.jobs_for(name, 700 if name == "opencv5" else 250, seed=0)
+        _save(f"code/{name}", _rows(pythons[name], [job[:3] for job in jobs]))
+    for target in filter(pythons.get, TARGETS):
+        cases = [(x, case) for x, case in ports.layers(500, seed=0) if x.size <= MOST_VALUES]
+        jobs, _ = ports.jobs_for(target, cases, random.Random(0))
+        # A few of each recipe, since most ports are a plain pool.
+        kinds = {}
+        for x, case, port, _ in jobs:
+            if x.shape == port.source.layout.shape:
+                kind = tuple(step.partition(" by ")[0] for step in port.steps), len(port.source.axes)
+                kinds.setdefault(kind, []).append((x, case, port.code))
+        _save(f"ports/{target}", _rows(pythons[target], [job for each in kinds.values() for job in each[:3]]))
+    return 0
