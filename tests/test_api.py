@@ -98,6 +98,16 @@ def test_a_layout_that_is_plain_need_not_be_given(shape, kernel, framework):
     assert pool(np.zeros(shape), "max", kernel=kernel, framework=framework).shape == shape
 
 
+def test_four_axes_with_a_kernel_of_three_are_the_channels_of_a_volume():
+    x = np.arange(32).reshape(2, 2, 2, 4)
+    assert pool(x, "max", kernel=(2, 2, 2)).tolist() == [[[[13, 15]]], [[[29, 31]]]]
+    assert pool(x, "max", kernel=(2, 2, 2), layout="channels_last").tolist() == [[[[28, 29, 30, 31]]]]
+
+
+def test_four_numbers_are_a_box_of_the_first_batch_item():
+    assert pool(RAMP, "roi", rois=[[0, 0, 1, 2]], output_size=1).item() == 9
+
+
 def test_a_pil_image_is_pooled_over_its_height_and_width():
     image = Image.fromarray(PHOTO)
     assert_array_equal(pool(image, "max", kernel=2), POOLED_PHOTO)

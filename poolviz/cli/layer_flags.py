@@ -2,7 +2,6 @@
 
 import argparse
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ def layer_keywords(parsed: argparse.Namespace, needs_op: bool = True) -> dict[st
     given = vars(parsed) | {"op": parsed.op_flag or parsed.op}
     if needs_op and given["op"] is None:
         raise PoolingError(f"Name the operation after the input: {', '.join(OPS)}.")
-    if given["rois"] and Path(given["rois"]).suffix.lower() in (".csv", ".tsv", ".txt", ".npy", ".npz"):
+    if given["rois"] and re.search(r"\.[a-z]{3,}$", given["rois"].lower()):
         given["rois"] = np.atleast_2d(read_array(given["rois"], are_boxes=True))
     return {
         name: read(name, value) if isinstance(value, str) else value

@@ -60,7 +60,7 @@ def check_layout(shape: tuple[int, ...], options: Options) -> None:
 
 def has_two_gradients(framework: Framework) -> bool:
     """Whether a framework has a legacy gradient beside its current one. The textbook ignores the choice."""
-    return framework.offers(Feature.GRADIENT_CHOICE) and framework is not FRAMEWORKS["textbook"]
+    return framework.offers(Feature.GRADIENT_CHOICE) and framework.is_real
 
 
 def layer_for(shape: tuple[int, ...], options: Options, return_indices: bool = False) -> Layer:

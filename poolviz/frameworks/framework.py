@@ -35,6 +35,7 @@ class Framework:
     generators: tuple[CodeGenerator, ...] = ()
     port_target: PortTarget | None = None
     importer: Importer | None = None  # of ONNX models
+    is_real: bool = True  # the textbook is not
     is_channels_last: bool = False  # in its users' arrays, unless they say otherwise
     synonyms: tuple[str, ...] = ()  # other names that people give it
     subject: str = ""  # how a sentence starts, where the title will not do

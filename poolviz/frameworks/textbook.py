@@ -47,6 +47,7 @@ def plan(layer: Layer) -> Plan:
 FRAMEWORK = Framework(
     name="textbook",
     title="Textbook",
+    is_real=False,
     subject="The textbook",
     evidence=_EVIDENCE,
     defaults=pytorch.FRAMEWORK.defaults,

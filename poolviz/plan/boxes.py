@@ -52,11 +52,13 @@ def _as_rows(rows: Any) -> NDArray[np.float32]:
             array = np.asarray(rows.detach() if hasattr(rows, "detach") else rows).astype(
                 np.float32, casting="same_kind"
             )
+        if array.shape[1:] == (len(COLUMNS) - 1,):
+            return np.insert(array, 0, 0, axis=1)
         if array.shape[1:] == (len(COLUMNS),) or array.shape == (0,):
             return array.reshape(-1, len(COLUMNS))
     except (ValueError, TypeError, RuntimeError):
         pass
-    form = "rois is rows of (batch, x1, y1, x2, y2)"
+    form = "rois is rows of (batch, x1, y1, x2, y2), or all without the batch"
     for box, row in enumerate(rows if isinstance(rows, list | tuple | np.ndarray) and np.iterable(rows) else ()):
         if isinstance(row, str) or not hasattr(row, "__len__") or getattr(row, "ndim", 1) == 0:
             raise PoolingError(f"{form}, but box {box} is just {reprlib.repr(row)}. One box is a list of one row.")

@@ -39,7 +39,7 @@ class Layout:
 
 
 def read_layout(shape: tuple[int, ...], kernel_axes: int | None, channels_last: bool) -> Layout:
-    """Read a shape as batch, channels and space. For a 3-D shape, the number of entries in the kernel decides."""
+    """Read a shape as batch, channels and space. With 3 or 4 axes, the kernel's number of entries decides."""
     if not 1 <= len(shape) <= 5:
         raise PoolingError(
             f"The input has {len(shape)} axes. Pooling takes one plane, or batch, channels "
@@ -52,7 +52,9 @@ def read_layout(shape: tuple[int, ...], kernel_axes: int | None, channels_last: 
             f"{planes}. Give a kernel for each axis: kernel=(2,) for signals, kernel=(2, 2) for planes, "
             "or kernel=(2, 2, 2) for one volume."
         )
-    outer = 3 - kernel_axes if len(shape) == 3 and kernel_axes else 2 if len(shape) > 3 else 0
+    outer = 2 if len(shape) > 3 else 0
+    if kernel_axes and (len(shape) == 3 or (len(shape), kernel_axes) == (4, 3)):
+        outer = len(shape) - kernel_axes
     if outer == 0:
         layout = Layout(1, 1, shape, 0)
     else:
