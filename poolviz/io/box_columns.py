@@ -10,6 +10,7 @@ from poolviz.plan.steps import listed
 _BATCH = re.compile(r"(batch|image|img|im)(id|idx|ind|inds|index)?|b|n")
 _NOT_A_BATCH = re.compile(r"(class|cls|label|category)(id|name)?|score|conf(idence)?|prob|name|area|unnamed0|")
 _SIZE = re.compile(r"w|h|.*width|.*height")
+_COORDINATE = re.compile(r"(c|cent(er|re))?[xy](c|cent(er|re))?")
 _CORNERS = (
     ("x1", "y1", "x2", "y2"),
     ("x0", "y0", "x1", "y1"),
@@ -34,7 +35,8 @@ def box_columns(header: list[str], width: int) -> list[int] | None:
         if len(missing) <= 2:
             raise PoolingError(f"The header has no column named {listed(missing, 'or')}.")
         named = [name for name in names if not re.fullmatch(r"[vx]?\d*", name)]
-        if named and len(names) >= 4 and width - 1 <= len(names) <= width:
+        has_coordinates = sum(bool(_COORDINATE.fullmatch(name)) for name in names) > 1
+        if has_coordinates or (named and len(names) >= 4 and width - 1 <= len(names) <= width):
             raise PoolingError(f"The header {shown} does not name the corners. Name the columns {listed(COLUMNS)}.")
         return None
     corners = next([names.index(name) for name in each] for each in _CORNERS if set(each) <= set(names))

@@ -25,7 +25,11 @@ _CLOSING = re.compile(
     r"(?:[\s,;)>]|(?:np|torch|tf)\.\w+|(?:dtype|device|grad_fn|requires_grad|shape|name|order|copy|weak_type)"
     r"\s*=\s*(?:[(\[][\d, ]*[)\]]|<\w+>|[\w.:'\"]+))*+"
 )
-_C_COMMENT = re.compile(r"/\*(?s:.*?)(?:\*/|\Z)|//.*|^[ \t]*# ?(?:include|define|pragma)\b.*", re.MULTILINE)
+# Before a number alone, % and // are Python's operators, unless C's comma, brace or semicolon comes first.
+_COMMENT = re.compile(
+    r"/\*(?s:.*?)(?:\*/|\Z)|(?:%|//)(?! *[\d.]+ *(?:$|[,\])])).*|(?<=[,{};]) *//.*|^ *# ?(?:include|define|pragma)\b.*",
+    re.MULTILINE,
+)
 # static const float x[2][3] =
 _C_DECLARATION = re.compile(
     r"\s*([A-Za-z_][\w\s:<>,*()\[\]]{,300}?)(?:=\s*(?:new [\w\[\], ]{,40})?)?\s*(?=\{[\s{]*[-+.\w])"
@@ -35,19 +39,17 @@ _C_INTEGERS |= {"unsigned char": "uint8", "signed char": "int8", "unsigned short
 _WRAPPED_NUMBER = re.compile(r"(?:(?:np|numpy)\.(?:float|u?int)\d+|float|tensor)\(['\"]?([^()\[\]'\"]*)['\"]?\)")
 _MODULE = re.compile(r"\b(?:np|numpy|math|torch)\.(?=nan|inf)", re.IGNORECASE)
 _TOKEN = re.compile(r"[\[\](){},;]|[^\s\[\](){},;]+")
-_ONE_LIST = re.compile(r"\[([^\[\]()]*)\]([^\[\]]*)")
+_ONE_LIST = re.compile(r"(?:\[|[({](?=[^,]*\Z))([^\[\](){}]*)[\])}]([^\[\]{}]*)")
 _PARTNER = {"[": "]", "(": ")", "{": "}"}
 
 
 def has_brackets(text: str) -> bool:
     """Whether `text` is a list, as against a table whose title happens to hold brackets."""
-    text = _C_COMMENT.sub(" ", text)
-    starts_as_list = (opening := _opening(text)) and re.match(
-        r"[\[({\s]+(?:[-+.\d\])}]|nan|inf|true|false|np\.|float|tensor)",
-        text[opening.end() : opening.end() + 100_000],
-        re.IGNORECASE,
+    start = _COMMENT.sub(" ", text[:100_000])
+    starts_as_list = (opening := _opening(start)) and re.match(
+        r"[\[({\s]+(?:[-+.\d\])}]|nan|inf|true|false|np\.|float|tensor)", start[opening.end() :], re.IGNORECASE
     )
-    return bool(starts_as_list or re.search(r"\[\s*\[", text))
+    return bool(starts_as_list or re.search(r"\[\s*\[", start))
 
 
 def _opening(text: str) -> re.Match[str] | None:
@@ -56,7 +58,7 @@ def _opening(text: str) -> re.Match[str] | None:
 
 def read_brackets(text: str) -> Array:
     """Read the one array that `text` holds, in the shape that its brackets or its declaration give."""
-    text = re.sub(r"%.*", "", _C_COMMENT.sub(" ", text))
+    text = _COMMENT.sub(" ", text)
     if (opening := _opening(text)) is None:
         before = text.partition("[")[0].strip()
         raise PoolingError(f"Paste the list alone: {quoted(before)} before it is not understood.")
@@ -64,7 +66,7 @@ def read_brackets(text: str) -> Array:
     body = _MODULE.sub("", _WRAPPED_NUMBER.sub(r"\1", body))
     if body.startswith("{"):  # in C, a leading zero marks octal
         body = re.sub(r"(?<![\w.])(?<![eEpP][-+])0([0-7]+)(?![\d.eE])", lambda m: hex(int(m[1], 8)), body)
-    elif (flat := _ONE_LIST.fullmatch(body)) and "(" not in opening[0]:
+    if (flat := _ONE_LIST.fullmatch(body)) and "tf.Tensor" not in opening[0]:
         body = _with_matlab_rows(flat[1], flat[2]) + flat[2]
     lists = _nested_lists(body)
     nested = lists[0] if len(lists) == 1 else lists
@@ -78,7 +80,7 @@ def read_brackets(text: str) -> Array:
 
 def _with_matlab_rows(inside: str, after: str) -> str:
     """Within one pair of brackets, a line break ends a row in MATLAB, but only wraps a list in Python and NumPy."""
-    lines = [line for line in re.sub(r"\.\.\.[ \t]*\r?\n", " ", inside).splitlines() if line.strip()]
+    lines = [line for line in re.sub(r"\.\.\.[ \t]*\n", " ", inside).splitlines() if line.strip()]
     rows = [row for line in lines for row in line.split(";") if row.strip()]
     if ";" not in inside:
         is_python = all(line.rstrip().endswith(",") for line in lines[:-1])

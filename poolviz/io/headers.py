@@ -18,12 +18,15 @@ def first_row_of_numbers(rows: list[Row], split: Splitter) -> int:
     width = sum(map(bool, split(rows[-1])))
     for i, row in enumerate(rows):
         filled = [cell for cell in split(row) if cell]
+        if not filled and any(is_label(cell) for below in rows[i + 1 : i + 2] for cell in split(below)):
+            continue
         numerals = [bool(NUMERAL.fullmatch(cell)) for cell in filled]
         is_phrase = any(map(is_label, filled[:1])) and (len(filled) != width or "=" in filled)
         is_title = is_phrase or (any(map(is_label, filled)) and not any(numerals))
         if not is_title and not _numbers_the_columns(row, rows[i + 1 :], split):
             return i
-        if is_title and numerals[-2:] == [True, True] and not re.match(r"\W*(shape|size|dim)", row.text, re.IGNORECASE):
+        ends_as_data = numerals[-2:] == [True, True] or (width == 1 and re.search(r" [-+]?\d+[.,]\d+$", row.text))
+        if is_title and ends_as_data and not re.match(r"\W*(shape|size|dim)", row.text, re.IGNORECASE):
             raise PoolingError(
                 f"Row {row.number}, {quoted(row.text)}, may be a title or numbers. Delete the row, or its words."
             )
@@ -40,6 +43,8 @@ def has_index_column(headings: list[Row], body: list[Row], columns: list[int], s
     header = split(headings[-1])
     names = [cell for cell in header if cell]
     if len(header) > columns[-1] and header[columns[0]].lower() in _INDEX_HEADINGS:
+        if not header[columns[1]] and header[columns[-1]]:
+            raise PoolingError("The first columns have no names, and may be an index. Name them, or delete them.")
         return len(names) >= len(columns) - 1
     if len(names) == 1 and len(headings) > 1 and headings[-1].text.endswith("  "):  # pandas pads its index's name
         return True

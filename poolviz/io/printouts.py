@@ -23,6 +23,7 @@ _MATLAB_SCALE = re.compile(r"\s*1\.0+(e[-+]\d+) +\*\s*")
 _PAGE = re.compile(r"(?m)^(?:\w*\(:, ?:, ?\d.*=|, , \S+|\[:, :, \d.*=|# ndims: \d+|# nnz: \d+)\s*$")
 _LATEX = re.compile(r"\\begin\{(\w*matrix|array|tabular)\*?\}(?:\[\w\])?(?:\{[lcr| ]+\})?")
 _LATEX_WRAPPING = re.compile(r"\\(?:begin|end)\{(?:equation|align|center|table)\*?\}|\\(?:left|right|displaystyle)")
+_LATEX_FRACTION = re.compile(r"(?<!\d)(?<!\d )\\[dt]?frac\{(\d{1,15})\}\{([1-9]\d{0,15})\}")
 _LATEX_STYLE = re.compile(r"\\(?:hline|\w+rule|[,;! ])|\\(?:math|text)(?:bf|it|rm)?(?=\{)|[${}]")
 
 
@@ -48,7 +49,7 @@ def read_latex(text: str) -> tuple[list[Row], bool] | None:
             raise PoolingError(f"Paste the matrix alone: {quoted(rest)} beside it is not understood.")
     if re.search(r"\\[cdlv]?dots", body):
         raise shortened()
-    body = re.sub(r"\\[dt]?frac\{(\d{1,15})\}\{([1-9]\d{0,15})\}", lambda m: repr(int(m[1]) / int(m[2])), body)
+    body = _LATEX_FRACTION.sub(lambda m: repr(int(m[1]) / int(m[2])), body)
     lines = (_LATEX_STYLE.sub("", line).replace(r"\infty", "inf") for line in re.split(r"\\\\(?:\[.{,9}?\])?", body))
     rows = [row_of(i, re.sub(r"-\s+", "-", line).split("&")) for i, line in enumerate(lines, 1) if line.strip()]
     return rows, begin[1] == "tabular"
@@ -101,6 +102,8 @@ def read_frame(rows: list[Row]) -> tuple[list[Row], list[Row]] | None:
 
     A frame's header is indented past the index, and each name ends where the numbers below it end.
     """
+    margin = min(map(_indent, rows))
+    rows = [Row(row.number, row.text[margin:]) for row in rows] if margin else rows
     if len(rows) > 1 and rows[0].text.startswith("[,"):  # its indent was lost in copying
         rows = [Row(rows[0].number, rows[0].text.rjust(len(rows[1].text))), *rows[1:]]
     top = next((i for i in range(min(len(rows) - 1, 20)) if _heads_a_frame(rows[i], rows[i + 1 : i + 3])), None)
@@ -111,7 +114,7 @@ def read_frame(rows: list[Row]) -> tuple[list[Row], list[Row]] | None:
     indexes: list[list[str]] = []
     for row in rows[top:]:
         if not blocks or (row.text[0] == " " and not row.text.lstrip().startswith("[")) or "[," in row.text:
-            start = len(row.text) - len(row.text.lstrip())
+            start = _indent(row)
             names = row.text.rstrip("\\ ").strip()
             blocks.append([row_of(row.number, names.split())])
             indexes.append([])
@@ -128,8 +131,12 @@ def read_frame(rows: list[Row]) -> tuple[list[Row], list[Row]] | None:
     return [*rows[:top], header], body
 
 
+def _indent(row: Row) -> int:
+    return len(row.text) - len(row.text.lstrip(" "))
+
+
 def _heads_a_frame(header: Row, below: list[Row]) -> bool:
-    start = len(header.text) - len(header.text.lstrip(" "))
+    start = _indent(header)
     row = below[0] if below[0].text[start:].strip() else below[-1]
     ends, names = ([word.end() for word in re.finditer(r"\S+", each.text)] for each in (row, header))
     if re.fullmatch(r"[\d \\]+", header.text):  # pandas pads numbered names to one length, on the right

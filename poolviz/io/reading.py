@@ -32,7 +32,7 @@ class Reading(NamedTuple):
 
 def read_text(text: str, most: int | None = MOST_VALUES, choose: Chooser | None = None) -> Reading:
     """Read a table, a list or a printout of at most `most` values. To read boxes, give `box_columns` as `choose`."""
-    text = re.sub(r"(?m)^```\w*", "", plain(text))  # a Markdown code fence
+    text = re.sub(r"(?m)^```\w*", "", plain(text).replace("\r\n", "\n").replace("\r", "\n"))  # a Markdown code fence
     if most is not None and len(text) > 2 * most and max(map(text.count, ",;\t\n")) > most:
         check_size("The text", (max(map(text.count, ",;\t\n")),), most)
     if not is_r_vector(text) and "\\begin" not in text and has_brackets(text):

@@ -18,7 +18,7 @@ from poolviz.plan.steps import counted, listed
 _BLANK = re.compile(r"(?!\"\"$)[\s,;|\"]*|\"?sep=.\"?|[-\s|:=+]{3,}|, , \d+")  # a lone "" is one empty cell
 _COMMENT = re.compile(r"\s*(?:#(?![,;\t]|[A-Z/0]+[!?]|N/A)|%|//)[#%\s]*(.*)|\"(# shape: .*)")
 _ASSIGNMENT = re.compile(r"\s*(?:>+\s*)?(?!shape|size|dim)[^\W\d][\w. ]{,40}(?:=|:|<-)\s*(?=\S)", re.IGNORECASE)
-_ONE_COMMA = re.compile(r"[-+]?(?:0|[1-9]\d*|[1-9]\d{,2}(?:\.\d{3})+(?=,0\d))(?:,\d+(?:[eE][-+]?\d+)?)?")
+_ONE_COMMA = re.compile(r"[-+]?(?:0|[1-9]\d*|[1-9]\d{,2}(?:\.\d{3})+)(?:,\d+(?:[eE][-+]?\d+)?)?")
 _INDEX_NOTE = "Left out the first column: it names the rows."
 
 # From a header and the table's width, the columns to read, in order. None reads them all.
@@ -43,7 +43,11 @@ def read_table(text: str, choose: Chooser | None = None, is_declared: bool = Fal
     numbers = _with_semicolon_rows(_without_assignment(rows))
     is_code = not rows[0].text.startswith(numbers[0].text) or len(numbers) > len(rows)
     comments = [Row(row.number, found[1] or "") for row in lines[:50] if (found := _COMMENT.fullmatch(row.text))]
-    return read_rows(numbers, _separator(numbers, is_declared), choose, not (is_declared or is_code), comments)
+    separator = _separator(numbers, is_declared)
+    array, notes = read_rows(numbers, separator, choose, not (is_declared or is_code), [] if is_declared else comments)
+    if re.search(r"\n(?<=\d\n)(?:[,;]+\n)+[-.\d]", text):  # a spreadsheet's blank row, or pandas' row of NaN
+        notes.append("Left out the rows whose cells are all empty. Write nan for a missing value.")
+    return array, notes
 
 
 def read_rows(
@@ -104,7 +108,7 @@ def _read_body(
 
 def _header_cells(row: Row, separator: str | None) -> list[str]:
     """A header written by hand, as for np.savetxt, may have a separator of its own, and a lead such as "columns:"."""
-    cells = _split(Row(row.number, re.sub(r"^\w+: (?!\d)", "", row.text)), separator)
+    cells = _split(Row(row.number, re.sub(r"^[\w ]+: (?!\d)", "", row.text)), separator)
     is_one_phrase = len(cells) == 1 or separator is None
     return re.findall(r"[^\s,;]+", " ".join(cells)) if is_one_phrase else cells
 
@@ -190,10 +194,11 @@ def _has_decimal_commas(rows: list[Row]) -> bool:
 
 
 def _split(row: Row, separator: str | None) -> list[str]:
-    if '"' not in row.text:
-        return [cell.strip() for cell in row.text.split(separator)]
+    text = row.text.strip().removeprefix("|").removesuffix("|") if separator == "|" else row.text  # as in Markdown
+    if '"' not in text:
+        return [cell.strip() for cell in text.split(separator)]
     try:
-        (cells,) = csv.reader([row.text.strip(" ")], delimiter=separator or " ", skipinitialspace=True)
+        (cells,) = csv.reader([text.strip(" ")], delimiter=separator or " ", skipinitialspace=True)
     except csv.Error as error:
         raise PoolingError(f"Row {row.number} cannot be read: {error}.") from None
     return [cell.strip() for cell in cells]
@@ -208,7 +213,7 @@ def _mismatch(row: Row, cells: list[str], top: Row, columns: list[int], skipped:
     column = min(set(filled) ^ set(columns))
     short, others = (row, filled) if column in columns else (top, columns)
     if column < max(others, default=-1):
-        is_corner = short is top and column == 0
+        is_corner = short.number == 1 and column == 0
         advice = " If the row is a header, write index there." if is_corner else " Write nan for a missing value."
         return PoolingError(f"Row {short.number}, column {column + 1} is empty.{advice}")
     return PoolingError(

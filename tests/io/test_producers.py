@@ -1,6 +1,7 @@
 """Random arrays, written by the programs that people use, give the same numbers or a refusal."""
 
 import io
+import textwrap
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,7 @@ CLEAR = {
     "frame printed": lambda a: str(pd.DataFrame(a)),
     "frame wrapped": lambda a: pd.DataFrame(a).to_string(line_width=30),
     "slice printed": lambda a: str(sliced(a)),
+    "slice indented": lambda a: textwrap.indent(str(sliced(a)), "    "),
     "rows reversed": lambda a: str(named(a[::-1])[::-1]),
     "index named": lambda a: str(sliced(a).rename_axis("time")),
     "index of dates": lambda a: str(named(a).set_axis(pd.date_range("2020", periods=len(a), freq="7h"))),
