@@ -11,6 +11,7 @@ from poolviz.io import raw
 from poolviz.io.box_columns import box_columns
 from poolviz.io.saving import is_standard_output, is_stream
 from poolviz.plan.layout import Array
+from poolviz.plan.options import OPTION_READERS
 
 if TYPE_CHECKING:
     from poolviz.io.reading import Reading
@@ -46,6 +47,10 @@ def in_layout(reading: "Reading", parsed: argparse.Namespace) -> Array:
     """Give an input in the order that --layout names. An image's own order is known, so it fills that flag in."""
     if not reading.is_image:
         return reading.array
+    for name in ("kernel", "output_size"):
+        sizes = getattr(parsed, name) and OPTION_READERS[name](name, getattr(parsed, name))
+        if isinstance(sizes, tuple) and len(sizes) == 3:  # which would read the four axes as channels of a volume
+            raise PoolingError(f"An image has two axes to pool, but --{name.replace('_', '-')} has three entries.")
     parsed.layout = (parsed.layout or "channels_first").lower()
     return reading.array.transpose(0, 2, 3, 1) if parsed.layout == "channels_last" else reading.array
 

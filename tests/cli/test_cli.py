@@ -190,3 +190,12 @@ def test_an_image_is_pooled_over_its_rows_and_columns(command, layout):
 
 def test_advice_names_flags_and_not_keywords(command):
     assert "--kernel 2, for signals, --kernel 2,2 for planes" in command("explain 4x5x6 max --kernel 2")[2]
+
+
+def test_a_kernel_of_three_entries_pools_channels_of_a_volume_but_never_an_image(command):
+    np.save("x.npy", x := np.random.default_rng(0).random((3, 2, 2, 2)))
+    assert command("run x.npy max --kernel 2x2x2 -o y.npy")[0] == 0
+    assert np.load("y.npy").tolist() == x.max((1, 2, 3), keepdims=True).tolist()
+    Image.new("RGB", (4, 4)).save("x.png")
+    assert "two axes to pool" in command("run x.png max --kernel 2x2x2")[2]
+    assert "two axes to pool" in command("run x.png avg --output-size 1x1x1")[2]
