@@ -3,7 +3,7 @@
 import random
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, printer
 
 import poolviz
 from conformance.cases import draw_case
@@ -58,32 +58,38 @@ def draw_model(rng):
     return x, helper.make_model(helper.make_graph([node], "one", values[:1], values[1:]), ir_version=10, **header)
 
 
+def audited(target, model, x):
+    """What `audit` says that the runtime gives: an array or a refusal, or None if it does not know."""
+    finding = audit_model(model, {}, [target])[0].findings.get(target)
+    if finding is None or finding.verdict == "unknown":
+        return None
+    try:
+        return poolviz.PoolingError(finding.sentence) if finding.verdict == "refuses" else run(finding.plan, x).output
+    except poolviz.NotModelled:
+        return None
+
+
+def code_for(target, model):
+    return f"import numpy as np\nMODEL = {model.SerializeToString()!r}\n{READERS[target]}"
+
+
 def jobs_for(target, count, seed):
     rng, jobs = random.Random(f"{seed} importers"), []
     while len(jobs) < count:
         x, model = draw_model(rng)
-        (node,) = audit_model(model, {}, [target])
-        if (finding := node.findings.get(target)) and finding.verdict != "unknown":
-            try:
-                refusal = poolviz.PoolingError(finding.sentence)
-                expected = refusal if finding.verdict == "refuses" else run(finding.plan, x).output
-            except poolviz.NotModelled:
-                continue
-            jobs.append((x, model, node, expected))
+        if (expected := audited(target, model, x)) is not None:
+            jobs.append((x, model, expected))
     return jobs
 
 
 def check(pythons, arguments):
     faults = 0
-    for target, reader in READERS.items():
+    for target in READERS:
         jobs = jobs_for(target, arguments.cases // 4, arguments.seed)
-        codes = [f"import numpy as np\nMODEL = {model.SerializeToString()!r}\n{reader}" for _, model, _, _ in jobs]
-        answers = real_answers(
-            pythons[target], [{"code": c, "x": job[0].tolist()} for c, job in zip(codes, jobs, strict=True)]
-        )
+        answers = real_answers(pythons[target], [{"code": code_for(target, m), "x": x.tolist()} for x, m, _ in jobs])
         lines = [
-            f"  {x.shape} opset {model.opset_import[0].version} {model.producer_name} {node.description}: {why}"
-            for (x, model, node, expected), real in zip(jobs, answers, strict=True)
+            f"  {' '.join(printer.to_text(model).split())}: {why}"
+            for (x, model, expected), real in zip(jobs, answers, strict=True)
             if (why := fault(x, expected, real))
         ]
         print(f"{target}'s importer: {len(lines)} wrong in {len(jobs)}", *lines[: arguments.show], sep="\n", flush=True)

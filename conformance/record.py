@@ -6,8 +6,9 @@ import random
 from pathlib import Path
 
 import numpy as np
+from onnx import printer
 
-from conformance import generators, ports
+from conformance import generators, importers, ports
 from conformance.running import real_answers
 from poolviz.analysis.port.port import TARGETS
 from poolviz.frameworks.native import GENERATORS
@@ -49,4 +50,8 @@ def record(pythons, arguments):
                 kind = tuple(step.partition(" by ")[0] for step in port.steps), len(port.source.axes)
                 kinds.setdefault(kind, []).append((x, case, port.code))
         _save(f"ports/{target}", _rows(pythons[target], [job for each in kinds.values() for job in each[:3]]))
+    for target in importers.READERS:
+        models = [(x, model) for x, model, _ in importers.jobs_for(target, 500, seed=0)]
+        jobs = [(x, {"model": printer.to_text(model)}, importers.code_for(target, model)) for x, model in models]
+        _save(f"importers/{target}", (row | {"code": None} for row in _rows(pythons[target], jobs)))
     return 0

@@ -12,6 +12,7 @@ from conformance.ports import jobs_for, layers
 from poolviz.analysis.port.port import TARGETS
 from tests.recordings import STALE, real_answer, rows, unpack
 
+EMPTY = "set the empty windows"
 STEM = {"kernel": 3, "stride": 2, "padding": 1}
 
 
@@ -42,6 +43,7 @@ def test_the_port_is_what_the_target_ran_and_gave_the_sources_numbers(target):
         ({"op": "avg", **STEM, "padding": "same", "framework": "tensorflow"}, "pytorch", ["pool"], False),
         ({"op": "max", "kernel": 4, "stride": 1, "padding": "same"}, "pytorch", ["pad with −∞", "pool"], True),
         ({"op": "avg", **STEM, "framework": "caffe"}, "tensorflow", ["pad with 0", "pool", "rescale the edges"], False),
+        ({"op": "max", "kernel": 2, "padding": [(2, 0)] * 2}, "pytorch", ["pad with −∞", "pool", EMPTY], False),
         ({"op": "sum", "kernel": 2}, "onnxruntime", ["pool", "multiply by 4"], True),
         ({"op": "max", "output_size": 7}, "onnx", ["gather each window's cells", "pool"], False),
         ({"op": "avg", "output_size": 1}, "tensorflow", ["pool"], True),

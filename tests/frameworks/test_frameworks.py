@@ -143,3 +143,8 @@ def test_onnxruntime_may_accept_a_negative_same_in_its_blocked_code():
         pool(np.ones((1, 1, 2, 2)), **layer)
     with pytest.raises(NotModelled, match="except where"):
         pool(np.ones((1, 16, 2, 2)), **layer)
+
+
+def test_tensorrt_halves_a_negative_same_padding_downward():
+    # Its header gives ⌊−1 ÷ 2⌋ = −1 before the input, so the windows start at 1 and 5.
+    assert pool([np.arange(6)], "max", kernel=1, stride=4, padding="same", framework="tensorrt").tolist() == [[1, 5]]
