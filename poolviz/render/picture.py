@@ -29,9 +29,6 @@ def picture_script() -> str:
     return asset("boxes.js") + asset("picture.js")
 
 
-script = picture_script
-
-
 def live_picture(
     drawing: Drawing, title: str = "", leads: bool = True, has_cards: bool = True, has_notes: bool = True
 ) -> dict[str, Any]:

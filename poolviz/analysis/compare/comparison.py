@@ -190,5 +190,5 @@ def framework_names(lowerings: bool = False, also: Iterable[str] = ()) -> list[s
     return [
         name
         for name, framework in FRAMEWORKS.items()
-        if name in wanted or (name != "textbook" and (lowerings or not framework.is_lowering))
+        if name in wanted or (framework.is_real and (lowerings or not framework.is_lowering))
     ]

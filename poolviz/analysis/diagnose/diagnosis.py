@@ -187,7 +187,8 @@ def _against(meant: Options | None, tried: Tried, known: dict[str, Any]) -> str:
     if meant and meant.op == tried.options.op:
         with suppress(PoolingError):
             plan = make_plan(tried.plan.layout.shape, meant)
-            own = tried.plan if tried.options.framework != "textbook" else replace(tried.plan, who="your output")
+            is_real = framework_named(tried.options.framework).is_real
+            own = tried.plan if is_real else replace(tried.plan, who="your output")
             if plan.layout == own.layout and (difference := find_difference((meant, plan), (tried.options, own))):
                 return difference.sentence
     if meant and meant.op != tried.options.op:

@@ -124,7 +124,7 @@ class Search:
                 framework = framework_named(name)
                 plan = framework.plan(framework.layer(layout, options))
                 if plan.output_shape == self.y.shape and (wrong := self._wrong_cells(plan)) is not None:
-                    extra = 0 if name == "textbook" else 0.3
+                    extra = 0.3 if framework.is_real else 0
                     yield Tried(replace(options, framework=name), plan, cost + extra, wrong)
 
     def _wrong_cells(self, plan: Plan) -> Array | None:

@@ -66,7 +66,9 @@ def _phrases(options: Options, in_full: bool) -> list[str]:
     phrases = [option_in_words(name, given[name], in_full) for name in matters if matters[name] and name in given]
     if options.layout == "channels_last" and not in_full:
         phrases.append("channels last")
-    return phrases if options.framework == "textbook" else [*phrases, option_in_words("framework", options.framework)]
+    if framework_named(options.framework).is_real:
+        phrases.append(option_in_words("framework", options.framework))
+    return phrases
 
 
 def options_in_words(options: Options) -> str:

@@ -5,11 +5,10 @@ import re
 from fractions import Fraction
 from typing import Literal, NamedTuple, get_args
 
-from poolviz.analysis.explain import words
 from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.explanation import axis_sentences
 from poolviz.analysis.explain.number_text import rounded
-from poolviz.analysis.explain.pooled import pooled_plane, subscript
+from poolviz.analysis.explain.pooled import Run, pooled_plane, subscript
 from poolviz.errors import PoolingError
 from poolviz.models.stack import field_size
 from poolviz.plan.axis import Axis
@@ -21,7 +20,6 @@ from poolviz.ui.learn import mistakes
 from poolviz.ui.learn.mistakes import Mistakes, Numbers
 from poolviz.ui.state.drawings import drawing_of, place_of
 from poolviz.ui.state.edits import shown_layer
-from poolviz.ui.state.runs import Run
 from poolviz.ui.state.view import View
 
 Ask = Literal["size", "value", "padding", "gradient"]
@@ -62,9 +60,6 @@ class Feedback(NamedTuple):
 
     is_right: bool
     sentence: str
-
-
-Verdict = Feedback
 
 
 def _match(a: Numbers, b: Numbers, tolerance: float = TOLERANCE) -> bool:
@@ -165,7 +160,3 @@ def stack_question(axes: list[Axis], asks_field: bool) -> Question:
     steps = (f"({sizes[i]} − 1) × {axis.stride} + {axis.span} = {sizes[i + 1]}" for i, axis in enumerate(axes[::-1]))
     working = f"From the last layer back: {', then '.join(steps)}."
     return _question("size", prompt, "one whole number", (sizes[-1],), mistakes.of_field(axes), working)
-
-
-def layer_in_words(view: View) -> str:
-    return words.layer_in_words(view.source.shape, view.layer_options)

@@ -8,10 +8,11 @@ from functools import cached_property
 from markdown_it import MarkdownIt
 
 from poolviz.analysis.explain.explanation import axis_sentences
+from poolviz.analysis.explain.flow import run_gradient
 from poolviz.analysis.explain.number_text import exact, for_arithmetic
-from poolviz.analysis.explain.pooled import subscript
+from poolviz.analysis.explain.pooled import Run, subscript
 from poolviz.errors import PoolingError
-from poolviz.frameworks import backward_plan
+from poolviz.frameworks import backward_plan, framework_named
 from poolviz.models.stack import Stack
 from poolviz.plan.options import suggestion
 from poolviz.plan.plan import Plan
@@ -22,7 +23,7 @@ from poolviz.render.palette import LIGHT, Palette
 from poolviz.ui.learn.questions import QUESTIONS, Ask, Question, stack_question
 from poolviz.ui.state.drawings import drawing_of, gradient_drawing, hidden_drawing
 from poolviz.ui.state.pairs import Half, at_difference, difference_between, pair_panels
-from poolviz.ui.state.runs import Run, checked_plan, run_gradient, run_layer
+from poolviz.ui.state.runs import checked_plan, run_layer
 from poolviz.ui.state.view import View
 
 ROOM = Room(1000, 230, 48)
@@ -45,13 +46,10 @@ class LessonStep:
     titles: tuple[str, ...] = ("The first layer", "The second layer")  # for a view with a pinned layer
 
 
-Step = LessonStep
-
-
 def run_of(view: View) -> Run:
     plan = checked_plan(view)
-    is_nameless = view.options.framework == "textbook"  # a student has not met that name
-    return run_layer(view, replace(plan, who="This layer") if is_nameless else plan)
+    is_real = framework_named(view.options.framework).is_real  # a student has not met "the textbook"
+    return run_layer(view, plan if is_real else replace(plan, who="This layer"))
 
 
 class Screen:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poolviz.analysis.compare.difference import Difference, find_difference, first_extra_output, unshared_cells
+from poolviz.analysis.explain.pooled import Run
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import times
@@ -14,7 +15,6 @@ from poolviz.render.drawing import Panel
 from poolviz.render.palette import Palette
 from poolviz.render.scene import make_scene
 from poolviz.ui.state.drawings import drawing_of, place_of
-from poolviz.ui.state.runs import Run
 from poolviz.ui.state.view import View
 
 
