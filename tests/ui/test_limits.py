@@ -96,11 +96,12 @@ def test_the_library_and_the_readers_refuse():
 
 def test_the_app_refuses_and_stays_small():
     others = psutil.Process().children()
-    with serving(("prlimit", f"--as={8 << 30}", "--cpu=240", *POOLVIZ_APP)) as address, Visitor(address) as visitor:
+    with serving(("prlimit", f"--as={8 << 30}", "--cpu=240", *POOLVIZ_APP)) as address:
         (server,) = set(psutil.Process().children()) - set(others)
         for query, words in LINKS.items():
             for page in ("regions" if "rois" in query else "", "gradients", "compare"):
-                visitor.open(page, query)
+                with Visitor(address) as visitor:  # a link begins a session, as in a browser
+                    visitor.open(page, query)
                 is_named = words in unescape(visitor.text)
                 assert is_named, (page, query)
         assert server.memory_info().rss < 2**30
