@@ -8,6 +8,8 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.sync.client import connect
 
+from poolviz.ui.widgets.binding import RECEIPT
+
 PAGES = ["", "learn", "regions", "gradients", "compare", "check", "model", "speed"]
 CONTROLS = ("button", "button_group", "checkbox", "number_input", "radio", "selectbox", "text_area", "text_input")
 TEXTS = [
@@ -60,16 +62,20 @@ class Visitor(contextlib.AbstractContextManager):
             elif kind == "script_finished" and message.script_finished != message.FINISHED_EARLY_FOR_RERUN:
                 break
         # A browser takes the server's value for a widget, and forgets those that have gone.
-        kept = {each.id for _, each in self.controls if not getattr(each, "set_value", False)}
+        kept = {each.id for kind, each in self.elements if kind in CONTROLS and not getattr(each, "set_value", False)}
+        kept |= {each.id for each in self.sections}
         self.values = {key: value for key, value in self.values.items() if key in kept}
-        for kind, each in self.controls:
-            if kind.startswith("text_"):
-                text = each.value if each.set_value else each.default
-                self.values.setdefault(each.id, WidgetState(id=each.id, string_value=text))
+        for kind, each in self.elements:
+            if kind.startswith("text_") or getattr(each, "label", "") == RECEIPT:
+                field = "double_value" if kind == "number_input" else "string_value"
+                shown = each.value if each.set_value else each.default
+                if each.set_value or each.id not in self.values:
+                    self.values[each.id] = WidgetState(id=each.id, **{field: shown})
 
     @property
     def controls(self):
         own = [(kind, each) for kind, each in self.elements if kind in CONTROLS and not each.disabled]
+        own = [(kind, each) for kind, each in own if each.label != RECEIPT]
         return own + [("section", each) for each in self.sections]
 
     @property
@@ -81,6 +87,13 @@ class Visitor(contextlib.AbstractContextManager):
         return " ".join(
             str(each.body) if hasattr(each, "body") else getattr(each, "json", "") for _, each in self.elements
         )
+
+    def unfold(self, labels):
+        """Opens those sections, in one run."""
+        states = {each.id: WidgetState(id=each.id, bool_value=True) for each in self.sections if each.label in labels}
+        if states:
+            self.values |= states
+            self._run()
 
     def set(self, label, value):
         kind, control = next((kind, each) for kind, each in self.controls if each.label == label)

@@ -11,7 +11,7 @@ from typing import Any
 
 import streamlit as st
 
-_RECEIPT = "last run received"
+RECEIPT = "last run received"
 
 
 def reported(key: str, default: Any = None) -> Any:
@@ -34,13 +34,13 @@ class Bindings:
         self._run = self._received = self._written_in = 0
 
     def start_run(self) -> None:
-        self._run, self._received = self._run + 1, reported(_RECEIPT, 0)
+        self._run, self._received = self._run + 1, reported(RECEIPT, 0)
 
     def finish_run(self) -> None:
         """Draw the hidden widget. It must be sent after all the others."""
         if self._received != self._written_in:
-            st.session_state[_RECEIPT] = self._written_in
-        st.number_input(_RECEIPT, step=1, key=_RECEIPT)
+            st.session_state[RECEIPT] = self._written_in
+        st.number_input(RECEIPT, step=1, key=RECEIPT)
 
     def bind(
         self, key: str, value: Any, on_change: Callable[[Any], object], known: Container[Any] | None = None
@@ -61,7 +61,7 @@ class Bindings:
             st.session_state[key] = value
 
         def take() -> None:
-            new, received = reported(key, widget.value), reported(_RECEIPT, 0)
+            new, received = reported(key, widget.value), reported(RECEIPT, 0)
             is_stale = any(new == old and run > received for old, run in widget.stale)
             if new == widget.value or is_stale or (known is not None and new not in known):
                 return

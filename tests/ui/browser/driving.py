@@ -12,7 +12,6 @@ import time
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
-from playwright.sync_api import expect
 
 SCREEN = {"width": 1366, "height": 768}
 POOLVIZ_APP = (sys.executable, "-m", "poolviz", "app", "--no-browser", "--port")
@@ -120,6 +119,8 @@ class User:
     def upload(self, name, array, within="body"):
         np.save(content := io.BytesIO(), array)
         file = {"name": name, "mimeType": "", "buffer": content.getvalue()}
-        self.page.locator(f"{within} input[type=file]").set_input_files(file)
-        expect(self.page.get_by_test_id("stMain")).to_contain_text(name)
+        field = self.page.locator(f"{within} input[type=file]").element_handle()
+        field.set_input_files(file)
+        # The app lets go of an upload once it has read it.
+        self.page.wait_for_function("(field) => !field.isConnected", arg=field, timeout=90_000)
         self.wait()
