@@ -4,7 +4,7 @@ import streamlit as st
 
 from poolviz.ui.widgets.frame import frame
 from poolviz.ui.widgets.inputs import expander
-from poolviz.ui.widgets.pin import pin_button
+from poolviz.ui.widgets.pair import pin_button
 from poolviz.ui.widgets.place_controls import show_choice
 from poolviz.ui.widgets.session import open_view, page_run
 from poolviz.ui.widgets.sidebar import sidebar

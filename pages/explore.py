@@ -5,8 +5,8 @@ from poolviz.errors import PoolingError
 from poolviz.ui.widgets.agreement import chips
 from poolviz.ui.widgets.before_after import show_before_after
 from poolviz.ui.widgets.frame import caption, heading
+from poolviz.ui.widgets.pair import pin_button, show_pinned
 from poolviz.ui.widgets.picture import show_picture
-from poolviz.ui.widgets.pin import pin_button, show_pinned
 from poolviz.ui.widgets.place_controls import show_choice
 from poolviz.ui.widgets.precision import precision_and_cost
 from poolviz.ui.widgets.refusal import show_refusal

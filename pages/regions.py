@@ -5,9 +5,9 @@ import streamlit as st
 from poolviz.analysis.explain.explanation import headline
 from poolviz.errors import PoolingError
 from poolviz.ui.widgets.agreement import chips
-from poolviz.ui.widgets.beside import show_beside
 from poolviz.ui.widgets.frame import caption, heading
 from poolviz.ui.widgets.inputs import checkbox
+from poolviz.ui.widgets.pair import show_beside
 from poolviz.ui.widgets.picture import show_picture
 from poolviz.ui.widgets.refusal import show_refusal
 from poolviz.ui.widgets.running import run_view

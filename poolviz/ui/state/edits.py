@@ -106,7 +106,7 @@ def with_defaults(view: View) -> View:
     return view.with_options(stride=None, ceil_mode=None, count_include_pad=None)
 
 
-def with_settings_spelt_out(view: View, framework: str) -> View:
+def with_defaults_given(view: View, framework: str) -> View:
     """Return the view with every option that has a default given, as `framework` has it."""
     if view.options.is_regions:
         return view.with_options(aligned=framework_named(framework).regions[view.options.op].aligned)

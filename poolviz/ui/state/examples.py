@@ -1,4 +1,4 @@
-"""Layers to start from."""
+"""The examples that the sidebar offers to start from."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,130 +13,86 @@ class Example(NamedTuple):
     hint: str  # what to try
 
 
-def _example(hint: str, source: Source, window: tuple[int, ...], **options: Any) -> Example:
-    return Example(View(read_options(options), source, window=window), hint)
+def _view(source: Source, window: tuple[int, ...] = (), **options: Any) -> View:
+    return View(read_options(options), source, window=window)
 
 
 EXAMPLES = {
-    "A first max pool": _example(
+    "A first max pool": Example(
+        _view(Source((6, 6), seed=3), op="max", kernel=2, stride=2),
         "Hover or tap an output to see its window, or an input to see who reads it. Double-click an input to edit it.",
-        Source((6, 6), seed=3),
-        (),
-        op="max",
-        kernel=2,
-        stride=2,
     ),
-    "Ceil mode's last window": _example(
+    "Ceil mode's last window": Example(
+        _view(
+            Source((5, 6), seed=1),
+            (1, 3),
+            op="avg",
+            framework="pytorch",
+            kernel=(2, 3),
+            stride=2,
+            padding=1,
+            ceil_mode=True,
+        ),
         "Ceil mode adds a window on both axes, but keeps only the one that starts inside the input. Try Floor.",
-        Source((5, 6), seed=1),
-        (1, 3),
-        op="avg",
-        framework="pytorch",
-        kernel=(2, 3),
-        stride=2,
-        padding=1,
-        ceil_mode=True,
     ),
-    "SAME against VALID": _example(
+    "SAME against VALID": Example(
+        _view(Source((6, 7), seed=2), (2, 3), op="max", framework="tensorflow", kernel=3, stride=2, padding="same"),
         "SAME pads just enough to cover the input. Switch the padding to Valid to see what goes unread.",
-        Source((6, 7), seed=2),
-        (2, 3),
-        op="max",
-        framework="tensorflow",
-        kernel=3,
-        stride=2,
-        padding="same",
     ),
-    "The two divisors": _example(
+    "The two divisors": Example(
+        _view(
+            Source((4, 4), seed=4), op="avg", framework="pytorch", kernel=3, stride=1, padding=1, count_include_pad=True
+        ),
         "Counted padding pulls the edges toward zero. Switch to Not counted and watch the corner.",
-        Source((4, 4), seed=4),
-        (),
-        op="avg",
-        framework="pytorch",
-        kernel=3,
-        stride=1,
-        padding=1,
-        count_include_pad=True,
     ),
-    "The ResNet stem": _example(
+    "The ResNet stem": Example(
+        _view(Source((1, 64, 112, 112), "rings"), op="max", framework="pytorch", kernel=3, stride=2, padding=1),
         "Overlapping windows halve 112 × 112. Drag the box in the overview to move the detail.",
-        Source((1, 64, 112, 112), "rings"),
-        (),
-        op="max",
-        framework="pytorch",
-        kernel=3,
-        stride=2,
-        padding=1,
     ),
-    "VGG": _example(
+    "VGG": Example(
+        _view(Source((1, 64, 224, 224), "rings"), op="max", framework="pytorch", kernel=2, stride=2),
         "Each cell is read exactly once. Drag the box in the overview to move the detail.",
-        Source((1, 64, 224, 224), "rings"),
-        (),
-        op="max",
-        framework="pytorch",
-        kernel=2,
-        stride=2,
     ),
-    "Zeros before a max": _example(
+    "Zeros before a max": Example(
+        _view(Source((5, 5), "negative"), op="max", kernel=3, stride=2, padding=1, pad_fill=0),
         "A padding layer's zeros are data, and beat every negative cell. Set the fill to None under More options.",
-        Source((5, 5), "negative"),
-        (),
-        op="max",
-        kernel=3,
-        stride=2,
-        padding=1,
-        pad_fill=0,
     ),
-    "Adaptive: 7 to 3": _example(
+    "Adaptive: 7 to 3": Example(
+        _view(Source((7, 8), seed=5), (1, 1), op="avg", output_size=3),
         "You choose the output's size, and the windows follow. They overlap unless it divides the input.",
-        Source((7, 8), seed=5),
-        (1, 1),
-        op="avg",
-        output_size=3,
     ),
-    "Stochastic": _example(
+    "Stochastic": Example(
+        _view(Source((4, 6), seed=2), op="stochastic", kernel=2, seed=1),
         "Each cell's share of its window is its chance of being drawn. Change the seed, or switch to test time.",
-        Source((4, 6), seed=2),
-        (),
-        op="stochastic",
-        kernel=2,
-        seed=1,
     ),
     "A picture": Example(
-        View(
-            read_options({"op": "max", "kernel": 4, "stride": 4}),
-            Source((1, 3, 240, 320), "harbour"),
-            "picture",
-            window=(28, 60),
-        ),
+        replace(_view(Source((1, 3, 240, 320), "harbour"), (28, 60), op="max", kernel=4, stride=4), show="picture"),
         "A max keeps the stars and loses the mast. Try Average. Drag to zoom, and click to move the exact grid.",
     ),
-    "Two boxes": _example(
+    "Two boxes": Example(
+        _view(
+            Source((8, 10), seed=6),
+            op="roi",
+            output_size=(2, 3),
+            spatial_scale=0.25,
+            rois=[[0, 5, 3, 25, 19], [0, 29, 14, 37, 27]],
+        ),
         "Drag a box to move it, or a corner to resize it. Hover an output to see its bin.",
-        Source((8, 10), seed=6),
-        (),
-        op="roi",
-        output_size=(2, 3),
-        spatial_scale=0.25,
-        rois=[[0, 5, 3, 25, 19], [0, 29, 14, 37, 27]],
     ),
-    "A channel for each bin": _example(
+    "A channel for each bin": Example(
+        _view(Source((1, 9, 8, 10), seed=6), op="psroi", output_size=3, rois=[[0, 1, 1, 7.4, 6.6]]),
         "Position-sensitive pooling averages each bin in a channel of its own. Hover the outputs.",
-        Source((1, 9, 8, 10), seed=6),
-        (),
-        op="psroi",
-        output_size=3,
-        rois=[[0, 1, 1, 7.4, 6.6]],
     ),
-    "RoIAlign's half pixel": _example(
+    "RoIAlign's half pixel": Example(
+        _view(
+            Source((7, 9), seed=6),
+            op="roi_align",
+            output_size=2,
+            sampling_ratio=2,
+            aligned=False,
+            rois=[[0, 1.3, 0.8, 6.9, 5.4]],
+        ),
         "Without Aligned, every point sits half a cell right of and below its place in the box. Tick it.",
-        Source((7, 9), seed=6),
-        (),
-        op="roi_align",
-        output_size=2,
-        sampling_ratio=2,
-        aligned=False,
-        rois=[[0, 1.3, 0.8, 6.9, 5.4]],
     ),
 }
 FIRST_REGIONS = EXAMPLES["Two boxes"].view

@@ -14,6 +14,7 @@ from poolviz.plan.steps import listed, times
 from poolviz.ui import limits
 from poolviz.ui.state.boxes import fitted
 from poolviz.ui.state.edits import without_cell_edits
+from poolviz.ui.state.runs import check_input
 from poolviz.ui.state.view import View
 
 SMALL_SIZE = 224
@@ -25,17 +26,18 @@ class Suggestion(NamedTuple):
 
 
 def other_frameworks(view: View, error: PoolingError) -> list[Suggestion]:
-    found = []
-    if not _has_few_boxes(view):
+    """Return the same layer in each other framework that runs it."""
+    try:
+        limits.check_boxes(view.options)
+    except PoolingError:
         return []
-    for framework in frameworks_that_run(view.source.shape, view.layer_options, view.shows_mask):
-        other = view.with_options(framework=framework.name)
-        if other != view and _works(other, with_any_data=isinstance(error, NotModelled)):
-            found.append(Suggestion(framework.title, other))
-    return found
+    frameworks = frameworks_that_run(view.source.shape, view.layer_options, view.shows_mask)
+    others = [Suggestion(each.title, view.with_options(framework=each.name)) for each in frameworks]
+    return [other for other in others if other.view != view and _works(other.view, isinstance(error, NotModelled))]
 
 
 def nearby_views(view: View, error: PoolingError) -> list[Suggestion]:
+    """Return the smallest changes to the layer or its data that make it run."""
     found = []
     if isinstance(error, NotModelled) and view.source.edits and not view.source.shown_own:
         found.append(Suggestion("Undo the edited cells", without_cell_edits(view)))
@@ -52,14 +54,6 @@ def nearby_views(view: View, error: PoolingError) -> list[Suggestion]:
     return found
 
 
-def _has_few_boxes(view: View) -> bool:
-    try:
-        limits.check_boxes(view.options)
-    except PoolingError:
-        return False
-    return True
-
-
 def _check(plan: AnyPlan) -> None:
     limits.check_plan(plan)
     if plan.unknown:
@@ -68,8 +62,7 @@ def _check(plan: AnyPlan) -> None:
 
 def _works(view: View, with_any_data: bool = False) -> bool:
     try:
-        limits.check_size("The input", view.source.shape)
-        limits.check_boxes(view.options)
+        check_input(view)
         plan = any_plan(view.source.shape, view.layer_options, view.shows_mask)
         _check(plan)
     except PoolingError:

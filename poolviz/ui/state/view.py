@@ -8,7 +8,7 @@ from poolviz.frameworks import framework_named, has_two_gradients
 from poolviz.plan.layer import layout_of
 from poolviz.plan.layout import Layout, read_layout
 from poolviz.plan.options import INT8_OPTIONS, GradientName, Options, read_options
-from poolviz.render.scene import MOST_CELLS, Show
+from poolviz.render.scene import MOST_CELLS, Focus, Show
 from poolviz.ui.state.source import OwnData, Source
 
 SHOWS: tuple[Show, ...] = get_args(Show)
@@ -62,6 +62,10 @@ class View:
     @property
     def shown(self) -> Show:
         return self.show if self.show in self.shows else "values"
+
+    @property
+    def focus(self) -> Focus:
+        return Focus(self.shown, self.batch, self.channel, self.box, self.window, self.corner)
 
     @property
     def shows(self) -> list[Show]:
@@ -137,14 +141,11 @@ class View:
             return self
         layout = replace(self.layout, **changes)
         is_plane = layout.batch == layout.channels == 1 and len(layout.spatial) < 3
-        shape = replace(layout, outer_axes=0 if is_plane else 2, channels_last=self.is_channels_last).shape
+        is_last = self.options.layout == "channels_last"
+        shape = replace(layout, outer_axes=0 if is_plane else 2, channels_last=is_last).shape
         return self.with_source(replace(self.source, pattern_shape=shape), len(layout.spatial))
 
-    @property
-    def is_channels_last(self) -> bool:
-        return self.options.layout == "channels_last"
-
     def with_layout(self, name: str | None) -> Self:
-        """A pattern is laid out anew. The user's own array stays as it is, and is read the other way."""
+        """Return the view in that layout. A pattern is laid out anew, and the user's array is read the other way."""
         old, view = self.layout, self.with_options(layout=name)
         return view.resized(batch=old.batch, channels=old.channels, spatial=old.spatial)

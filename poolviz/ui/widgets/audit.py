@@ -16,10 +16,9 @@ from poolviz.plan.steps import listed
 from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.opening import on_a_plane
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.caching import cached
 from poolviz.ui.widgets.frame import as_text, caption, prose, verdict, warning
 from poolviz.ui.widgets.inputs import button, go_button, number, upload
-from poolviz.ui.widgets.session import current
+from poolviz.ui.widgets.session import cached, current
 
 PAGE_LENGTH = 15
 MOST_SIZES = 12

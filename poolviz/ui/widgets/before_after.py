@@ -9,9 +9,9 @@ from poolviz.analysis.explain.pooled import Run
 from poolviz.plan.plan import Plan
 from poolviz.render.arrangement import HALF_PAGE
 from poolviz.render.before_after import before_after, click_targets
+from poolviz.render.choice import draw_forward
 from poolviz.render.drawing import Panel
 from poolviz.render.scene import make_scene
-from poolviz.ui.state.drawings import drawing_of, place_of
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import reported
 from poolviz.ui.widgets.picture import mount, palette
@@ -24,8 +24,8 @@ def show_before_after(view: View, run: Run) -> None:
     place_controls(view, plan, is_narrow=True)
     left, right = st.columns(2)
     with right:
-        mount(Panel(drawing_of(view, run, palette(), HALF_PAGE)))
-    item, channel = place_of(view, plan)
+        mount(Panel(draw_forward(run, view.focus, palette(), HALF_PAGE)))
+    item, channel = view.focus.plane_in(plan)
     channels = slice(3) if plan.layout.channels in (3, 4) else slice(channel, channel + 1)
     x, y = (plan.layout.planes(array)[item, channels] for array in (run.x, run.result.output))
     figure = before_after(plan, x, y, make_scene(plan, view.window, view.corner, is_narrow=True), palette())

@@ -1,6 +1,7 @@
 """The controls for a layer that pools boxes."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -15,6 +16,7 @@ from poolviz.plan.options import MOST_SAMPLES, OPTION_READERS
 from poolviz.ui.state import boxes
 from poolviz.ui.state.links import holds_boxes
 from poolviz.ui.state.view import View
+from poolviz.ui.widgets.frame import caption
 from poolviz.ui.widgets.inputs import (
     axis_numbers,
     button,
@@ -28,6 +30,7 @@ from poolviz.ui.widgets.inputs import (
     text,
     text_box,
 )
+from poolviz.ui.widgets.session import current
 
 MOST_ROWS = 4
 _TITLES = {"roi": "ROI max", "psroi": "PSROI", "roi_align": "RoIAlign"}
@@ -55,15 +58,16 @@ def box_controls(view: View) -> None:
     if (section := expander("Paste boxes")).open:
         with section:
             rows = option_text(options.rois).replace("_", "\n").replace(",", " ") if holds_boxes(options) else ""
-            text_box("Rows of batch, x1, y1, x2, y2", rows, _with_pasted)
+            text_box("Rows of batch, x1, y1, x2, y2", rows, partial(_with_pasted, extras := current().extras))
+            caption(extras.get("box notes", {}).get(options.rois, ""))
             st.button("Use these boxes", width="stretch")  # leaving the box is what sends its text
 
 
 def _box_table(view: View) -> None:
     """Shows the current box and its neighbours."""
     rows = boxes.rows(view)
-    current = max(min(view.box, len(rows) - 1), 0)
-    first = current - current % MOST_ROWS
+    chosen = max(min(view.box, len(rows) - 1), 0)
+    first = chosen - chosen % MOST_ROWS
     with st.container(key="boxes", gap="xxsmall"):
         st.html(f'<p class="pv-columns">{"".join(f"<span>{name}</span>" for name in COLUMNS)}</p>')
         for box, row in enumerate(rows[first : first + MOST_ROWS], first):
@@ -71,9 +75,9 @@ def _box_table(view: View) -> None:
                 for column, name in enumerate(COLUMNS):
                     change = partial(_with_cell, box, column)
                     text(f"{name} of box {box}", option_text(row[column]), change, label_visibility="collapsed")
-        st.html(f"<style>.st-key-box-row-{current - first} {{ --mark: currentColor; }}</style>")
+        st.html(f"<style>.st-key-box-row-{chosen - first} {{ --mark: currentColor; }}</style>")
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="bottom"):
-        number("Current box", current, set_field("box"), most=max(len(rows) - 1, 0), width=130)
+        number("Current box", chosen, set_field("box"), most=max(len(rows) - 1, 0), width=130)
         button("Add", boxes.with_new_box, width="stretch")
         button("Remove", boxes.without_current_box, width="stretch", disabled=len(rows) < 2)
 
@@ -82,9 +86,11 @@ def _with_cell(box: int, column: int, view: View, typed: str) -> View:
     return boxes.with_box_cell(view, box, column, read_number(typed))
 
 
-def _with_pasted(view: View, typed: str) -> View:
+def _with_pasted(extras: dict[str, Any], view: View, typed: str) -> View:
     try:
-        array = read_text(typed.strip("\n"), choose=box_columns).array
-        return boxes.fitted(view.with_options(rois=array[None] if array.ndim == 1 else array))
+        array, notes, *_ = read_text(typed.strip("\n"), choose=box_columns)
+        view = boxes.fitted(view.with_options(rois=array[None] if array.ndim == 1 else array))
     except PoolingError as error:
         raise PoolingError(f"The boxes are unchanged. {error}") from None
+    extras["box notes"] = {view.options.rois: " ".join(notes)}
+    return view

@@ -20,16 +20,15 @@ from poolviz.frameworks import framework_named
 from poolviz.models.pasting import read_layer
 from poolviz.plan.steps import times
 from poolviz.render.arrangement import PAGE
+from poolviz.render.choice import draw_forward
 from poolviz.render.drawing import Panel
 from poolviz.ui.state import links
-from poolviz.ui.state.drawings import drawing_of, place_of
 from poolviz.ui.state.edits import shown_layer
 from poolviz.ui.state.opening import on_a_plane, with_layer, with_pasted
 from poolviz.ui.state.pairs import Half
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.agreement import chips, titles
 from poolviz.ui.widgets.arrays import INPUT, OUTPUT, file_box, paste_box
-from poolviz.ui.widgets.caching import cached
 from poolviz.ui.widgets.data_controls import data_caption
 from poolviz.ui.widgets.frame import caption, marked_prose, prose, table, verdict
 from poolviz.ui.widgets.inputs import button, choices, go_button, number, set_field, text_box
@@ -37,6 +36,7 @@ from poolviz.ui.widgets.pair import show_pair
 from poolviz.ui.widgets.picture import mount, palette, show_picture
 from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.running import run_view
+from poolviz.ui.widgets.session import cached
 
 MOST_ROWS = 8
 LARGEST_SIZE = 2**13
@@ -129,8 +129,12 @@ def _wrong_cells(view: View, run: Run, check: Check) -> None:
     if not (view.window or view.batch or view.box or view.channel):
         view = replace(view, batch=item, box=item, channel=channel, window=tuple(window))
     place_controls(view, run.plan)
-    marks = wrong[place := place_of(view, run.plan)]
-    mount(Panel(drawing_of(view, run, palette(), PAGE._replace(height=250), marks), has_cards=False, has_notes=False))
+    marks = wrong[place := view.focus.plane_in(run.plan)]
+    mount(
+        Panel(
+            draw_forward(run, view.focus, palette(), PAGE._replace(height=250), marks), has_cards=False, has_notes=False
+        )
+    )
     cells = (tuple(map(int, np.unravel_index(at, marks.shape))) for at in np.flatnonzero(marks)[:MOST_ROWS])
     rows = [
         [subscript("out", at), *(exact(planes(y)[place][at]) for y in (run.result.output, check.y))] for at in cells
@@ -161,9 +165,8 @@ def find_the_layer(view: View) -> None:
 def _fit_row(fit: Fit, row: int) -> None:
     who = f"So in {titles(fit.frameworks)}." if fit.frameworks else "No framework has these parameters."
     with st.container(horizontal=True, vertical_alignment="center", key=f"row-{row}"):
-        st.html(
-            f'<p class="pv-row"><b>{escape(fit.description)}</b> {escape(fit.cause)}<small>{escape(who)}</small></p>'
-        )
+        what = f"<b>{escape(fit.description)}</b> {escape(fit.cause)}"
+        st.html(f'<p class="pv-row">{what}<small>{escape(who)}</small></p>')
         if not fit.is_rearranged:
             go_button("Explore", "explore", partial(with_layer, options=fit.layer), f"fit {row}")
 
@@ -180,10 +183,8 @@ def size_to_size(view: View) -> None:
     framework = framework_named(view.options.framework)
     found = layers_between(size, count, framework.name)
     where = "" if framework.name == "textbook" else f" in {framework.title}"
-    text = (
-        f"{len(found) or 'No'} plain {'layer turns' if len(found) < 2 else 'layers turn'} {size} into {count}{where}."
-    )
-    verdict(f"{text} An adaptive pool always can.", bool(found))
+    layers = f"{len(found) or 'No'} plain {'layer turns' if len(found) < 2 else 'layers turn'}"
+    verdict(f"{layers} {size} into {count}{where}. An adaptive pool always can.", bool(found))
     for row, (options, plan) in enumerate(found[:MOST_ROWS]):
         words = options_in_words(replace(options, framework="textbook")).partition(", ")[2]
         formula = next(line for line in axis_sentences(plan.axes[0], "cell") if "**" in line).replace("**", "")

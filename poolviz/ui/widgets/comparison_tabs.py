@@ -17,12 +17,11 @@ from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.pairs import Half
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.agreement import group_cards
+from poolviz.ui.widgets.code import show_native_code, show_port
 from poolviz.ui.widgets.frame import table
 from poolviz.ui.widgets.inputs import menu
-from poolviz.ui.widgets.native_code import show_native_code
 from poolviz.ui.widgets.pair import show_difference, show_pair
 from poolviz.ui.widgets.picture import palette
-from poolviz.ui.widgets.port import show_port
 from poolviz.ui.widgets.running import run_view
 from poolviz.ui.widgets.sharing import figures_only
 

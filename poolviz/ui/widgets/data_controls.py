@@ -29,7 +29,8 @@ def data_controls(view: View) -> None:
         menu("Numbers", titles, source.pattern, _with_pattern, placeholder="Missing")
     with seed:
         is_fixed = source.pattern in (OWN, "ramp", "ones")
-        number("Seed", source.seed, lambda v, n: replace(v, source=replace(v.source, seed=n)), disabled=is_fixed)
+        shown = 0 if source.shown_own else source.seed
+        number("Seed", shown, lambda v, n: replace(v, source=replace(v.source, seed=n)), disabled=is_fixed)
     if not source.shown_own:
         batch, channels = st.columns(2, gap="xsmall", wrap=False)
         with batch:

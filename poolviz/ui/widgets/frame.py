@@ -13,13 +13,14 @@ _ICON = _LOGO.replace('viewBox="0 0 112 28" width="112"', 'viewBox="0 0 26 28" w
 
 
 def frame() -> None:
+    """Set the title, the logo and the styles that every page has."""
     st.set_page_config(page_title="poolviz", page_icon=_ICON, layout="wide", initial_sidebar_state=310)
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
 
 
 def heading(text: str) -> None:
-    # st.header parses Markdown in the browser, which shows in the time that a click takes.
+    """Draw a page's heading. `st.header` parses Markdown in the browser, which slows every click."""
     st.html(f'<h2 class="pv-heading">{escape(text)}</h2>')
 
 

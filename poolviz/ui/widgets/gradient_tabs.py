@@ -19,22 +19,22 @@ from poolviz.plan.layout import Array
 from poolviz.plan.options import GradientName
 from poolviz.plan.steps import counted, times
 from poolviz.render.arrangement import PAGE
+from poolviz.render.choice import draw_backward
 from poolviz.render.drawing import Panel
 from poolviz.render.scene import make_scene
 from poolviz.render.unpool_grids import UnpoolGrids
 from poolviz.ui import limits
 from poolviz.ui.state import edits
 from poolviz.ui.state.boxes import with_family
-from poolviz.ui.state.drawings import gradient_drawing, place_of
 from poolviz.ui.state.pairs import room_for
 from poolviz.ui.state.source import Source
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.caching import cached
 from poolviz.ui.widgets.frame import caption, table, verdict, warning
 from poolviz.ui.widgets.inputs import COMPACT, button, checkbox, choice, set_option
 from poolviz.ui.widgets.picture import mount, palette
 from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.running import run_view, working_on
+from poolviz.ui.widgets.session import cached
 from poolviz.ui.widgets.sharing import figures_only, sharing
 
 CHECK_SECONDS = 2
@@ -72,7 +72,7 @@ def backward_pass(view: View) -> None:
         hint = "Hover an output to follow its gradient, or an input to see what it gets. Double-click to edit dy or x."
         caption(own.backward.note if own.backward.is_true_derivative else hint)
         place_controls(view, run.plan)
-        mount(Panel(gradient_drawing(view, own, palette())))
+        mount(Panel(draw_backward(own, view.focus, palette())))
     else:
         count, who = int(differs.sum()), own.backward.plan.who
         text = f"{who} differs from the true derivative in {counted(count, 'cell')}. {own.backward.note}"
@@ -80,8 +80,8 @@ def backward_pass(view: View) -> None:
         place_controls(view, run.plan, is_narrow=True)
         room, panels = room_for(view, own.run.plan, true.run.plan), []
         for each, title in ((own, who), (true, "The true derivative")):
-            cells = gradient_drawing(view, each, palette(), room).shown_cells() if count else []
-            drawing = gradient_drawing(view, each, palette(), room, _flagged(run, differs, cells))
+            cells = draw_backward(each, view.focus, palette(), room).shown_cells() if count else []
+            drawing = draw_backward(each, view.focus, palette(), room, _flagged(run, differs, cells))
             panels.append(Panel(drawing, title, title == who))
         mount(*panels)
     sharing(view, run, own)
@@ -95,7 +95,7 @@ def check(view: View) -> None:
     run = run_view(view := replace(view, show="values"))
     own = _gradient(view, run, view.gradient, "gradient")
     seconds = 2 * (limits.seconds_for(run.plan) + run.x.size / limits.READS_A_SECOND) + 1e-4
-    cells = gradient_drawing(view, own, palette(), PAGE).shown_cells()[: max(int(CHECK_SECONDS / seconds), 1)]
+    cells = draw_backward(own, view.focus, palette(), PAGE).shown_cells()[: max(int(CHECK_SECONDS / seconds), 1)]
     with st.spinner("Nudging each cell"):
         asked = view.layer_options, view.source, view.upstream, view.gradient, cells
         slopes = cached("slopes", asked, lambda: finite_differences.measure(run.plan, run.x, own.dy, own.dx, cells))
@@ -113,7 +113,7 @@ def check(view: View) -> None:
         sentences.append(f"At {len(wrong)}, the backward pass is not the derivative. {own.backward.note}")
     verdict(" ".join(sentences), not kinks and not wrong)
     place_controls(view, run.plan)
-    mount(Panel(gradient_drawing(view, own, palette(), PAGE, {each.cell[2:] for each in kinks + wrong})))
+    mount(Panel(draw_backward(own, view.focus, palette(), PAGE, {each.cell[2:] for each in kinks + wrong})))
     rows = [
         [subscript("x", cell[2:]), *(rounded(round(value, 5) + 0.0, 4) for value in values)]
         for cell, *values in (wrong + kinks or [each for each in slopes if each.claimed])[:MOST_ROWS]
@@ -155,7 +155,7 @@ def unpooling(view: View) -> None:
         warning(f"Unpooling fails at this size. {error}", "block")
         return
     place_controls(view, plan, is_narrow=True)
-    place, scene = place_of(view, plan), make_scene(plan, view.window, view.corner, is_narrow=True)
+    place, scene = view.focus.plane_in(plan), make_scene(plan, view.window, view.corner, is_narrow=True)
     sizes = [size_sentence(plan, options, number) for number in range(len(plan.axes))]
     plane = pooled_plane(plan, run.x, run.result, *place)
     mount(Panel(UnpoolGrids(plane, scene, palette(), plan.layout.planes(unpooled)[place], sizes)))

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from poolviz.analysis.explain.explanation import OP_TITLES
 from poolviz.frameworks import FRAMEWORKS
 from poolviz.io.cells import read_number
+from poolviz.plan.kinds import TRAITS
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.option_text import option_text
 from poolviz.plan.options import LARGEST_OPTION, WINDOW_OPS
@@ -33,7 +33,7 @@ LAYOUTS = {"channels_first": "Channels first", "channels_last": "Channels last"}
 def window_controls(view: View) -> None:
     """Draw the controls that are always in the sidebar."""
     options, layer = view.layer_options, edits.shown_layer(view)
-    choice("Operation", {op: OP_TITLES[op] for op in WINDOW_OPS}, options.op, edits.with_op)
+    choice("Operation", {op: TRAITS[op].title for op in WINDOW_OPS}, options.op, edits.with_op)
     if options.op == "lp":
         text("Power, p", option_text(layer.power), set_option("p", read_number))
     if options.op == "stochastic":

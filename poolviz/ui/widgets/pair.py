@@ -1,19 +1,27 @@
-"""Two layers on the same data, side by side, with the cells that differ marked."""
+"""Shows two layers on the same data, side by side: two frameworks, a pinned layer, or two kinds for boxes."""
+
+from dataclasses import replace
 
 import streamlit as st
 
 from poolviz.analysis.compare.difference import Difference
+from poolviz.analysis.explain.pooled import Run
+from poolviz.errors import PoolingError
+from poolviz.frameworks import framework_named
+from poolviz.render.choice import draw_forward
+from poolviz.render.drawing import Panel
 from poolviz.ui.state import edits
-from poolviz.ui.state.pairs import Half, at_difference, difference_between, pair_panels
+from poolviz.ui.state.pairs import Half, at_difference, difference_between, pair_panels, room_for
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.frame import verdict
+from poolviz.ui.widgets.frame import verdict, warning
 from poolviz.ui.widgets.inputs import button
-from poolviz.ui.widgets.picture import mount, palette
+from poolviz.ui.widgets.picture import mount, palette, show_picture
 from poolviz.ui.widgets.place_controls import place_controls
+from poolviz.ui.widgets.running import run_view
 
 
 def show_difference(left: Half, right: Half, same: str) -> Difference | None:
-    """The cause in a sentence, or `same`."""
+    """Say why the two differ, or else `same`, and return the difference."""
     difference = difference_between(left, right)
     with st.container(horizontal=True, vertical_alignment="center"):
         verdict(str(difference or same), not difference)
@@ -21,12 +29,51 @@ def show_difference(left: Half, right: Half, same: str) -> Difference | None:
             button("Use data that shows it", lambda view: edits.with_revealing_data(view, difference))
         elif difference and difference.cause == "default" and not right.view.pinned:
             name = left.view.options.framework
-            button("Give all the same settings", lambda view: edits.with_settings_spelt_out(view, name))
+            button("Give all the same settings", lambda view: edits.with_defaults_given(view, name))
     return difference
 
 
 def show_pair(view: View, left: Half, right: Half, difference: Difference | None) -> None:
+    """Draw both layers, with the cells that differ marked."""
     view = at_difference(view, left, right, difference)
     panels = pair_panels(view, left, right, palette())
     place_controls(view, next(panel.drawing.plan for panel in panels if panel.leads), is_narrow=True)
+    mount(*panels)
+
+
+def pin_button(view: View) -> None:
+    """Draw the button that keeps the layer on show while the user changes it, or lets it go."""
+    if view.pinned:
+        button("Unpin", lambda v: replace(v, pinned=None), icon=":material/keep_off:")
+    else:
+        button("Pin", lambda v: replace(v, pinned=v.options, window=(), corner=()), icon=":material/keep:")
+
+
+def show_pinned(view: View, run: Run) -> None:
+    """Draw the pinned layer beside the current one."""
+    assert view.pinned_view
+    try:
+        pinned = Half("The pinned layer", view.pinned_view, run_view(view.pinned_view, "other run"))
+    except PoolingError as error:
+        warning(f"The pinned layer does not run on this input. {error}", "block")
+        show_picture(view, run)
+        return
+    now, difference = Half("The current layer", view, run), None
+    same = "Both give the same answer on every finite input."
+    if pinned.view.options == view.options:
+        same = "The layer on the left is pinned. Change an option in the sidebar to see what it does."
+    if pinned.run.plan.op == run.plan.op:
+        difference = show_difference(pinned, now, same)
+    show_pair(view, pinned, now, difference)
+
+
+def show_beside(view: View, run: Run) -> None:
+    """Draw ROI pooling beside RoIAlign. The textbook stands in for one that the framework lacks."""
+    kinds, panels = framework_named(view.options.framework).regions, []
+    place_controls(view, run.plan)
+    for op, title in (("roi", "ROI pooling"), ("roi_align", "RoIAlign")):
+        other = view.with_options(op=op, framework=view.options.framework if op in kinds else "textbook")
+        each = run_view(other, f"{op} run")
+        drawing = draw_forward(each, other.focus, palette(), room_for(view))
+        panels.append(Panel(drawing, f"{title} in {each.plan.whom}", op == "roi"))
     mount(*panels)

@@ -12,16 +12,16 @@ from poolviz.analysis.explain.pooled import Run, subscript
 from poolviz.errors import PoolingError
 from poolviz.io.cells import read_number
 from poolviz.render.arrangement import PAGE, PHONE, Room
+from poolviz.render.choice import draw_forward
 from poolviz.render.drawing import Panel
+from poolviz.render.hidden_grids import draw_question
 from poolviz.render.palette import DARK, LIGHT, Palette
 from poolviz.render.picture import asset, live_picture, picture_script
 from poolviz.ui.state.boxes import with_box
-from poolviz.ui.state.drawings import drawing_of, hidden_drawing
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import reported
-from poolviz.ui.widgets.caching import cached
 from poolviz.ui.widgets.place_controls import place_controls
-from poolviz.ui.widgets.session import Session, current
+from poolviz.ui.widgets.session import Session, cached, current
 
 KEY = "picture"
 _SCRIPT = picture_script() + (files("poolviz.ui.widgets") / "mount.js").read_text(encoding="utf-8")
@@ -39,9 +39,11 @@ def on_this_screen(room: Room) -> Room:
 
 
 def show_picture(view: View, run: Run) -> None:
+    """Draw one layer's live picture, under the controls that choose its part."""
     room = on_this_screen(PAGE)
     place_controls(view, run.plan, room.is_narrow)
-    mount(Panel((hidden_drawing if view.hides_output else drawing_of)(view, run, palette(), room)))
+    draw = partial(draw_question, hide=view.hide) if view.hides_output else draw_forward
+    mount(Panel(draw(run, view.focus, palette(), room)))
 
 
 def mount(*panels: Panel) -> None:

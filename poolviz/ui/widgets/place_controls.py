@@ -1,6 +1,5 @@
 """The controls that choose what a picture shows, and which part of it."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -10,38 +9,35 @@ from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.render.region_grids import MOST_BINS
 from poolviz.render.scene import MOST_SLICES, Scene, make_scene
-from poolviz.ui.state.drawings import place_of
 from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.inputs import COMPACT, choice, number, set_field
 
 
 def show_choice(view: View) -> None:
+    """Draw the choice among values, mask, coverage and picture."""
     if len(view.shows) > 1:
         choice("Show", {show: show.title() for show in view.shows}, view.shown, set_field("show"), **COMPACT)
 
 
 def place_controls(view: View, plan: AnyPlan, is_narrow: bool = False) -> None:
     """Draw the controls for which plane, and which part of it, is shown. Half a page has no overview to drag in."""
-    layout, controls = plan.output_layout, []
-    batch, channel = place_of(view, plan)
-    if layout.batch > 1 and isinstance(plan, Plan):
-        controls.append(partial(number, "Batch item", batch, set_field("batch"), most=layout.batch - 1, width=210))
-    if layout.channels > 1:
-        controls.append(partial(number, "Channel", channel, set_field("channel"), most=layout.channels - 1, width=200))
-    if isinstance(plan, Plan):
-        scene = make_scene(plan, view.window, view.corner, is_narrow)
-        current, needs_numbers = scene.current, scene.is_detail and is_narrow and len(plan.axes) > 1
-        if len(plan.axes) == 3:
-            controls.append(partial(_slice_controls, plan, scene))
-    else:
-        current, needs_numbers = (0, 0, *view.window)[-2:], max(plan.counts) > MOST_BINS
-    for axis in range(len(current))[-2:] if needs_numbers else ():
-        label, move = f"Output {plan.cell_names[axis]}", partial(_with_window, current, axis)
-        controls.append(partial(number, label, current[axis], move, most=plan.counts[axis] - 1, width=225))
-    with st.container(horizontal=True, key="place") if controls else nullcontext():
-        for control in controls:
-            control()
+    layout, (batch, channel) = plan.output_layout, view.focus.plane_in(plan)
+    with st.container(horizontal=True, key="place"):
+        if layout.batch > 1 and isinstance(plan, Plan):
+            number("Batch item", batch, set_field("batch"), most=layout.batch - 1, width=210)
+        if layout.channels > 1:
+            number("Channel", channel, set_field("channel"), most=layout.channels - 1, width=200)
+        if isinstance(plan, Plan):
+            scene = make_scene(plan, view.window, view.corner, is_narrow)
+            current, needs_numbers = scene.current, scene.is_detail and is_narrow and len(plan.axes) > 1
+            if len(plan.axes) == 3:
+                _slice_controls(plan, scene)
+        else:
+            current, needs_numbers = (0, 0, *view.window)[-2:], max(plan.counts) > MOST_BINS
+        for axis in range(len(current))[-2:] if needs_numbers else ():
+            label, move = f"Output {plan.cell_names[axis]}", partial(_with_window, current, axis)
+            number(label, current[axis], move, most=plan.counts[axis] - 1, width=225)
 
 
 def _with_window(drawn: tuple[int, ...], axis: int, view: View, at: int) -> View:

@@ -21,14 +21,16 @@ from poolviz.plan.options import INT8_OPTIONS, Options
 from poolviz.render.scene import make_scene
 from poolviz.ui import limits
 from poolviz.ui.state import edits
-from poolviz.ui.state.drawings import place_of
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.frame import as_text, table
 from poolviz.ui.widgets.inputs import button, expander, number, set_option, text
 from poolviz.ui.widgets.running import working_on
 
+COSTS = ("Largest error", "Mean error", "Operations", "Bytes read", "Bytes written")
+
 
 def precision_and_cost(view: View, run: Run) -> None:
+    """Draw the folded section that compares number types."""
     if (section := expander("Precision and cost")).open:
         with section, working_on(run.plan):
             if run.windows.quantised:
@@ -42,7 +44,7 @@ def precision_and_cost(view: View, run: Run) -> None:
 
 def _precision(view: View, run: Run) -> None:
     plan, x = replace(run.windows, return_indices=False), run.x.astype(np.float32, copy=False)
-    place, window = place_of(view, plan), make_scene(plan, view.window, view.corner).current
+    place, window = view.focus.plane_in(plan), make_scene(plan, view.window, view.corner).current
     reference = forward.run(plan, x).output
 
     def row(name: str, output: Array, size: int) -> list[str]:
@@ -65,16 +67,7 @@ def _precision(view: View, run: Run) -> None:
         notes.append(f"In int8, {arithmetic}. That path is {int8_plan.evidence}.")
     except PoolingError as error:
         notes.append(f"There is no int8 row. {error}")
-    head = [
-        "Type",
-        subscript("out", window),
-        "Largest error",
-        "Mean error",
-        "Operations",
-        "Bytes read",
-        "Bytes written",
-    ]
-    table(head, [list(map(escape, each)) for each in rows])
+    table(["Type", subscript("out", window), *COSTS], [list(map(escape, each)) for each in rows])
     notes.append("Errors are against float32. Operations are counted as OpenCV does, and each cell is read once.")
     st.caption(as_text(" ".join(notes)))
     if options.op in ("max", "avg", "sum"):
@@ -82,7 +75,7 @@ def _precision(view: View, run: Run) -> None:
 
 
 def _in_opencv(view: View, options: Options) -> Options:
-    """With this layer's settings spelt out, so that OpenCV's other defaults do not pass for an error of int8."""
+    """Give every option, so that a default in which OpenCV differs does not pass for an error of int8."""
     spelt: dict[str, Any] = settings(edits.shown_layer(view))
     return replace(options, pads_vector=None, **spelt)
 

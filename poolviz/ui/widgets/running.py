@@ -1,4 +1,4 @@
-"""Run a view's layer, once for as long as the layer and its data stay the same."""
+"""Runs a view's layer, and caches the result for as long as the layer and its data stay the same."""
 
 from contextlib import AbstractContextManager, nullcontext
 
@@ -10,7 +10,7 @@ from poolviz.plan.regions import AnyPlan
 from poolviz.ui import limits
 from poolviz.ui.state.runs import check_input, checked_plan, run_layer
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.caching import cached
+from poolviz.ui.widgets.session import cached
 
 
 def working_on(plan: AnyPlan) -> AbstractContextManager[object]:
@@ -19,7 +19,7 @@ def working_on(plan: AnyPlan) -> AbstractContextManager[object]:
 
 
 def run_view(view: View, slot: str = "run") -> Run:
-    """Raises PoolingError for a layer that is refused, or past the app's limits."""
+    """Return the layer's result. Raises PoolingError if it is refused, or past the app's limits."""
 
     def make() -> Run:
         with working_on(plan := checked_plan(view)):
@@ -29,6 +29,8 @@ def run_view(view: View, slot: str = "run") -> Run:
 
 
 def compare_view(view: View, lowerings: bool) -> Comparison:
+    """Return the frameworks, grouped by their answer to the layer."""
+
     def make() -> Comparison:
         check_input(view)
         names = framework_names(lowerings, also=[view.options.framework, *view.between])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -17,9 +17,9 @@ from poolviz.ui.state.history import History
 from poolviz.ui.state.source import LOST
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import Bindings, reported
-from poolviz.ui.widgets.caching import free_unused
 from poolviz.ui.widgets.frame import warning
 
+T = TypeVar("T")
 Change = Callable[[View], View]
 _SCRIPT = f"<script>{(files('poolviz.ui.widgets') / 'history.js').read_text(encoding='utf-8')}</script>"
 
@@ -39,6 +39,8 @@ class Session:
     is_new_page: bool = False
     must_read_address: bool = True
     address: tuple[dict[str, str], ...] | None = None  # the last one made, and how the browser spells it
+    cache: dict[str, tuple[object, Any]] = field(default_factory=dict)
+    slots_used: set[str] = field(default_factory=set)
     extras: dict[str, Any] = field(default_factory=dict)  # what a control keeps apart from the view
 
     def apply(self, change: Change) -> bool:
@@ -58,6 +60,17 @@ def current() -> Session:
     """Return this tab's session. Call it while the page is drawn, and not in a callback."""
     session: Session = st.session_state["session"]
     return session
+
+
+def cached(slot: str, key: object, make: Callable[[], T]) -> T:
+    """Return what `make` gives, made anew only when the slot's `key` changes. A run that skips a slot frees it."""
+    session = current()
+    session.slots_used.add(slot)
+    if slot not in session.cache or session.cache[slot][0] != key:
+        session.cache.pop(slot, None)  # free the old arrays first
+        session.cache[slot] = key, make()
+    value: T = session.cache[slot][1]
+    return value
 
 
 @contextmanager
@@ -80,7 +93,8 @@ def page_run(page: Callable[[], Any]) -> Iterator[Any]:
     yield chosen
     with hidden:
         session.bindings.finish_run()
-    free_unused()
+    session.cache = {slot: entry for slot, entry in session.cache.items() if slot in session.slots_used}
+    session.slots_used.clear()
 
 
 def open_view(is_regions: bool | None = None) -> View:

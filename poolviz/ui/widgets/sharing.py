@@ -12,6 +12,7 @@ from poolviz.analysis.explain.explanation import op_title
 from poolviz.analysis.explain.flow import GradientRun
 from poolviz.analysis.explain.pooled import Run
 from poolviz.analysis.explain.words import layer_in_words
+from poolviz.frameworks import with_layout
 from poolviz.io.writing import to_csv, to_npy
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
@@ -19,14 +20,17 @@ from poolviz.render.exports.figure import Figure
 from poolviz.ui.state import links
 from poolviz.ui.state.examples import EXAMPLES, example_shown
 from poolviz.ui.state.view import View
+from poolviz.ui.widgets.code import show_native_code
 from poolviz.ui.widgets.data_controls import data_caption
 from poolviz.ui.widgets.frame import caption, heading
 from poolviz.ui.widgets.inputs import button, expander
-from poolviz.ui.widgets.native_code import show_native_code
 from poolviz.ui.widgets.session import current
+
+FIGURES = {"svg": "SVG", "png": "PNG", "gif": "Animated GIF", "html": "Interactive HTML", "tex": "Derivation as LaTeX"}
 
 
 def sharing(view: View, run: Run, gradient: GradientRun | None = None) -> None:
+    """Draw the folded sections under a picture."""
     if "controls" in view.hide:
         return
     if (section := expander("Download, link, Python")).open:
@@ -62,15 +66,8 @@ def share_link(params: Callable[[tuple[str, ...]], dict[str, str]], hideable: li
 def figure_downloads() -> None:
     """Draw the buttons that download the picture which this run has shown."""
     figure = Figure(current().extras["panels"])
-    titles = {
-        "svg": "SVG",
-        "png": "PNG",
-        "gif": "Animated GIF",
-        "html": "Interactive HTML",
-        "tex": "Derivation as LaTeX",
-    }
     with st.container(horizontal=True, gap="xsmall"):
-        for kind, title in titles.items():
+        for kind, title in FIGURES.items():
             download(title, partial(figure.export, kind), f"pooling.{kind}")
 
 
@@ -87,6 +84,7 @@ def hidden_heading(view: View) -> None:
 
 
 def view_caption(view: View) -> str:
+    """Return an example's hint, or else what is known of the user's numbers."""
     example = example_shown(view)
     return EXAMPLES[example].hint if example else f"{data_caption(view)} {_link_caption(view)}".strip()
 
@@ -104,10 +102,9 @@ def _downloads(name: str, array: Array) -> None:
 
 def python_call(view: View, is_backward: bool) -> str:
     """Return the call of the library that gives the view's output, or its gradient."""
-    keywords = view.layer_options.keywords() | ({"return_indices": True} if view.shows_mask and not is_backward else {})
+    keywords = with_layout(view.source.shape, view.layer_options).keywords()
+    keywords |= {"return_indices": True} if view.shows_mask and not is_backward else {}
     keywords |= {"gradient": view.gradient} if is_backward and view.gradient else {}
-    if view.layout.outer_axes:  # the library refuses to guess where the channels are
-        keywords.setdefault("layout", "channels_first")
     op, head = keywords.pop("op"), f"import poolviz\n\n# x has the shape {view.source.shape}.\n"
     arguments = ", ".join(
         f"{name}=float('{value}')" if repr(value) in ("nan", "inf", "-inf") else f"{name}={value!r}"

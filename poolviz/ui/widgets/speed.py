@@ -16,10 +16,9 @@ from poolviz.ui.widgets.picture import palette
 
 
 def speed(view: View) -> None:
-    titles, sizes = {}, {}
-    for size in SIZES[3:]:
-        name = count(size).replace(" ", "")
-        titles[name], sizes[name] = count(size), size
+    """Draw the choice of size, and the timings once they have been asked for."""
+    sizes = {count(size).replace(" ", ""): size for size in SIZES[3:]}  # by their names in a link
+    titles = {name: count(size) for name, size in sizes.items()}
     chosen = view.tab if view.tab in titles else list(titles)[3]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choice("Grow the input to this many values", titles, chosen, set_field("tab"), width="content")
@@ -74,9 +73,8 @@ def _results(timings: list[Timing], is_whole: bool) -> None:
             rows.append([name, times(at[-1].shape), duration(seconds), f"{seconds / floor:.1f}", difference])
     table(["Engine", "Largest input", "Time", "Times the CPU's floor", "Largest difference"], rows)
     notes = last.notes if is_whole else [*last.notes, "The run stopped early, at the limits of time and size."]
-    caption(
-        " ".join(["Each time is the fastest of several calls. Differences are from the CPU engine's result.", *notes])
-    )
+    method = "Each time is the fastest of several calls. Differences are from the CPU engine's result."
+    caption(" ".join([method, *notes]))
 
 
 def _verdict(timings: list[Timing]) -> str:

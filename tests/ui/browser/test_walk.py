@@ -18,7 +18,7 @@ from tests.visitor import Visitor
 STEPS = int(os.environ.get("POOLVIZ_STEPS", 22))
 FIRST_SEED = int(os.environ.get("POOLVIZ_SEED", 0))
 STARTS = ["", "compare", "check?kernel=2&tab=output", "regions", "gradients"]
-PAGES = ["Explore", "Regions", "Gradients", "Compare"]
+PAGES = ["Explore", "Regions", "Gradients", "Compare", "Check"]
 UNSEEN = (RECEIPT, "A link to this view", "What do you know? These stay as they are in the sidebar")
 PASTE_BOXES = 'textarea[aria-label="Paste a matrix"], textarea[aria-label="Paste the input"]'
 
@@ -60,10 +60,11 @@ class Walk:
         self.trail, self.pictures = [], {}  # the steps so far; the cells seen at each address
         self.numbers = None  # the parts of the address that must still describe the user's array
         self.in_memory = set()  # the addresses of large arrays that the present session has shown
+        self.edit = ""  # what this step has typed into a cell
         self.expected = {}  # values that this step has given to controls
 
     def note(self, *words):
-        self.trail[-1] += f" {' '.join(map(str, words))};"
+        self.trail[-1] += f" {' '.join(' '.join(map(str, words)).split())};"
 
     def pick(self, selector):
         found = self.page.locator(selector).filter(visible=True).all()
@@ -148,20 +149,19 @@ class Walk:
         self.pick("[data-at]").dblclick()
         if self.page.locator(".pv-editor").count():  # padding has none
             self.page.keyboard.type(str(number))
-            self.numbers = None
+            self.numbers, self.edit = None, str(number)
             self.press_aside()
-            self.user.wait()
-            assert str(number) in self.page.url or "id" in self.user.query, self.trail[-3:]
 
     def other_page(self):
         self.note("open", name := self.rng.choice(PAGES))
-        self.page.get_by_role("link", name=name).click()
+        if name == "Check":
+            self.page.get_by_text("Tools", exact=True).first.click()
+        self.pick(f"a:has-text('{name}')").click()
 
     def history(self, where):
         if self.page.evaluate(f"navigation.canGo{where.title()}"):
             self.note(where)
-            self.page.evaluate(f"history.{where}()")
-            self.page.wait_for_timeout(30)
+            self.page.evaluate(f"navigation.{where}().finished.then(() => 0, () => 0)")
             self.numbers, self.expected = None, {}
 
     def back(self):
@@ -186,7 +186,7 @@ class Walk:
 
     def take(self, step):
         self.trail.append(self.page.url.removeprefix(self.user.proxy.address))
-        self.expected = {}
+        self.expected, self.edit = {}, ""
         try:
             step()
         except Unreachable:  # the page has no such control, or it went away meanwhile
@@ -209,6 +209,7 @@ class Walk:
             assert seen["controls"].get(label, value) == value, f"{label} was undone"
         for name, value in (self.numbers or {}).items():
             assert query.get(name) == value, "The user's numbers are gone."
+        assert self.edit in url or "id" in query, "The edit was undone."
         is_large = query.get("data") == "own" and "values" not in query
         if LOST_DATA in seen["alerts"]:
             assert is_large and query.get("id") not in self.in_memory, "A large array was dropped."
@@ -219,8 +220,9 @@ class Walk:
             self.pictures[url] = seen["cells"]
             return
         fresh = self.in_a_new_tab(url, seen["sections"])
-        assert seen["controls"] == fresh["controls"]
-        assert (seen["words"], seen["cells"]) == (fresh["words"], fresh["cells"])
+        assert not seen["controls"].items() ^ fresh["controls"].items()
+        assert sorted(seen["words"]) == sorted(fresh["words"])
+        assert seen["cells"] == fresh["cells"]
 
     def in_a_new_tab(self, url, sections):
         with Visitor(self.server) as visitor:

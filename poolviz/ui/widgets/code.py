@@ -1,0 +1,60 @@
+"""The current layer as code: in a framework's own words, or ported to another with the same numbers."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from poolviz.analysis.port.port import TARGETS, find_port
+from poolviz.errors import PoolingError
+from poolviz.frameworks import FRAMEWORKS, any_plan
+from poolviz.frameworks.native import GENERATORS, native_code
+from poolviz.plan.steps import times
+from poolviz.ui.state import edits
+from poolviz.ui.state.view import View
+from poolviz.ui.widgets.frame import as_text, caption, verdict
+from poolviz.ui.widgets.inputs import choice, menu, set_field
+from poolviz.ui.widgets.session import cached
+
+
+def show_native_code(view: View) -> None:
+    """Draw a script that gives the layer's options to a real framework, and say what it will answer."""
+    own = next((name for name, (each, _) in GENERATORS.items() if each.name == view.options.framework), "pytorch")
+    titles = {name: generator.title for name, (_, generator) in GENERATORS.items()}
+    name = view.code if view.code in titles else own
+    choice("Code for", titles, name, set_field("code"), width="content")
+    options = edits.with_framework(view, GENERATORS[name][0].name).layer_options
+    try:
+        code = native_code(name, view.source.shape, options, view.shows_mask)
+    except PoolingError as error:
+        st.info(as_text(str(error)), icon=":material/block:")
+        return
+    try:
+        plan = any_plan(view.source.shape, options, view.shows_mask)
+        notes = " ".join(note.sentence() for note in plan.notes)
+        st.caption(as_text(f"It gives an output of {times(plan.output_shape)}. {notes}"))
+    except PoolingError as error:
+        st.caption(as_text(f"Expect this to fail. {error}"))
+    st.code(code, wrap_lines=True)
+
+
+def show_port(view: View, pair: tuple[str, str]) -> None:
+    """Draw the port between two frameworks, which are the compared `pair` until the user chooses others."""
+    # A link with a target and no source means the layer's own framework.
+    source = view.from_ or (view.options.framework if view.to else pair[0])
+    target = view.to or next(name for name in (pair[1], *TARGETS) if name in TARGETS and name != source)
+    titles = {name: framework.title for name, framework in FRAMEWORKS.items()}
+    targets = {name: titles[name] for name in TARGETS}
+    with st.container(horizontal=True):
+        menu("From", titles, source, lambda v, name: replace(v, from_=name, to=v.to or target), width=280)
+        menu("To", targets, target, lambda v, name: replace(v, from_=v.from_ or source, to=name), width=280)
+    asked = view.source.shape, view.with_options(framework=source).layer_options, target
+    try:
+        port = cached("port", asked, lambda: find_port(*asked))
+    except PoolingError as error:
+        verdict(str(error), is_good=False)
+        return
+    verdict(f"From {titles[source]}: {port.summary} {port.proof}", is_good=True)
+    st.code(port.code, wrap_lines=True)
+    caption(
+        f"The source's rules are {port.source.evidence}, and the target's are {port.evidence}. Indices are not ported."
+    )
