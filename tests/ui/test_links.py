@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from poolviz.plan.options import read_options
-from poolviz.ui.state import edits, links
+from poolviz.ui.state import edits, history, links
 from poolviz.ui.state.examples import EXAMPLES, FIRST_VIEW
 from poolviz.ui.state.source import Source
 from poolviz.ui.state.view import View
+from poolviz.ui.widgets.sharing import python_call
 from tests.strategies import layers
 
 
@@ -73,6 +74,50 @@ def test_data_too_large_for_a_link_is_reported():
     again, (problem,) = reopened(view)
     assert "too large for a link" in problem
     assert (again.options, again.source.shape) == (view.options, (50, 50))
+
+
+def test_lost_numbers_stay_lost_until_others_are_chosen():
+    view, _ = opened("shape=50x50&data=own&kernel=2")
+    assert reopened(edits.with_op(view, "avg"))[1] == [links.LOST_DATA]
+
+
+def test_the_history_tells_large_arrays_apart_and_drops_the_oldest(monkeypatch):
+    monkeypatch.setattr(history, "MOST_BYTES", 2 * 50 * 50 * 8)
+    visited, views = history.History(), []
+    for number in range(3):
+        views.append(FIRST_VIEW.with_source(Source().with_own(np.full((50, 50), number, float), "x")))
+        visited.add(links.encode(views[-1]), views[-1])
+    first, *rest = (visited.open(links.encode(view), views[-1]) for view in views)
+    assert first[1] == [links.LOST_DATA]
+    assert [(data(view)[0, 0], problems) for view, problems in rest] == [(1, []), (2, [])]
+
+
+def test_every_choice_travels():
+    choices = {"from_": "caffe", "to": "onnx", "code": "mnn", "uneven": True, "default_size": True, "sizes": (9, 4)}
+    view = replace(FIRST_VIEW, known=("op", "kernel"), model="a b.onnx", model_sizes=(64,), **choices)
+    assert reopened(view) == (view, [])
+
+
+@pytest.mark.parametrize(("layout", "pooled"), [(None, (1, 2, 2, 3, 4)), ("channels_last", (1, 1, 2, 3, 8))])
+def test_a_4d_array_is_read_as_the_channels_of_a_volume(layout, pooled):
+    x = np.arange(384, dtype=np.float32).reshape(2, 4, 6, 8)
+    planes = View(read_options({"op": "max", "kernel": 2, "layout": layout}), Source().with_own(x, "x"))
+    volume, _ = reopened(edits.with_rank(planes, 3))
+    assert run_python(volume).shape == pooled
+    assert_array_equal(data(edits.with_rank(volume, 2)), x, strict=True)
+
+
+def run_python(view):
+    exec(python_call(view, is_backward=False), names := {"x": data(view)})
+    return names["y"]
+
+
+@pytest.mark.parametrize(
+    ("query", "pooled"),
+    [("shape=1x4x6x8&framework=tensorflow&stride=2", (1, 4, 3, 4)), ("shape=1x8x8x3", (1, 8, 4, 1))],
+)
+def test_the_call_in_python_names_the_layout_that_a_link_leaves_out(query, pooled):
+    assert run_python(opened(f"{query}&kernel=2")[0]).shape == pooled
 
 
 def test_a_link_cut_anywhere_says_so():

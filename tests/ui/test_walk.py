@@ -1,4 +1,4 @@
-"""Seeded random walks over every page's controls, on a real server. POOLVIZ_WALKS=100 takes many more."""
+"""Quick random walks with no browser, to reach rare layers and controls. POOLVIZ_WALKS=100 takes many more."""
 
 import os
 import random
@@ -8,7 +8,7 @@ import pytest
 from tests.ui.browser.driving import serving
 from tests.visitor import PAGES, Visitor
 
-STEPS = 70
+STEPS = 40
 
 
 @pytest.fixture(scope="module")

@@ -64,7 +64,7 @@ def box_controls(view: View) -> None:
 
 
 def _box_table(view: View) -> None:
-    """Shows the current box and its neighbours."""
+    """Show the current box and its neighbours."""
     rows = boxes.rows(view)
     chosen = max(min(view.box, len(rows) - 1), 0)
     first = chosen - chosen % MOST_ROWS
@@ -75,7 +75,8 @@ def _box_table(view: View) -> None:
                 for column, name in enumerate(COLUMNS):
                     change = partial(_with_cell, box, column)
                     text(f"{name} of box {box}", option_text(row[column]), change, label_visibility="collapsed")
-        st.html(f"<style>.st-key-box-row-{chosen - first} {{ --mark: currentColor; }}</style>")
+        numbering = f".st-key-boxes {{ counter-reset: box {first - 1}; }}"
+        st.html(f"<style>{numbering} .st-key-box-row-{chosen - first} {{ --mark: #868e9655; }}</style>")
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="bottom"):
         number("Current box", chosen, set_field("box"), most=max(len(rows) - 1, 0), width=130)
         button("Add", boxes.with_new_box, width="stretch")

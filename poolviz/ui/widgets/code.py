@@ -53,7 +53,10 @@ def show_port(view: View, pair: tuple[str, str]) -> None:
     except PoolingError as error:
         verdict(str(error), is_good=False)
         return
-    verdict(f"From {titles[source]}: {port.summary} {port.proof}", is_good=True)
+    verdict(
+        f"From {titles[source]}, with its output of {times(port.source.counts)}: {port.summary} {port.proof}",
+        is_good=True,
+    )
     st.code(port.code, wrap_lines=True)
     caption(
         f"The source's rules are {port.source.evidence}, and the target's are {port.evidence}. Indices are not ported."

@@ -100,7 +100,7 @@ def text_box(label: str, value: str, change: Edit, **more: Any) -> None:
     with st.container(gap="xsmall"):
         st.text_area(label, shown, **more, **session.bindings.bind(label, shown, use))
         if in_place_of == value:
-            verdict("This text could not be read, and is not in use.", is_good=False)
+            verdict("Unreadable, so not in use.", is_good=False)
 
 
 def upload(label: str, change: Callable[[View, str, bytes], View], most_bytes: int, **more: Any) -> None:
