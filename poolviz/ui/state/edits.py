@@ -91,13 +91,8 @@ def with_adaptive(view: View, is_adaptive: bool) -> View:
 
 def with_rank(view: View, rank: int) -> View:
     """Return the view with the data read, or the pattern remade, as having `rank` spatial axes."""
-    if own := view.source.shown_own:
-        # Four axes are always a batch of planes, so the channels of one volume get a batch axis.
-        if (own.array.ndim, rank) == (4, 3):
-            own = replace(own, array=own.array[None], text="")
-        elif (own.array.ndim, len(own.array), rank) == (5, 1, 2):
-            own = replace(own, array=own.array[0], text="")
-        return view.with_source(replace(view.source, own=own), rank)
+    if view.source.shown_own:
+        return view.with_source(view.source, rank)
     spatial = view.layout.spatial
     return view.resized(spatial=((4,) * rank + spatial)[-rank:])
 

@@ -33,7 +33,7 @@ def with_pasted(view: View, pasted: Pasted) -> View:
     rank = pasted.rank or len(spatial)
     show = "mask" if pasted.return_indices else "values"
     if own and own.array.ndim in (rank, rank + 1, rank + 2) and (own.array.ndim > 2 or own.array.ndim == rank):
-        sized = replace(for_rank(options, rank), layout=options.layout) if own.array.ndim == 3 else options
+        sized = replace(for_rank(options, rank), layout=options.layout) if 3 in (own.array.ndim, rank) else options
         return replace(with_layer(view, sized), show=show)  # type: ignore[arg-type]
     spatial = ((4,) * rank + spatial)[-rank:]
     axes = layer_for((1, 1, *spatial), for_rank(options, rank)).axes

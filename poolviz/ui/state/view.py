@@ -116,7 +116,7 @@ class View:
         return replace(self, options=read_options(self.options.keywords() | changes))
 
     def with_source(self, source: Source, rank: int | None = None) -> Self:
-        """Return the view of other data, with the options for each axis made to fit. `rank` is for a 3-D array."""
+        """Return the view of other data, with the options for each axis made to fit. `rank` reads a 3-D or 4-D one."""
         if self.options.is_regions:
             return replace(self, source=source)
         kernel = self.options.kernel
@@ -125,7 +125,7 @@ class View:
         rank = len(read_layout(source.shape, rank, self.options.layout == "channels_last").spatial)
         given = self.options.keywords()
         for name, value in (("kernel", kernel or 2), ("output_size", self.options.output_size)):
-            if len(source.shape) == 3 and isinstance(value, int | str):
+            if (len(source.shape) == 3 or (len(source.shape), rank) == (4, 3)) and isinstance(value, int | str):
                 given[name] = (value,)
         fitted = {
             name: ((value[0],) * rank + value)[-rank:]

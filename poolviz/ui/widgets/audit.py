@@ -117,7 +117,7 @@ def _named(finding: Finding) -> str:
 
 
 def _sentences(node: AuditedNode) -> list[str]:
-    """One for runtimes that differ in the same way."""
+    """Return one sentence for all the runtimes that differ in the same way."""
     alike: dict[str, list[str]] = {}
     for finding in (each for each in node.findings.values() if each.sentence):
         title = FRAMEWORKS[finding.target].title
@@ -129,7 +129,7 @@ def _sentences(node: AuditedNode) -> list[str]:
 
 
 def _as_view(view: View, node: AuditedNode) -> View:
-    """With the Pad that feeds it, where that can be the layer's own `pad_fill`."""
+    """Return the node's view, with the Pad that feeds it where that can be the layer's own `pad_fill`."""
     options, spatial, pad = node.layer, node.sized_input[2:], node.pad
     assert options
     is_unpadded = options.padding in ("valid", ((0, 0),) * len(spatial))

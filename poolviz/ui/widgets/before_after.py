@@ -20,6 +20,7 @@ from poolviz.ui.widgets.session import Session, current
 
 
 def show_before_after(view: View, run: Run) -> None:
+    """Draw the input and the output as images, in which a click moves the grid beside them."""
     plan = run.windows
     place_controls(view, plan, is_narrow=True)
     left, right = st.columns(2)

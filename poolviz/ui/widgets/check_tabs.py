@@ -90,14 +90,14 @@ def my_output(view: View) -> None:
         prose(f"{_described(view)} Give your output, to see whether it is right, which cells are not, and why.")
         return
     mine, run = view.mine.array, run_view(view := replace(view, show="values"))
-    asked = view.layer_options, view.source, view.mine
-    check = cached("check", asked, lambda: check_output(run.plan, run.x, run.result.output, mine))
+    key = view.layer_options, view.source, view.mine
+    check = cached("check", key, lambda: check_output(run.plan, run.x, run.result.output, mine))
     if check.passes:
         verdict(check.sentence, is_good=True)
         show_picture(view, run)
         return
     with st.spinner("Looking for the cause", show_time=True):
-        fit = cached("cause", asked, lambda: likely_cause(view.layer_options, run.plan, run.x, check.y))
+        fit = cached("cause", key, lambda: likely_cause(view.layer_options, run.plan, run.x, check.y))
     layer = fit.layer if fit and not fit.wrong and not fit.is_rearranged else None
     with st.container(horizontal=True, vertical_alignment="center", key="beside"):
         verdict(f"{check.sentence} {_cause(check, fit)}", is_good=False)
@@ -154,8 +154,8 @@ def find_the_layer(view: View) -> None:
         values = {"stride": tuple(axis.stride for axis in shown_layer(view).axes), "padding": 0} | values
     known, y = read_known({name: values.get(name) for name in view.known}), view.mine.array
     with st.spinner("Searching", show_time=True):
-        asked = view.source, view.layout, view.mine, known
-        found = cached("diagnosis", asked, lambda: find_layers(view.source.array(view.layout), y, known))
+        key = view.source, view.layout, view.mine, known
+        found = cached("diagnosis", key, lambda: find_layers(view.source.array(view.layout), y, known))
     verdict(found.verdict, bool(found))
     for row, fit in enumerate(found or found.hints):
         _fit_row(fit, row)

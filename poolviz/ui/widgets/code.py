@@ -47,9 +47,9 @@ def show_port(view: View, pair: tuple[str, str]) -> None:
     with st.container(horizontal=True):
         menu("From", titles, source, lambda v, name: replace(v, from_=name, to=v.to or target), width=280)
         menu("To", targets, target, lambda v, name: replace(v, from_=v.from_ or source, to=name), width=280)
-    asked = view.source.shape, view.with_options(framework=source).layer_options, target
+    request = view.source.shape, view.with_options(framework=source).layer_options, target
     try:
-        port = cached("port", asked, lambda: find_port(*asked))
+        port = cached("port", request, lambda: find_port(*request))
     except PoolingError as error:
         verdict(str(error), is_good=False)
         return

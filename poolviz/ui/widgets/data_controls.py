@@ -47,9 +47,7 @@ def data_controls(view: View) -> None:
 
 
 def _readings(view: View) -> dict[int, str]:
-    shape = view.source.shape
-    axes = 4 if len(shape) == 5 and shape[0] == 1 else len(shape)
-    return {} if view.options.is_regions else READINGS.get(axes, {})
+    return {} if view.options.is_regions else READINGS.get(len(view.source.shape), {})
 
 
 def _with_pattern(view: View, name: str) -> View:

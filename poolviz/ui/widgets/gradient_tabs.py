@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -10,12 +11,11 @@ import poolviz
 from poolviz.analysis.explain import finite_differences
 from poolviz.analysis.explain.flow import GradientRun, run_gradient
 from poolviz.analysis.explain.number_text import rounded
-from poolviz.analysis.explain.pooled import Index, Run, pooled_plane, subscript
+from poolviz.analysis.explain.pooled import Run, pooled_plane, subscript
 from poolviz.analysis.explain.unpool_sizes import default_sizes, size_sentence
 from poolviz.errors import PoolingError
 from poolviz.frameworks import backward_plan, framework_named, has_two_gradients
 from poolviz.plan.backward import Ties
-from poolviz.plan.layout import Array
 from poolviz.plan.options import GradientName
 from poolviz.plan.steps import counted, times
 from poolviz.render.arrangement import PAGE
@@ -39,6 +39,7 @@ from poolviz.ui.widgets.sharing import figures_only, sharing
 
 CHECK_SECONDS = 2
 MOST_ROWS = 6
+TIE = "That is what a tie does: raising a tied cell raises the max, but lowering it leaves the other to win."
 
 
 def gradient_choices(view: View) -> None:
@@ -81,14 +82,11 @@ def backward_pass(view: View) -> None:
         room, panels = room_for(view, own.run.plan, true.run.plan), []
         for each, title in ((own, who), (true, "The true derivative")):
             cells = draw_backward(each, view.focus, palette(), room).shown_cells() if count else []
-            drawing = draw_backward(each, view.focus, palette(), room, _flagged(run, differs, cells))
+            flagged = {cell[2:] for cell in cells if run.plan.layout.planes(differs)[cell]}
+            drawing = draw_backward(each, view.focus, palette(), room, flagged)
             panels.append(Panel(drawing, title, title == who))
         mount(*panels)
     sharing(view, run, own)
-
-
-def _flagged(run: Run, differs: Array, cells: list[Index]) -> set[Index]:
-    return {cell[2:] for cell in cells if run.plan.layout.planes(differs)[cell]}
 
 
 def check(view: View) -> None:
@@ -97,18 +95,15 @@ def check(view: View) -> None:
     seconds = 2 * (limits.seconds_for(run.plan) + run.x.size / limits.READS_A_SECOND) + 1e-4
     cells = draw_backward(own, view.focus, palette(), PAGE).shown_cells()[: max(int(CHECK_SECONDS / seconds), 1)]
     with st.spinner("Nudging each cell"):
-        asked = view.layer_options, view.source, view.upstream, view.gradient, cells
-        slopes = cached("slopes", asked, lambda: finite_differences.measure(run.plan, run.x, own.dy, own.dx, cells))
+        key = view.layer_options, view.source, view.upstream, view.gradient, cells
+        slopes = cached("slopes", key, lambda: finite_differences.measure(run.plan, run.x, own.dy, own.dx, cells))
     kinks, wrong = ([each for each in slopes if each.verdict == kind] for kind in ("kink", "wrong"))
-    sentences = [
-        f"{len(slopes) - len(kinks) - len(wrong)} of {counted(len(slopes), 'cell')} agree with finite differences."
-    ]
+    agreeing = len(slopes) - len(kinks) - len(wrong)
+    sentences = [f"{agreeing} of {counted(len(slopes), 'cell')} agree with finite differences."]
     if kinks:
         sentences.append(f"At {len(kinks)}, the slope differs left and right, so there is no derivative.")
     if kinks and run.plan.op in ("max", "roi"):
-        sentences.append(
-            "That is what a tie does: raising a tied cell raises the max, but lowering it leaves the other to win."
-        )
+        sentences.append(TIE)
     if wrong:
         sentences.append(f"At {len(wrong)}, the backward pass is not the derivative. {own.backward.note}")
     verdict(" ".join(sentences), not kinks and not wrong)
@@ -135,13 +130,10 @@ def unpooling(view: View) -> None:
     if is_ambiguous := not options.is_adaptive and default != seen:
         label = f"Give it output_shape: {times(seen)}, not {times(default)}"
         checkbox(label, not view.default_size, lambda v, is_given: replace(v, default_size=not is_given))
-    layer = (
-        {} if options.is_adaptive else {"kernel": options.kernel, "stride": options.stride, "padding": options.padding}
-    )
+    steps: dict[str, Any] = {} if options.is_adaptive else {"stride": options.stride, "padding": options.padding}
     shape = plan.layout.shape_with(default if is_ambiguous and view.default_size else seen)
     try:
         limits.check_size("The unpooled array", shape)
-        rank = {"kernel": tuple(axis.kernel for axis in plan.axes), "ceil_mode": options.ceil_mode}
         unpooled = poolviz.unpool(
             run.result.output,
             indices,
@@ -149,7 +141,9 @@ def unpooling(view: View) -> None:
             framework=options.framework,
             layout=options.layout or "channels_first",
             engine=view.engine,
-            **layer | rank,  # type: ignore[arg-type]
+            kernel=tuple(axis.kernel for axis in plan.axes),
+            ceil_mode=options.ceil_mode,
+            **steps,
         )
     except PoolingError as error:
         warning(f"Unpooling fails at this size. {error}", "block")

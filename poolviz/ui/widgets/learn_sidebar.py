@@ -28,6 +28,7 @@ def _in_set(place: Place, seed: int) -> Place:
 
 
 def learn_sidebar(place: Place, lessons: Lessons) -> None:
+    """Draw the lists of lessons and exercises, and the section for teachers."""
     if "controls" in place.hide:
         return
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from html import escape
+from typing import Any
 
 import streamlit as st
 
@@ -68,6 +69,7 @@ def going_to(place_for: Callable[..., Place]) -> Callable[..., None]:
 
 
 def step_heading(place: Place, step: LessonStep, lessons: Lessons) -> None:
+    """Draw the lesson's title, and the buttons to the steps before and after."""
     earlier = replace(place, step=place.step - 1)
     later, label = replace(place, step=place.step + 1), "Next"
     if place.exercises:
@@ -77,9 +79,8 @@ def step_heading(place: Place, step: LessonStep, lessons: Lessons) -> None:
         count, following = f"Step {place.step} of {len(steps)}", names[names.index(place.lesson) + 1 :]
         if place.step == len(steps):
             label = "Next lesson" if following else "To the exercises"
-            later = (
-                replace(place, step=1, lesson=following[0]) if following else replace(place, step=1, exercises="mixed")
-            )
+            start = replace(place, step=1)
+            later = replace(start, lesson=following[0]) if following else replace(start, exercises="mixed")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         heading(title)
         st.caption(count, width="content")
@@ -89,10 +90,11 @@ def step_heading(place: Place, step: LessonStep, lessons: Lessons) -> None:
 
 
 def show_step(place: Place, step: LessonStep) -> None:
-    view, words = current().views["lesson"], st.container()
+    """Draw the step's words, then its question or its answer, then its picture."""
+    view, panels = current().views["lesson"], []
     is_open = bool(step.ask) and not progress().is_answered
     is_changed = (view.options, view.source) != (step.view.options, step.view.source)
-    with words:
+    with st.container():
         try:
             screen = Screen(step, view)
             # The question is about the step's own window, wherever the student has since looked.
@@ -103,13 +105,10 @@ def show_step(place: Place, step: LessonStep) -> None:
                     _ask(asked.question, repr(place))
                 elif not is_changed:  # these words are true of the step's own layer only
                     _answer(asked)
-            if step.stack:
-                panels = []
-            else:
+            if not step.stack:
                 panels = (screen.question_panels if is_open else screen.answer_panels)(palette(), on_this_screen(ROOM))
         except PoolingError as error:
             warning(str(error), "block")
-            panels = []
         if (is_changed or not is_open) and "controls" not in place.hide:
             lesson_controls(view, step, is_changed)
     if (stack := step.stack) and not is_open:
@@ -140,14 +139,8 @@ def _ask(question: Question, key: str) -> None:
 
     with st.form(f"form {key}", border=False), st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.html(f'<div class="pv-prose"><b>{escape(question.prompt)}</b></div>', width="content")
-        st.text_input(
-            question.prompt,
-            key=key,
-            placeholder=question.form,
-            label_visibility="collapsed",
-            width=290,
-            autocomplete="off",
-        )
+        looks: dict[str, Any] = {"label_visibility": "collapsed", "width": 290, "autocomplete": "off"}
+        st.text_input(question.prompt, key=key, placeholder=question.form, **looks)
         st.form_submit_button("Check", on_click=check, type="primary")
         st.form_submit_button("Show me", on_click=reveal)
     if student.feedback:

@@ -105,14 +105,14 @@ def python_call(view: View, is_backward: bool) -> str:
     keywords = with_layout(view.source.shape, view.layer_options).keywords()
     keywords |= {"return_indices": True} if view.shows_mask and not is_backward else {}
     keywords |= {"gradient": view.gradient} if is_backward and view.gradient else {}
-    op, head = keywords.pop("op"), f"import poolviz\n\n# x has the shape {view.source.shape}.\n"
+    op = keywords.pop("op")
     arguments = ", ".join(
         f"{name}=float('{value}')" if repr(value) in ("nan", "inf", "-inf") else f"{name}={value!r}"
         for name, value in keywords.items()
     )
     if is_backward:
-        return f"{head}dx = poolviz.pool_backward(x, dy, {op!r}, {arguments})"
-    return f"{head}{'y, indices' if view.shows_mask else 'y'} = poolviz.pool(x, {op!r}, {arguments})"
+        return f"import poolviz\n\ndx = poolviz.pool_backward(x, dy, {op!r}, {arguments})"
+    return f"import poolviz\n\n{'y, indices' if view.shows_mask else 'y'} = poolviz.pool(x, {op!r}, {arguments})"
 
 
 def figures_only(view: View) -> None:

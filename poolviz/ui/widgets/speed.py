@@ -24,7 +24,7 @@ def speed(view: View) -> None:
         choice("Grow the input to this many values", titles, chosen, set_field("tab"), width="content")
         is_asked = st.button("Time it", type="primary")
     shapes = shapes_up_to(view.layout, view.layer_options, sizes[chosen])
-    asked, place = (view.layer_options, shapes), st.empty()
+    key, place = (view.layer_options, shapes), st.empty()
     if is_asked:
         timings: list[Timing] = []
         place.progress(0, "Compiling")
@@ -35,9 +35,9 @@ def speed(view: View) -> None:
                     place.progress(len(timings) / len(shapes), f"Timed {times(timing.shape)}")
         finally:
             place.empty()
-        st.session_state["timings"] = asked, timings
+        st.session_state["timings"] = key, timings
     done, timings = st.session_state.get("timings", (None, []))
-    if done == asked:
+    if done == key:
         _results(timings, is_whole=len(timings) == len(shapes))
     else:
         prose(
