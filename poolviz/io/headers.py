@@ -69,7 +69,8 @@ def refuse_unclear_header(body: list[Row], columns: list[int], split: Splitter) 
     if len(body) > 1 and _counts_up(top):
         below = [cell for row in body[1:] for cell in split(row)[columns[0] :] if cell]
         is_ramp = len(top) > 1 and _counts_up(top + below)
-        if not is_ramp and (top[0] == "0" or (len(top) > 1 and _are_printed_floats(below))):
+        is_typed = body[0].text == " ".join(top) and len(top) > 1  # pandas writes commas, or wider gaps
+        if not is_ramp and ((top[0] == "0" and not is_typed) or (len(top) > 1 and _are_printed_floats(below))):
             raise PoolingError(
                 f"Row {body[0].number} is {quoted(', '.join(top))} and may be a header, as pandas writes. Delete it "
                 f"if so; if it is data, write its first cell as {top[0]}.0."
