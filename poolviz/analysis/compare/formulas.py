@@ -25,7 +25,7 @@ class Share(NamedTuple):
     divisor: int
 
 
-class Formula(NamedTuple):
+class OutputFormula(NamedTuple):
     """A max of `cells` and `constant`, or `factor` times the sum of `cells`, plus `constant`."""
 
     cells: tuple[Cells, ...]  # for each axis; () if the output is a constant
@@ -57,31 +57,32 @@ def _with_copies(reads: range, axis: Axis, fill: str, counts_copies: bool) -> tu
     return run if tuple(run) == cells else cells, weight
 
 
-def formula(plan: Plan, window: Sequence[Share]) -> Formula:
+def formula(plan: Plan, window: Sequence[Share]) -> OutputFormula:
     taps, own = math.prod(len(s.reads) for s in window), math.prod(len(s.cells) * s.weight for s in window)
     cells = tuple(share.cells for share in window) if own else ()
     divisor, copies = math.prod(s.divisor for s in window), math.prod(s.weight for s in window)
     if not taps:
-        return Formula((), 0, _comparable(_empty_value(plan, window, divisor)))
+        return OutputFormula((), 0, _comparable(_empty_value(plan, window, divisor)))
     fill = plan.fill if isinstance(plan.fill, float) and own < taps else None
     if plan.op == "max":
-        return Formula(cells, bool(own), -math.inf if fill is None else _comparable(fill))
+        return OutputFormula(cells, bool(own), -math.inf if fill is None else _comparable(fill))
     scale = plan.scale / divisor if divisor else math.inf
     if plan.op == "stochastic":
         if not own and plan.seed is None:
-            return Formula((), 0, _comparable(0 if not fill or (plan.zero_unless_positive and not fill > 0) else fill))
+            value = fill if fill and (fill > 0 or not plan.zero_unless_positive) else 0
+            return OutputFormula((), 0, _comparable(value))
         filled = Fraction(taps - own, copies) if fill else 0
-        return Formula(cells, bool(own), filled, (fill or 0, plan.seed, plan.zero_unless_positive))
+        return OutputFormula(cells, bool(own), filled, (fill or 0, plan.seed, plan.zero_unless_positive))
     with np.errstate(all="ignore"):
         if fill is not None and plan.traits.has_power:
             fill = float(np.power(abs(fill) if plan.absolute else fill, plan.power))
         constant = 0 if fill is None else (Fraction(fill) if math.isfinite(fill) else fill) * (taps - own) * scale
         if not own:  # nothing but fill: the value itself, since an empty window may give the same
             value = float(np.power(float(constant), 1 / plan.power)) if plan.traits.has_power else constant
-            return Formula((), 0, _comparable(value))
+            return OutputFormula((), 0, _comparable(value))
     int8 = plan.quantised and plan.quantised[:4]
     curve = (plan.power, plan.absolute and plan.power % 2 != 0) if plan.traits.has_power else int8
-    return Formula(cells, copies * scale, _comparable(constant), curve)
+    return OutputFormula(cells, copies * scale, _comparable(constant), curve)
 
 
 def _empty_value(plan: Plan, window: Sequence[Share], divisor: int) -> float:

@@ -14,8 +14,8 @@ MOST_CANDIDATES = 40
 Guess = tuple[int, ...]
 
 
-def candidates(axes: Sequence[AxisGuesses], leaders: Sequence[int]) -> list[tuple[float, Options]]:
-    """Options that may make these windows, each with its cost. Which do depends on the framework."""
+def guessed_layers(axes: Sequence[AxisGuesses], leaders: Sequence[int]) -> list[tuple[float, Options]]:
+    """List options that may make these classes' windows, each with its cost. Which do depends on the framework."""
     members = [axis.members(leader) for axis, leader in zip(axes, leaders, strict=True)]
     choices: set[tuple[Guess, ...]] = set()
     for mode in set.intersection(*map(set, members)):

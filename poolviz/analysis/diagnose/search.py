@@ -13,7 +13,7 @@ from poolviz.analysis.compare.comparison import framework_names
 from poolviz.analysis.compare.difference import first_marked
 from poolviz.analysis.compare.equivalence import are_same
 from poolviz.analysis.diagnose.axis_guesses import Known, Pooling
-from poolviz.analysis.diagnose.candidates import candidates
+from poolviz.analysis.diagnose.candidates import guessed_layers
 from poolviz.analysis.diagnose.sieve import Sieve
 from poolviz.analysis.diagnose.tolerance import Tolerance
 from poolviz.analysis.explain.pooled import Index
@@ -167,7 +167,7 @@ class Search:
                     if number >= (MORE_CLASSES if found else MOST_CLASSES) or self.is_late:
                         self.is_cut |= not found
                         break
-                    found += filter(None, [self._fit_of(candidates(sieve.axes, leaders), layout, refuting)])
+                    found += filter(None, [self._fit_of(guessed_layers(sieve.axes, leaders), layout, refuting)])
                 self.is_cut |= sieve.is_cut and not found
         distinct: list[Tried] = []
         for tried in sorted(found, key=lambda each: each.cost):
@@ -184,7 +184,7 @@ class Search:
             for sieve in self._sieves(layout, 0):
                 ranked += [(miss, leaders, sieve, layout) for miss, leaders in sieve.nearest(4)]
         for miss, leaders, sieve, layout in sorted(ranked, key=lambda each: each[0])[:8]:
-            for _, options in candidates(sieve.axes, leaders)[:3]:
+            for _, options in guessed_layers(sieve.axes, leaders)[:3]:
                 tried += itertools.islice(self.attempts(options, layout, miss), 1)
         return min(tried, key=lambda each: (int(each.wrong.sum()), each.cost), default=None)
 

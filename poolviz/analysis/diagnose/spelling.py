@@ -1,5 +1,5 @@
-"""Former names of two functions in `analysis.explain.words`."""
+"""Keeps the former name of `words.sizes_in_words`, which models/onnx_nodes.py still imports."""
 
 from poolviz.analysis.explain import words
 
-in_words, in_short = words.options_in_words, words.sizes_in_words
+in_short = words.sizes_in_words

@@ -9,7 +9,6 @@ from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
 from poolviz.plan.steps import Step, counted, step, times
 
-OP_TITLES = {op: traits.title for op, traits in TRAITS.items()}
 MOST_BOXES = 5
 
 

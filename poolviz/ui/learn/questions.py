@@ -14,11 +14,12 @@ from poolviz.models.stack import field_size
 from poolviz.plan.axis import Axis
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import listed, times
+from poolviz.render.choice import draw_forward
 from poolviz.render.grids import Grids
 from poolviz.render.palette import LIGHT
+from poolviz.render.scene import make_scene
 from poolviz.ui.learn import mistakes
 from poolviz.ui.learn.mistakes import Mistakes, Numbers
-from poolviz.ui.state.drawings import drawing_of, place_of
 from poolviz.ui.state.edits import shown_layer
 from poolviz.ui.state.view import View
 
@@ -125,9 +126,9 @@ def _padding(view: View, run: Run) -> Question:
 
 
 def _value(view: View, run: Run) -> Question:
-    drawing = drawing_of(view, run, LIGHT)
+    drawing = draw_forward(run, view.focus, LIGHT)
     window, arithmetic = drawing.current, drawing.describe(drawing.current)
-    value = float(run.result_at(place_of(view, run.plan)).output[window])
+    value = float(run.result_at(view.focus.plane_in(run.plan)).output[window])
     usual = mistakes.of_value(drawing.plane, window) if isinstance(drawing, Grids) else iter(())
     form = "a number" if run.plan.traits.keeps_integers else "a number, to two decimals, or a fraction"
     prompt = f"What is {subscript('out', window)}?"
@@ -136,7 +137,8 @@ def _value(view: View, run: Run) -> Question:
 
 def _gradient(view: View, run: Run) -> Question:
     plan = _windows(run, "a gradient")
-    plane, window = pooled_plane(plan, run.x, run.result, *place_of(view, plan)), drawing_of(view, run, LIGHT).current
+    plane = pooled_plane(plan, run.x, run.result, *view.focus.plane_in(plan))
+    window = make_scene(plan, view.window, view.corner).current
     if (chosen := plane.chosen_cell(window)) is None:
         raise PoolingError("A question about a gradient needs a max, and a window with an input cell.")
     prompt = f"Which input cell gets the gradient of {subscript('out', window)}?"

@@ -18,10 +18,11 @@ from poolviz.plan.options import suggestion
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
 from poolviz.render.arrangement import Room
+from poolviz.render.choice import draw_backward, draw_forward
 from poolviz.render.drawing import Panel
+from poolviz.render.hidden_grids import draw_question
 from poolviz.render.palette import LIGHT, Palette
 from poolviz.ui.learn.questions import QUESTIONS, Ask, Question, stack_question
-from poolviz.ui.state.drawings import drawing_of, gradient_drawing, hidden_drawing
 from poolviz.ui.state.pairs import Half, at_difference, difference_between, pair_panels
 from poolviz.ui.state.runs import checked_plan, run_layer
 from poolviz.ui.state.view import View
@@ -74,7 +75,7 @@ class Screen:
 
     def question_panels(self, palette: Palette, room: Room = ROOM) -> list[Panel]:
         assert self.question
-        return [Panel(hidden_drawing(replace(self.view, hide=(self.question.hides,)), self.run, palette, room))]
+        return [Panel(draw_question(self.run, self.view.focus, palette, room, [self.question.hides]))]
 
     def answer_panels(self, palette: Palette, room: Room = ROOM) -> list[Panel]:
         view, run = self.view, self.run
@@ -85,9 +86,9 @@ class Screen:
             backward = replace(backward, plan=replace(backward.plan, who=run.plan.who))
             gradient = run_gradient(backward, run, view.upstream.array(run.plan.output_layout))
             room = room._replace(largest_cell=room.largest_cell + 8)
-            panels = [Panel(gradient_drawing(view, gradient, palette, room))]
+            panels = [Panel(draw_backward(gradient, view.focus, palette, room))]
         else:
-            panels = [Panel(drawing_of(view, run, palette, room))]
+            panels = [Panel(draw_forward(run, view.focus, palette, room))]
         return [panel._replace(has_cards=self.step.cards, has_notes=False) for panel in panels]
 
     @cached_property
@@ -110,7 +111,7 @@ class Screen:
 
 
 def _numbers(view: View, run: Run) -> dict[str, str]:
-    plan, drawing = run.plan, drawing_of(view, run, LIGHT)
+    plan, drawing = run.plan, draw_forward(run, view.focus, LIGHT)
     window = drawing.current
     numbers = {"input": times(plan.layout.spatial), "output": times(plan.counts), "window": subscript("out", window)}
     numbers |= {"first": subscript("out", (0,) * len(window)), "corner": subscript("x", (0,) * len(window))}

@@ -11,10 +11,10 @@ from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import times
 from poolviz.render.arrangement import HALF_PAGE, Room, shared_room
+from poolviz.render.choice import draw_forward
 from poolviz.render.drawing import Panel
 from poolviz.render.palette import Palette
 from poolviz.render.scene import make_scene
-from poolviz.ui.state.drawings import drawing_of, place_of
 from poolviz.ui.state.view import View
 
 
@@ -45,14 +45,14 @@ def pair_panels(view: View, left: Half, right: Half, palette: Palette) -> list[P
     """Draw both layers of a pair. The left leads, unless only the right has the current window."""
     plans = left.run.plan, right.run.plan
     leader = int([all(map(int.__lt__, view.window, plan.counts)) for plan in plans] == [False, True])
-    results = [half.run.result_at(place_of(view, half.run.plan)) for half in (left, right)]
+    results = [half.run.result_at(view.focus.plane_in(half.run.plan)) for half in (left, right)]
     panels, room = [], room_for(view, *plans)
     for number, half in enumerate((left, right)):
         marks = unshared_cells(results[number], results[1 - number])
         title = f"{half.title}: {times(half.run.plan.counts)}"
         if count := int(np.count_nonzero(marks)):
             title += f", of which {count:,} {'differs' if count == 1 else 'differ'}"
-        drawing = drawing_of(replace(view, options=half.view.options), half.run, palette, room, marks)
+        drawing = draw_forward(half.run, replace(view, options=half.view.options).focus, palette, room, marks)
         panels.append(Panel(drawing, title, number == leader))
     return panels
 
