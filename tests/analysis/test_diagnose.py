@@ -76,6 +76,11 @@ def test_a_search_says_when_it_skips_a_layer_for_its_size(monkeypatch):
     assert "cut short" in found.searched
 
 
+def test_four_axes_are_a_volume_if_the_kernel_says_so():
+    x, kernel = X[..., :4, :4], (2, 2, 2)
+    assert diagnose(x, pool(x, "max", kernel=kernel, stride=1), kernel=kernel)[0].options["stride"] == (1, 1, 1)
+
+
 def test_a_swapped_layout_is_named():
     y = np.moveaxis(pool(X, "max", **STEM), 1, -1)
     for given in (y, y.reshape(1, 3, 6, 6)):

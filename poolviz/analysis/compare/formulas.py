@@ -69,8 +69,8 @@ def formula(plan: Plan, window: Sequence[Share]) -> OutputFormula:
     scale = plan.scale / divisor if divisor else math.inf
     if plan.op == "stochastic":
         if not own and plan.seed is None:
-            value = fill if fill and (fill > 0 or not plan.zero_unless_positive) else 0
-            return OutputFormula((), 0, _comparable(value))
+            mean = fill if fill and (fill > 0 or not plan.zero_unless_positive) else 0
+            return OutputFormula((), 0, _comparable(mean))
         filled = Fraction(taps - own, copies) if fill else 0
         return OutputFormula(cells, bool(own), filled, (fill or 0, plan.seed, plan.zero_unless_positive))
     with np.errstate(all="ignore"):

@@ -61,7 +61,9 @@ class Search:
 
     def _layouts(self) -> Iterator[Layout]:
         lists = [self.known.get(name) for name in ("kernel", "output_size", "stride", "dilation", "padding")]
-        ranks = [len(each) for each in lists if isinstance(each, tuple)][:1] or [1, 2, 3]
+        # Four axes are read as the channels of a volume only if an option has three entries.
+        usual = [2] if self.x.ndim == 4 else [1, 2, 3]
+        ranks = [len(each) for each in lists if isinstance(each, tuple)][:1] or usual
         names = [self.known["layout"]] if "layout" in self.known else get_args(LayoutName)
         found = (read_layout(self.x.shape, rank, name == "channels_last") for name in names for rank in ranks)
         for layout in dict.fromkeys(found if self.x.ndim == self.y.ndim else ()):
