@@ -34,14 +34,15 @@ class Visitor(contextlib.AbstractContextManager):
         self._stack.close()
 
     def open(self, page, query=None):
-        """With no query, as a click in the navigation does."""
+        """With a query, as Back does. With none, as a click in the navigation does."""
         self.page, self.query, self.values = page, self.query if query is None else query, {}
-        self._run()
+        self._run(is_history=query is not None)
 
-    def _run(self, *triggers):
+    def _run(self, *triggers, is_history=False):
         request = BackMsg()
         state = request.rerun_script
         state.query_string, state.page_name, state.context_info.url = self.query, self.page, self.address
+        state.is_history_navigation = is_history
         state.widget_states.widgets.extend([*self.values.values(), *triggers])
         self.socket.send(request.SerializeToString())
         while True:

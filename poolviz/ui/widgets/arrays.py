@@ -19,6 +19,7 @@ from poolviz.ui.widgets.session import current
 
 FILES = "Text or CSV, .npy, .npz, .xlsx, .mat, .safetensors, an image, or a raw dump (.bin, .raw, .dat)."
 PASTES = "Spreadsheet cells, a list, a printout from NumPy, PyTorch or R, or a MATLAB, LaTeX or C matrix."
+LONGEST_SHOWN = 100_000  # characters; the browser sends a box's text with every request
 
 
 class Role(NamedTuple):
@@ -57,7 +58,7 @@ def paste_box(view: View, label: str, role: Role, height: int = 122) -> None:
         return _with_read(view, role, "the pasted numbers", partial(read_text, typed.strip("\n")), typed)
 
     own, shown, placeholder = role.get(view), "", PASTES
-    if own and own.text:
+    if own and 0 < len(own.text) <= LONGEST_SHOWN:
         shown = own.text
     elif own and own.array.size <= MOST_LINKED_VALUES:
         shown = to_csv(own.array).replace(",", " ").rstrip()

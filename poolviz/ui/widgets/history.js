@@ -1,4 +1,10 @@
-// Streamlit adds two entries to the history for one change of page: the bare path, then the path with its view.
-// The second replaces the first, or Back would stop at an address that says nothing.
-history.pushState = (...entry) =>
-  History.prototype[history.state && !location.search ? "replaceState" : "pushState"].apply(history, entry);
+// One action of the user's makes at most one entry in the history. Streamlit changes an address's path and its
+// query apart, in either order, and Back would stop between them at a view that was never shown.
+{
+  let hasActed = false;
+  for (const type of ["click", "pointerup", "keydown", "input", "drop"]) addEventListener(type, () => (hasActed = true), true);
+  history.pushState = (...entry) => {
+    History.prototype[hasActed ? "pushState" : "replaceState"].apply(history, entry);
+    hasActed = false;
+  };
+}

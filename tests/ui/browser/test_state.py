@@ -1,5 +1,7 @@
 """The controls, the picture and the address agree, on a slow network and through the browser's history."""
 
+import re
+
 import numpy as np
 from playwright.sync_api import expect
 
@@ -125,6 +127,16 @@ def test_one_back_returns_from_another_page(user):
     shows(user, "h2", "Gradients: Sum pool")
     user.go("back")
     shows(user, "h2", "Sum pool: 4 × 6 → 2 × 3")
+
+
+def test_back_returns_through_lessons_and_exercises(user):
+    user.open("learn")
+    for name in ("5. Ceil mode", "A bit of everything"):
+        user.page.get_by_text(name).click()
+        user.wait()
+    for title in ("Ceil mode", "Window and stride"):
+        user.go("back")
+        expect(user.page.locator("[data-testid=stRadio] label:has(input:checked)")).to_have_text(re.compile(title))
 
 
 def test_a_row_of_boxes_is_typed_at_speed(distant_user):
