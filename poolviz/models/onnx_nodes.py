@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from poolviz.analysis.diagnose.spelling import in_short
 from poolviz.analysis.explain.number_text import exact
+from poolviz.analysis.explain.words import sizes_in_words
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.frameworks.onnx.code import OPERATORS
 from poolviz.models.onnx_file import OWN_DOMAINS, Graph, text_of
@@ -89,7 +89,7 @@ class PadNode(NamedTuple):
     fill: PadFill | None
 
     def __str__(self) -> str:
-        parts = [f"padding {in_short(self.widths[2:])}"] if self.widths and self.widths[2:] else []
+        parts = [f"padding {sizes_in_words(self.widths[2:])}"] if self.widths and self.widths[2:] else []
         if self.fill is not None:
             parts.append(f"filled by {self.fill}" if isinstance(self.fill, str) else f"filled with {exact(self.fill)}")
         return f"The Pad node {quoted(self.name)} feeds it{': ' if parts else ''}{', '.join(parts)}."

@@ -6,13 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from poolviz import NotModelled, PoolingError, explain, pool, pool_backward, unpool
 from poolviz.analysis.explain.finite_differences import measure
+from poolviz.analysis.explain.flow import run_gradient
+from poolviz.analysis.explain.pooled import Run
 from poolviz.engines.forward import run
 from poolviz.frameworks import FRAMEWORKS, backward_plan
 from poolviz.plan.options import read_options
+from poolviz.render.choice import draw_backward, draw_forward
 from poolviz.render.palette import LIGHT
 from poolviz.render.picture import live_picture
-from poolviz.ui.state.drawings import drawing_of, gradient_drawing
-from poolviz.ui.state.runs import Run, run_gradient
 from poolviz.ui.state.source import Source
 from poolviz.ui.state.view import View
 from tests.strategies import any_layers, layers
@@ -65,12 +66,12 @@ def test_the_picture_accounts_for_the_whole_gradient(layer, framework, name):
     assume(x.ndim < 5 and np.isfinite(y).all())
     plan, view = explain(x.shape, **options).plan, View(given, Source(x.shape))
     forward = Run(plan, x, run(plan, x, keep_winners=True))
-    assert live_picture(drawing_of(view, forward, LIGHT))["windows"]
+    assert live_picture(draw_forward(forward, view.focus, LIGHT))["windows"]
     try:
         gradient = run_gradient(backward_plan(x.shape, given), forward, np.ones_like(y))
     except NotModelled:
         assume(False)
-    drawing = gradient_drawing(view, gradient, LIGHT)
+    drawing = draw_backward(gradient, view.focus, LIGHT)
     assert live_picture(drawing)["cells"]
     for cell in drawing.shown_cells():
         senders = drawing.flow.senders(cell[2:], cell[1])

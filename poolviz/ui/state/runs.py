@@ -2,7 +2,6 @@
 
 import math
 
-from poolviz.analysis.explain.flow import GradientRun, run_gradient
 from poolviz.analysis.explain.pooled import Run
 from poolviz.engines import choice
 from poolviz.engines.tuning import AT_ONCE
@@ -11,8 +10,6 @@ from poolviz.frameworks import any_plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.ui import limits
 from poolviz.ui.state.view import View
-
-__all__ = ["GradientRun", "Run", "check_input", "checked_plan", "run_gradient", "run_layer"]
 
 
 def check_input(view: View) -> None:
