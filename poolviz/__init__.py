@@ -2,6 +2,7 @@
 
 from poolviz.api import audit, compare, diagnose, explain, pool, pool_backward, port, show, unpool
 from poolviz.errors import NotModelled, PoolingError
+from poolviz.models.trace import trace
 
 __all__ = [
     "NotModelled",
@@ -14,5 +15,6 @@ __all__ = [
     "pool_backward",
     "port",
     "show",
+    "trace",
     "unpool",
 ]

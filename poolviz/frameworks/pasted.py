@@ -1,9 +1,23 @@
 """What a paste is read into."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from poolviz.errors import PoolingError
-from poolviz.plan.options import Options, is_sequence, read_options
+from poolviz.frameworks import framework_named
+from poolviz.plan.checks import is_sequence
+from poolviz.plan.options import Options, read_options
+
+
+class Spelling(NamedTuple):
+    """How to tell that code is a framework's.
+
+    Where imports are left out, `pattern` is tried on each call, written as in `nn.max_pool ksize= 'SAME'`.
+    """
+
+    title: str
+    packages: tuple[str, ...]
+    pattern: str
 
 
 class Pasted(NamedTuple):
@@ -21,3 +35,11 @@ def pasted_layer(rank: int | None, return_indices: bool = False, /, **keywords: 
             elif len(value) != (rank := rank or len(value)):
                 raise PoolingError(f"{name} has {len(value)} entries, but the layer is {rank}-D.")
     return Pasted(read_options(keywords), rank, return_indices)
+
+
+def for_rank(options: Options, rank: int) -> Options:
+    """The layer with channels first and a size for each axis, which settles how a 3-D shape is read."""
+    name = "output_size" if options.is_adaptive else "kernel"
+    size = getattr(options, name) or framework_named(options.framework).defaults.kernel.get(options.op)
+    sizes = {name: (size,) * rank} if size and not isinstance(size, tuple) else {}
+    return replace(options, layout=None, **sizes)  # type: ignore[arg-type]

@@ -1,31 +1,39 @@
-"""A pooling layer as people have it in their code."""
+"""A pooling layer as people have it in their code: a trace with one pool."""
 
 from poolviz.errors import PoolingError
-from poolviz.frameworks.caffe import pasted as caffe
-from poolviz.frameworks.calls import Call, calls_in, check_length
 from poolviz.frameworks.pasted import Pasted
-from poolviz.frameworks.pytorch import pasted as pytorch
-from poolviz.frameworks.pytorch import printout
-from poolviz.frameworks.tensorflow import pasted as tensorflow
-from poolviz.plan.options import quoted
-from poolviz.plan.steps import listed
+from poolviz.models.trace.run import Budget, Request
+from poolviz.models.trace.text import Paste
+from poolviz.models.trace.unknowns import Failure, Opaque, Stop
+
+_SIDES = (1000, 1201)  # two inputs, to notice a layer whose options are worked out from its input
 
 
-def read_call(call: Call) -> Pasted | None:
-    return tensorflow.read(call) or pytorch.read(call)
+def read_layer(text: str, framework: str | None = None) -> Pasted:
+    """The one pool in `text`, with any padding before it, for an input that is not known yet."""
+    paste, budget = Paste(text, framework), Budget()
+    first, second = (_only_pool(paste, side, budget) for side in _SIDES)
+    if first != second:
+        raise PoolingError("This layer's options depend on the size of its input. Write the numbers.")
+    return first
 
 
-def read_layer(text: str) -> Pasted:
-    check_length(text)
-    if caffe.is_caffe(text):
-        return caffe.read(text)
-    calls = calls_in(printout.layers_of(text) if printout.is_printout(text) else text)
-    layers = [layer for call in calls if (layer := read_call(call))]
-    if len(layers) > 1:
-        raise PoolingError(f"There are {len(layers)} pooling layers here. Paste one, or take the stack to Model.")
-    if not layers:
-        found = f"{listed(quoted(call.name) for call in calls[:4])} is not a pooling layer that poolviz knows. "
+def _only_pool(paste: Paste, side: int, budget: Budget) -> Pasted:
+    for rank in (2, 1, 3):
+        shape = paste.in_own_order((1, Opaque("channels"), *[side] * rank))
+        run, ending = paste.follow(Request(shape, fits_any_call=True), budget)
+        if run.pools or not isinstance(ending, Failure):
+            break
+    if len(run.pools) > 1:
+        raise PoolingError(f"There are {len(run.pools)} pooling layers here. Paste one, or take the stack to Model.")
+    if run.pools and not any(layer.pool for layer in run.layers):
+        return run.pools[0]  # the pool itself refused this input, which is for the caller to find on its own
+    if isinstance(ending, Stop):
+        raise PoolingError(f"Line {ending.line}: {ending.reason}" if ending.line else ending.reason)
+    if isinstance(ending, Failure):
+        raise PoolingError(ending.sentence)
+    if not run.pools:
         raise PoolingError(
-            found * bool(calls) + "Paste a PyTorch, Keras or tf.nn call, or a Caffe pooling_param block."
+            "There is no pool here. Paste a PyTorch, Keras or tf.nn call, or a Caffe pooling_param block."
         )
-    return layers[0]
+    return run.pools[0]

@@ -2,32 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks import make_plan
+from poolviz.frameworks.pasted import for_rank as for_rank
+from poolviz.models.trace.rows import Row as Row
 from poolviz.plan.axis import AdaptiveAxis, Axis
 from poolviz.plan.layout import Layout
-from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import counted, times
 
-MOST_LAYERS = 500
 MOST_EXACT_READS = 2**18  # past this, a receptive field is taken to have no holes
-
-
-class Row(NamedTuple):
-    """A convolution or a padding layer has the windows of a sum."""
-
-    title: str
-    kind: Literal["conv", "pool", "pad", "flatten", "linear"]
-    options: Options | None = None
-    rank: int | None = None
-    takes: int | None = None  # channels or features
-    gives: int | None = None
 
 
 class Stage(NamedTuple):
@@ -85,14 +73,6 @@ def _through(row: Row, last: Stage) -> Stage:
     if max(plan.counts) >= 2**40:
         raise PoolingError("Its output is past the limit of 2⁴⁰ cells an axis.")
     return Stage(row, row.gives or last.channels, plan.counts, plan)
-
-
-def for_rank(options: Options, rank: int) -> Options:
-    """With channels first, and a size for each axis, which settles a 3-D shape."""
-    name = "output_size" if options.is_adaptive else "kernel"
-    size = getattr(options, name) or 2 * (options.op == "max" and options.framework == "tensorflow")
-    sizes = {name: (size,) * rank} if size and not isinstance(size, tuple) else {}
-    return replace(options, layout=None, **sizes)  # type: ignore[arg-type]
 
 
 def field_size(axes: Sequence[Axis]) -> int:

@@ -1,20 +1,21 @@
 """A stack from text: typed rows, an `nn.Sequential` or Keras list, or a printed model."""
 
+import ast
 import re
+import textwrap
+import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from poolviz.errors import PoolingError
-from poolviz.frameworks.calls import Call, calls_in, check_length
-from poolviz.frameworks.pasted import pasted_layer
-from poolviz.frameworks.pytorch import printout
-from poolviz.models.pasting import read_call
-from poolviz.models.stack import MOST_LAYERS, Row
-from poolviz.plan.option_text import read_sizes
-from poolviz.plan.options import OPTION_READERS, is_sequence, one_of, quoted, whole
+from poolviz.frameworks.calls import Call
+from poolviz.frameworks.pytorch import pasted as pytorch
+from poolviz.frameworks.tensorflow import pasted as tensorflow
+from poolviz.models.trace.rows import MOST_ROWS as MOST_LAYERS
+from poolviz.models.trace.rows import Row, _conv, _count, _typed_row
+from poolviz.models.trace.tidy import check_length
+from poolviz.plan.checks import is_sequence, quoted
 
-_WORDS = {"conv": "Conv", "max": "Max pool", "avg": "Average pool", "flatten": "Flatten", "linear": "Linear"}
-_SHORT = {"k": "kernel", "s": "stride", "p": "padding", "d": "dilation", "c": "channels", "ceil": "ceil_mode"}
-_SETTINGS = ["kernel", "stride", "padding", "dilation", "ceil_mode", "output_size", "framework", "channels"]
 _KEEPS_THE_SHAPE = re.compile(
     r"Sequential|OrderedDict|add|append|Input(Layer)?|Identity|Activation|Rescaling|\w*Dropout\w*|GaussianNoise"
     r"|\w*Norm(alization)?([123]d)?|\w*ReLU6?|[CGS]?ELU|SiLU|Mish|Tanh|Sigmoid|Hard\w+|(Log)?Soft\w+|StochasticDepth"
@@ -35,7 +36,7 @@ def read_stack(text: str) -> list[Row]:
     else:
         if re.search(r"(?m)^[ \t]*(class|def|for|while|if) ", text):
             raise PoolingError("Paste the layers alone, or the model's printout: classes and loops are not followed.")
-        source = printout.layers_of(text, in_order=True) if printout.is_printout(text) else text
+        source = layers_of(text, in_order=True) if is_printout(text) else text
         rows = [row for call in calls_in(source) if (row := _called_row(call))]
     if len(rows) > MOST_LAYERS:
         raise PoolingError(f"The stack is past the limit of {MOST_LAYERS} layers.")
@@ -44,52 +45,9 @@ def read_stack(text: str) -> list[Row]:
     return rows
 
 
-def _conv(title: str, rank: int | None, takes: object, gives: object, **window: Any) -> Row:
-    """Unlike a pool, it moves one cell at a time by default."""
-    options, rank, _ = pasted_layer(rank, op="sum", **window | {"stride": window.get("stride") or 1})
-    return Row(title, "conv", options, rank, _count(takes), _count(gives))
-
-
-def _count(value: object) -> int | None:
-    return None if value is None else whole("The number of channels or features", value)
-
-
-def _typed_row(number: int, line: str) -> Row:
-    try:
-        word, *parts = re.sub(r"\s*=\s*", "=", re.sub(r",\s", " ", " ".join(line.split()))).split()
-        kind, given = one_of("The layer", word.rstrip(",:"), list(_WORDS)), dict[str, Any]()
-        for part in parts:
-            name, has_value, value = part.partition("=")
-            if not has_value:
-                name, value = (
-                    ("ceil", "true") if part.lower() == "ceil" else ("channels" if kind == "linear" else "kernel", part)
-                )
-            name = one_of("A setting", _SHORT.get(name.lower(), name), _SETTINGS)
-            if name in given:
-                raise PoolingError(f"{name} is given twice. Name each setting, as in stride=2.")
-            given[name] = OPTION_READERS.get(name, read_sizes)(name, value)
-        if kind in ("max", "avg") and "channels" not in given:
-            options, rank, _ = pasted_layer(None, op=kind, **given)
-            return Row(_WORDS[kind], "pool", options, rank)
-        channels = given.pop("channels", None)
-        if extra := given.keys() - (_SETTINGS[:4] if kind == "conv" else []) or ["channels"] * (
-            kind not in ("conv", "linear") and channels is not None
-        ):
-            raise PoolingError(f"{kind} takes no {min(extra)}.")
-        if kind == "conv" and "kernel" not in given:
-            raise PoolingError("conv needs a kernel, as in conv 3.")
-        return (
-            _conv("Conv", None, None, channels, **given)
-            if kind == "conv"
-            else Row(_WORDS[kind], kind, gives=_count(channels))
-        )
-    except PoolingError as error:
-        raise PoolingError(f"Row {number}: {error}") from None
-
-
 def _called_row(call: Call) -> Row | None:
     name = call.name
-    if layer := read_call(call):
+    if layer := tensorflow.read(call) or pytorch.read(call):
         if layer.options.is_regions:
             raise PoolingError(f"{name} takes boxes too, so it cannot be part of a stack.")
         return Row(name, "pool", layer.options, layer.rank)
@@ -134,3 +92,67 @@ def _called_row(call: Call) -> Row | None:
     raise PoolingError(
         f"{quoted(name)} is not understood, so the sizes after it are unknown. Leave it out if it keeps them."
     )
+
+
+def _literal(name: str, node: ast.expr) -> Any:
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError, OverflowError):
+        source = _path(node) if isinstance(node, ast.Name | ast.Attribute) else "an expression"
+        raise PoolingError(f"{name} is {source[:40]}, whose value is not in the paste. Write the number.") from None
+
+
+def calls_in(text: str) -> list[Call]:
+    """In the order in which they run: a call's arguments come before it."""
+    source = re.sub(r"(?m)^\s*(```\w*|>>> |\.\.\. )", "", text.translate(str.maketrans("‘’“”−\u00a0", "''\"\"- ")))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return list(_calls(ast.parse(textwrap.dedent(source).strip())))
+    except SyntaxError as error:
+        raise PoolingError(f"Line {error.lineno or 1} is not understood as Python: {error.msg}.") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise PoolingError("The paste is not understood as Python: it nests too deeply, or is not text.") from None
+
+
+def _calls(node: ast.AST) -> Iterator[Call]:
+    for child in ast.iter_child_nodes(node):
+        yield from _calls(child)
+    if isinstance(node, ast.Call) and (path := _path(node.func)):
+        yield Call(path, node.args, {str(each.arg): each.value for each in node.keywords}, _literal)
+
+
+def _path(node: ast.expr) -> str:
+    if isinstance(node, ast.Attribute):
+        return f"{_path(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+_MEMBER = re.compile(r"[ \t]*\(([\w-]+)\):[ \t]*(?:(\d{1,3}) x )?(.*)")
+
+
+def is_printout(text: str) -> bool:
+    return any(map(_MEMBER.match, text.splitlines()))
+
+
+def layers_of(text: str, in_order: bool = False) -> str:
+    """Python, with a call for each layer. `in_order` refuses a block whose order of running cannot be seen."""
+    blocks: list[tuple[str, int, list[str]]] = [("", 1, [])]  # each has a class, a number of repeats, and lines
+    for line in (line.rstrip() for line in text.splitlines() if line.strip() and not line.startswith("```")):
+        member = _MEMBER.fullmatch(line)
+        name, repeats, call = member.groups() if member else ("0", None, line.strip())
+        if in_order and blocks[2:] and not name[0].isdigit() and blocks[-1][0] != "Sequential":
+            raise PoolingError(
+                f"{quoted(blocks[-1][0])} has a forward pass of its own, which a printout does not show. "
+                "Paste the layers of one path through it."
+            )
+        if call.endswith("("):
+            blocks.append((call[:-1], int(repeats or 1), []))
+        elif call == ")" and blocks[1:]:
+            _, times, lines = blocks.pop()
+            blocks[-1][2].extend(lines * times)
+        elif call != ")":
+            # Some modules print their strings without quotes.
+            blocks[-1][2].extend([re.sub(r"=(same|valid)\b", r"='\1'", call)] * int(repeats or 1))
+        if len(blocks[-1][2]) > 5000:
+            raise PoolingError("The model is past the limit of 5,000 layers.")
+    return "\n".join(line for _, _, lines in blocks for line in lines)

@@ -18,6 +18,7 @@ LAYERS = [
     ("    self.pool = torch.nn.MaxPool1d(3, stride=2, padding=1),  # stem", 1, STEM),
     ("x = F.max_pool3d(F.relu(self.conv(x)), [3], 2, 1, 1, True)", 3, STEM | {"dilation": 1, "ceil_mode": True}),
     (">>> nn.MaxPool2d(3, 2, 1, 1, False, True)(x)", 2, STEM | {"dilation": 1, "ceil_mode": True}),
+    ("F.max_pool2d(F.pad(x, (1, 1, 0, 2)), 3, 2)", 2, STEM | {"padding": ((0, 2), (1, 1)), "pad_fill": 0}),
     (PRINTED, 2, STEM | {"dilation": 1, "ceil_mode": False}),
     ("nn.AvgPool2d(3, 2, 1, False, False)", 2, STEM | {"op": "avg", "ceil_mode": False, "count_include_pad": False}),
     ("LPPool2d(norm_type=3, kernel_size=2, stride=None)", 2, {"op": "lp", "p": 3, "kernel": 2, "framework": "pytorch"}),
@@ -58,10 +59,11 @@ def test_a_layer_as_people_have_it(text, rank, keywords):
         ("nn.MaxPool2d(3, strid=2)", "no argument 'strid'. Did you mean 'stride'"),
         ("nn.MaxPool2d(3, kernel_size=2)", "twice"),
         ("nn.MaxPool2d(**config)", r"\*\* arguments"),
+        ("F.avg_pool2d(x, x.size(2))", "depend on the size of its input"),
         ("nn.MaxPool2d()", "needs kernel_size"),
         ("nn.MaxPool2d((2, 2, 2))", "3 entries, but the layer is 2-D"),
-        ("nn.MaxPool2d(3, 2", "Line 1 is not understood"),
-        ("nn.FractionalMaxPool2d(3)", "'FractionalMaxPool2d' is not a pooling layer"),
+        ("nn.MaxPool2d(3, 2", "Line 1: This is not understood"),
+        ("nn.FractionalMaxPool2d(3)", "FractionalMaxPool2d is neither in the paste"),
         ("nn.MaxPool2d(2)(nn.AvgPool2d(2)(x))", "2 pooling layers"),
         ("tf.nn.max_pool(x, [1, 2, 2, 2], 1, 'VALID')", "the batch or the channels"),
         ("pooling_param { pool: MAX kernal_size: 3 }", "Did you mean 'kernel_size'"),
@@ -77,6 +79,6 @@ def test_what_is_not_understood_is_named(text, words):
 
 
 def test_a_paste_is_never_run(tmp_path):
-    with pytest.raises(PoolingError, match="an expression"):
+    with pytest.raises(PoolingError, match="not in the paste"):
         read_layer(f"nn.MaxPool2d(open({str(tmp_path / 'made')!r}, 'w').write('x'))")
     assert not list(tmp_path.iterdir())

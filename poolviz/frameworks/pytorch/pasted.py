@@ -1,40 +1,54 @@
-"""PyTorch's pooling modules and functions, and torchvision's region operators."""
+"""PyTorch's pooling modules and functions, and torchvision's region operators, as code calls them."""
 
 import re
 
-from poolviz.errors import PoolingError
 from poolviz.frameworks.calls import Call
-from poolviz.frameworks.pasted import Pasted, pasted_layer
-from poolviz.plan.options import flag, is_sequence
+from poolviz.frameworks.pasted import Pasted, Spelling, pasted_layer
+from poolviz.plan.checks import flag
 
-_WINDOW = "kernel_size! stride padding"
-_SIGNATURES = {
-    "max": f"{_WINDOW} dilation ceil_mode return_indices",
-    "Max": f"{_WINDOW} dilation return_indices ceil_mode",  # the module has the last two the other way round
-    "avg": f"{_WINDOW} ceil_mode count_include_pad divisor_override",
-    "lp": "norm_type! kernel_size! stride ceil_mode",
-    "adaptivemax": "output_size! return_indices",
-    "adaptiveavg": "output_size!",
+SPELLING = Spelling(
+    "PyTorch",
+    ("torch", "torchvision"),
+    r"^(torch\.|F\.|nn\.(Module|Linear|Sequential)\b)|[A-Z][a-z]+[123]d\b"
+    r"|^\w+_pool[123]d(?!.* (ksize=|strides=|data_format=|'SAME'|'VALID'))",
+)
+_WINDOW, _BINS = "kernel_size! stride padding", "output_size! spatial_scale"
+_MODULES = {
+    "MaxPool": f"{_WINDOW} dilation return_indices ceil_mode",
+    "AvgPool": f"{_WINDOW} ceil_mode count_include_pad divisor_override",
+    "LPPool": "norm_type! kernel_size! stride ceil_mode",
+    "AdaptiveMaxPool": "output_size! return_indices",
+    "AdaptiveAvgPool": "output_size!",
 }
-_BINS = "output_size! spatial_scale"
-_REGIONS = {"roipool": ("roi", _BINS), "psroipool": ("psroi", _BINS)}
-_REGIONS["roialign"] = "roi_align", f"{_BINS} sampling_ratio aligned"
+_FUNCTIONS = {
+    "max_pool": f"{_WINDOW} dilation ceil_mode return_indices",  # the module has the last two the other way round
+    "avg_pool": _MODULES["AvgPool"],
+    "lp_pool": _MODULES["LPPool"],
+    "adaptive_max_pool": _MODULES["AdaptiveMaxPool"],
+    "adaptive_avg_pool": _MODULES["AdaptiveAvgPool"],
+}
+# Each name's arguments, after the input and any boxes.
+SIGNATURES = {
+    **{f"{stem}{rank}d": names for stem, names in (_MODULES | _FUNCTIONS).items() for rank in (1, 2, 3)},
+    **{f"max_pool{rank}d_with_indices": _FUNCTIONS["max_pool"] for rank in (1, 2, 3)},
+    **dict.fromkeys(("RoIPool", "roi_pool", "PSRoIPool", "ps_roi_pool"), _BINS),
+    **dict.fromkeys(("RoIAlign", "roi_align"), f"{_BINS} sampling_ratio aligned"),
+}
+_REGION_OPS = {"roipool": "roi", "psroipool": "psroi", "roialign": "roi_align"}
 
 
 def read(call: Call) -> Pasted | None:
-    name, is_function = call.name.lower().replace("_", ""), call.name.islower()
-    if name in _REGIONS:
-        op, signature = _REGIONS[name]
-        given = call.arguments("input boxes " * is_function + signature, unread="boxes")
-        return pasted_layer(2, op=op, framework="pytorch", **given)
-    if not (found := re.fullmatch(r"((?:adaptive)?(?:max|avg)|lp)pool([123])d(withindices)?", name)):
+    """The layer that a call makes or runs, or None if it is no pool."""
+    if (signature := SIGNATURES.get(call.name)) is None:
         return None
-    kind, rank = found[1], int(found[2])
-    given = call.arguments("input " * is_function + _SIGNATURES["Max" if kind == "max" and not is_function else kind])
-    if is_sequence(sizes := given.get("output_size")) and None in sizes:
-        raise PoolingError("output_size has None, which keeps that axis's size. Write the size in its place.")
+    name, is_function = call.name.lower().replace("_", ""), call.name.islower()
+    if name in _REGION_OPS:
+        given = call.arguments(f"input boxes {signature}" if is_function else signature, unread="boxes")
+        return pasted_layer(2, op=_REGION_OPS[name], framework="pytorch", **given)
+    op, rank, with_indices = re.findall(r"(max|avg|lp)pool([123])d(.*)", name)[0]
+    given = call.arguments(f"input {signature}" if is_function else signature)
     renamed = {"kernel": given.pop("kernel_size", None), "p": given.pop("norm_type", None)}
     if given.get("stride") in ([], ()):
         del given["stride"]
-    indices = flag("return_indices", given.pop("return_indices", bool(found[3])))
-    return pasted_layer(rank, indices, op=kind.removeprefix("adaptive"), framework="pytorch", **given, **renamed)
+    indices = flag("return_indices", given.pop("return_indices", False)) or bool(with_indices)
+    return pasted_layer(int(rank), indices, op=op, framework="pytorch", **given, **renamed)

@@ -1,0 +1,38 @@
+"""Give every layer's shapes in a pasted network, without running it. The exit status is 1 if the model fails."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from poolviz.cli.reports import add_json, print_report
+from poolviz.errors import PoolingError
+from poolviz.models.trace import trace
+from poolviz.plan.checks import read_shape
+from poolviz.plan.option_text import read_sizes
+
+_FLAGS = {"input_shape": "--input", "framework": "--framework"}
+_MOST_BYTES = 2**20  # past the limit on a paste, which then refuses it
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="code, a printed model, typed rows or an error message; - reads standard input")
+    parser.add_argument("--input", metavar="SHAPE", help="with its batch axis, as 1x3x32x32, unless the code gives it")
+    parser.add_argument("--framework", help="pytorch or tensorflow, where the code cannot tell")
+    add_json(parser)
+
+
+def execute(parsed: argparse.Namespace) -> bool:
+    from poolviz.models.trace.result import NotFollowed, Question
+
+    with sys.stdin.buffer if parsed.file == "-" else Path(parsed.file).open("rb") as file:
+        content = file.read(_MOST_BYTES)
+    text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8", errors="replace")
+    shape = read_shape(read_sizes("--input", parsed.input)) if parsed.input else None
+    try:
+        print_report(found := trace(text, shape, framework=parsed.framework), parsed)
+    except Question as question:
+        raise PoolingError(f"{question} Use {_FLAGS[question.keyword]}.") from None
+    except NotFollowed as stopped:
+        print_report(stopped.trace, parsed)
+        raise
+    return found.problem is not None

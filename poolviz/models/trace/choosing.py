@@ -1,0 +1,118 @@
+"""Finds the model in a paste of code, and runs it on the input."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from poolviz.models.trace.assumed import Part, run_in_assumed_order
+from poolviz.models.trace.interpreter import required
+from poolviz.models.trace.recognise import LAYER_WORDS, path_of
+from poolviz.models.trace.script import Script, is_model_class
+from poolviz.models.trace.unknowns import Opaque, Stop
+from poolviz.models.trace.values import MISSING, MODULE, Class, Function, Instance, Tensor, is_traced
+
+
+def follow_code(new_run: Callable[[], Script], tree: ast.Module) -> Any:
+    """The output of the last model built, or else of the last class or function, or else of the lines themselves."""
+    run = new_run()
+    run.run_block(tree.body, run.scope)
+    classes = [each for each in run.scope.names.values() if isinstance(each, Class) and each.line]
+    classes = [each for each in classes if each.find("forward") is not MISSING or MODULE in each.order]
+    is_own_class = any(model.cls.line for model in run.models)
+    if classes and not is_own_class and not run.inputs and not _builds_its_own(run, classes):
+        return _follow_class(run, classes)
+    if not run.models and not run.inputs and not run.loose and (builder := _last_builder(run)):
+        return _follow_function(new_run, tree, builder)
+    if run.models and (is_own_class or run.inputs or not run.calls_loose_layer) and not _is_a_part(run):
+        return _follow_model(run)
+    if classes and not run.models and run.pending:
+        raise run.pending
+    return _follow_lines(new_run, tree)
+
+
+def _builds_its_own(run: Script, classes: list[Class]) -> bool:
+    """Whether the code builds a model of its own accord, so that no class is to be tried with its defaults."""
+    return bool(run.pending or any((model.line or 0) > (classes[0].line or 0) for model in run.models))
+
+
+def _is_a_part(run: Script) -> bool:
+    """Whether Keras layers were applied after the last model was made, which is then only a block."""
+    return bool(run.layers and run.inputs and "outputs" not in run.models[-1].attributes)
+
+
+def _open_arguments(function: Any, skipped: int, line: int | None) -> dict[str, Any]:
+    names = required(function)[skipped:] if isinstance(function, Function) else []
+    return {name: Opaque(name, line, is_name=True) for name in names}
+
+
+def _follow_class(run: Script, classes: list[Class]) -> Any:
+    nodes = [run.definitions[each.name] for each in classes]
+    parts = {n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name) and n.id != node.name}
+    chosen = max(classes, key=lambda each: (is_model_class(each), each.name not in parts, each.line))
+    run.line = chosen.line
+    if len(classes) > 1 or (isinstance(init := chosen.find("__init__"), Function) and init.defaults):
+        run.note(f"No model is built, so {chosen.name} is taken, with its defaults.")
+    run.models = [run.call(chosen, [], _open_arguments(chosen.find("__init__"), 1, chosen.line))]
+    return _follow_model(run)
+
+
+def _last_builder(run: Script) -> str:
+    """The last function that makes layers, and that no other calls."""
+    calls = {
+        name: {path_of(each.func) for each in ast.walk(run.definitions[name]) if isinstance(each, ast.Call)}
+        for name, found in run.scope.names.items()
+        if isinstance(found, Function) and name in run.definitions
+    }
+    builders = [name for name, called in calls.items() if any(map(LAYER_WORDS.search, called))]
+    outermost = [name for name in builders if not any(name in calls[other] for other in builders if other != name)]
+    return outermost[-1] if outermost else ""
+
+
+def _follow_function(new_run: Callable[[], Script], tree: ast.Module, name: str) -> Any:
+    run = new_run()
+    run.run_block(tree.body, run.scope)
+    run.takes_input, run.line, function = True, run.definitions[name].lineno, run.scope.names[name]
+    run.note(f"Nothing calls {name}, so it is followed with its defaults.")
+    made = run.call(function, [], _open_arguments(function, 0, run.line))
+    if isinstance(made, Instance):
+        run.models.append(made)
+    if run.models and not is_traced(made):
+        return _follow_model(run)
+    if run.pending or not is_traced(made):
+        raise run.pending or Stop(f"{name} returns neither a model nor a tensor that is followed.")
+    return made
+
+
+def _follow_model(run: Script) -> Any:
+    if run.pending:
+        raise run.pending
+    model = run.models[-1].lineage[0]
+    if len({each.lineage[0] for each in run.models}) > 1:
+        run.note(f"The last model built, on line {model.line}, is followed.")
+    if "outputs" in model.attributes and model.cls.line is None:
+        run.ends = [each.source for each in model.attributes["outputs"]]
+        return model.attributes["outputs"]
+    first, *rest = run.examples.get(model) or [None]
+    own = run.library.own_input(model) or (first.shape if isinstance(first, Tensor) and not run.request.shape else None)
+    x, run.is_in_model, run.line = run.new_input(own), True, model.line
+    forward = model.cls.find("forward")
+    return run.call(model, [x, *rest], _open_arguments(forward, 2 + len(rest), model.line))
+
+
+def _follow_lines(new_run: Callable[[], Script], tree: ast.Module) -> Any:
+    """Code with no model around it: calls on an input, or layers that are made and never called."""
+    run = new_run()
+    run.takes_input = True
+    run.scope.names["self"] = Instance(run.library.find("Module" if run.layout == "channels_first" else "Layer"), None)
+    jump = run.run_block(tree.body, run.scope)
+    if run.pending:
+        raise run.pending
+    if run.layers:
+        last = Tensor(run.layers[-1].output_shape, len(run.layers) - 1)
+        return jump.value if jump and is_traced(jump.value) else last
+    made = sorted([*run.loose, *run.models], key=lambda each: each.line or 0)
+    parts = [Part(each, each.line) for each in made if not (isinstance(each, Instance) and each.parent in run.models)]
+    if not parts:
+        run.line = None
+        raise Stop("There is no layer here that poolviz knows. Paste a model, one call, or rows such as: max 2")
+    return run_in_assumed_order(run, parts, "These lines make layers, but do not show how they are called")

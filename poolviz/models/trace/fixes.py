@@ -1,0 +1,144 @@
+"""A failure as a problem with a fix. Every input size that is offered has been traced, and runs."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from poolviz.errors import PoolingError
+from poolviz.models.trace.result import Layer, Problem
+from poolviz.models.trace.run import Run
+from poolviz.models.trace.unknowns import Failure, Stop
+from poolviz.plan.steps import listed, times
+
+Attempt = Callable[[tuple[int, ...]], Any]  # follows the paste on another input, and gives its output or what ended it
+LARGEST_SIDE = 2**14
+
+
+def problem_of(failure: Failure, run: Run, places: dict[int, int], attempt: Attempt) -> Problem:
+    """`places` gives each of the run's layers its place in the trace."""
+    culprit, sentence, fixes = _culprit(failure, run), failure.sentence, [failure.fix]
+    if culprit is not None:
+        sentence += f" {_loss(run.layers[culprit])}"
+    shape = run.inputs[-1].shape if run.inputs else ()
+    if shape and all(isinstance(size, int) for size in shape):
+        with contextlib.suppress(PoolingError):  # the search has run out of time
+            if mix_up := _mix_up(shape, run, attempt):
+                fixes = [mix_up]
+            elif failure.kind == "too small":
+                fixes.append(_smallest(shape, run, attempt))
+            elif culprit is not None:
+                fixes.append(_even_sizes(shape, run, attempt))
+    usual = {"too small": "Give a larger input, or pool less.", "unequal": "Resize, pad or crop one to fit the other."}
+    fix = " ".join(filter(None, fixes)) or usual.get(failure.kind, "")
+    culprit = None if culprit is None else places.get(culprit)
+    return Problem(failure.line or failure.failing_line, sentence, fix, failure.failing_line, culprit)
+
+
+def _runs(ending: Any) -> bool:
+    return not isinstance(ending, Failure | Stop)
+
+
+def _spatial_axis(layer: Layer, axis: int) -> int | None:
+    """Which of a layer's window axes is `axis` of its tensors, counting back from the last."""
+    at = axis + 1 if layer.layout == "channels_last" else axis
+    return at if layer.plan and -len(layer.plan.axes) <= at < 0 else None
+
+
+def _culprit(failure: Failure, run: Run) -> int | None:
+    """The first layer, on one branch alone, whose stride does not divide its input."""
+    if failure.kind != "unequal":
+        return failure.sources[0] if failure.sources else None
+    branches = [run.ancestors([source]) for source in failure.sources]
+    for at in sorted(set.union(*branches) - set.intersection(*branches)):
+        if at >= 0 and (plan := run.layers[at].plan) and (axis := _spatial_axis(run.layers[at], failure.axis)):
+            windows = plan.axes[axis]
+            if windows.count > 1 and windows.size % windows.stride:
+                return at
+    return None
+
+
+def _loss(layer: Layer) -> str:
+    assert layer.plan
+    subject = (
+        f"{layer.title} on line {layer.line} turns {times(layer.plan.layout.spatial)} into {times(layer.plan.counts)}"
+    )
+    return f"{subject}, and drops {layer.dropped_text}." if any(layer.dropped) else f"{subject}, which is not exact."
+
+
+def _with_sides(shape: tuple[int, ...], run: Run, side: Callable[[int], int]) -> tuple[int, ...]:
+    """The input with each spatial size changed."""
+    rank = next((len(layer.plan.axes) for layer in run.layers if layer.plan), len(shape) - 2)
+    last = len(shape) - 1 if run.layout == "channels_last" else len(shape)
+    return tuple(side(size) if last - rank <= at < last else size for at, size in enumerate(shape))
+
+
+def _square(shape: tuple[int, ...], run: Run, side: int) -> tuple[int, ...]:
+    return _with_sides(shape, run, lambda size: side)
+
+
+def _mix_up(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
+    """The input may lack its batch axis, or have its channels at the wrong end."""
+    batched = (1,) * (4 - len(shape)) + shape
+    if run.layout == "channels_last" and len(shape) == 2:
+        batched = (1, *shape, 1)
+    if len(shape) < 4 and _runs(attempt(batched)):
+        return f"The input needs its batch and channel axes: {times(batched)} runs."
+    if len(shape) < 4:
+        return ""
+    batch, first, *middle, last = shape
+    is_last = run.layout == "channels_last"
+    moved, channels, side = (
+        ((batch, *middle, last, first), first, last) if is_last else ((batch, last, first, *middle), last, first)
+    )
+    if channels <= 4 < side and (_runs(ending := attempt(moved)) or not run.layers):
+        outcome = "runs" if _runs(ending) else "may be what was meant"
+        where = "first, but Keras takes them last" if is_last else "last, but PyTorch takes them first"
+        return f"The input seems to have its channels {where}: {times(moved)} {outcome}."
+    return ""
+
+
+def _smallest(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
+    def is_too_small(least: int) -> bool:
+        ending = attempt(_square(shape, run, least))
+        return isinstance(ending, Failure) and ending.kind == "too small"
+
+    low, high = 0, 8
+    while is_too_small(high):
+        low, high = high, high * 2
+        if high > LARGEST_SIDE:
+            return ""
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if is_too_small(middle) else (low, middle)
+    fits = f"The smallest square input in which every window fits is {times(_square(shape, run, high))}."
+    with contextlib.suppress(PoolingError):
+        for side in range(high, 8 * high):  # a Linear may need one size, larger than the windows do
+            if _runs(attempt(square := _square(shape, run, side))):
+                return f"The smallest square input that runs is {times(square)}."
+    return fits
+
+
+def _strides(run: Run) -> Iterator[int]:
+    """For each layer, how far apart in the input its cells lie."""
+    jumps: dict[int, int] = {}
+    for at, layer in enumerate(run.layers):
+        stride = max(1 if axis.count == 1 else axis.stride for axis in layer.plan.axes) if layer.plan else 1
+        before = [jumps.get(feed, 1) for feed in layer.feeds]
+        jumps[at] = 1 if layer.kind in ("resize", "unpool") else min(before, default=1) * stride
+        yield jumps[at]
+
+
+def _to_multiple(step: int, rounded: Callable[[float], int], size: int) -> int:
+    return max(rounded(size / step), 1) * step
+
+
+def _even_sizes(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
+    """The nearest inputs that all the strides divide. Layers after the failure may stride further."""
+    for step in (max(_strides(run)) * more for more in (1, 2, 4)):
+        near = [_with_sides(shape, run, partial(_to_multiple, step, way)) for way in (math.floor, math.ceil)]
+        if good := [each for each in dict.fromkeys(near) if _runs(attempt(each))]:
+            verb = "runs" if len(good) == 1 else "run"
+            return f"Use sizes that are multiples of {step}: {listed(map(times, good))} {verb}."
+    return ""

@@ -1,0 +1,185 @@
+"""Follows the code around a model. A statement that cannot be followed is passed over, unless the model needs it."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from poolviz.models.trace.interpreter import Interpreter, Jump
+from poolviz.models.trace.modules import LAYER, SEQUENTIAL, append, descends
+from poolviz.models.trace.objects import HARMLESS, Library
+from poolviz.models.trace.recognise import LAYER_WORDS, path_of
+from poolviz.models.trace.run import Budget, Request
+from poolviz.models.trace.unknowns import Failure, Opaque, Stop, resolved
+from poolviz.models.trace.values import MODULE, Bound, Class, Instance, Scope, Tensor, is_module, is_traced
+
+_CHANGING = re.compile(r"add\w*|append|extend|insert|pop|remove|update|clear|sort|reverse|register_\w+|apply")
+_TRAINING = ("backward", "step", "fit", "train_on_batch", "apply_gradients")
+_NO_SHAPE = ("trainable", "requires_grad", "stop_training")
+_NOT_A_LAYER = re.compile(r"Loss|optim|transforms|data|Data|callbacks|regularizers|initializers|constraints|metrics")
+
+
+class Script(Interpreter):
+    def __init__(self, library: Library, request: Request, budget: Budget, tree: ast.Module) -> None:
+        super().__init__(library, request, budget)
+        self.definitions = {n.name: n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef | ast.ClassDef)}
+        self.scope = Scope({})
+        self.models: list[Instance] = []  # whole ones, built outside any other
+        self.loose: list[Instance | Opaque] = []  # layers likewise
+        self.examples: dict[Instance, Sequence[Any]] = {}  # what the code itself first calls each model with
+        self.calls_loose_layer = False
+        self.pending: Stop | None = None  # from a statement that may have built a later model
+
+    def execute(self, node: ast.stmt, scope: Scope) -> Jump | None:
+        if self.is_in_model:
+            return super().execute(node, scope)
+        try:
+            if isinstance(node, ast.For | ast.While) and any(name in _TRAINING for name in self._called(node)):
+                raise Stop("A training loop is not followed.", node.lineno)
+            return super().execute(node, scope)
+        except Failure as failure:
+            failure.failing_line = failure.failing_line or self.line
+            if self._builds(node, scope) or _leaves_its_block(node):
+                raise
+            stop = Stop(failure.sentence, self.line)
+        except Stop as caught:
+            (stop := caught).line = caught.line or self.line
+            if _leaves_its_block(node):
+                raise
+        self._pass_over(node, scope, stop)
+        return None
+
+    def _reach(self, node: ast.AST) -> Iterator[ast.AST]:
+        """The nodes of a statement, and of the pasted functions that it may call."""
+        waiting, seen = [node], set()
+        while waiting:
+            for each in ast.walk(waiting.pop()):
+                self.budget.spend()
+                yield each
+                name = _last_name(each)
+                if name not in seen and isinstance(self.definitions.get(name), ast.FunctionDef):
+                    seen.add(name)
+                    waiting.append(self.definitions[name])
+
+    def _called(self, node: ast.AST) -> set[str]:
+        return {_last_name(each) for each in self._reach(node)} - {""}
+
+    def _builds(self, node: ast.stmt, scope: Scope) -> bool:
+        """Whether a statement may make the model, or add to it."""
+        called = self._called(node)
+        classes = [found for name in called if isinstance(found := scope.find(name), Class)]
+        if called & {"Sequential", "Model"} or any(is_model_class(each) for each in classes):
+            return True
+        has_layers = any(
+            LAYER_WORDS.search(name) and name not in self.definitions and "model" not in name for name in called
+        )
+        if self.models and not self.takes_input:
+            return has_layers and any(_changed(each) for each in self._reach(node))
+        names = [resolved(scope.find(each.id)) for each in ast.walk(node) if isinstance(each, ast.Name)]
+        return has_layers or any(is_traced(each) or is_module(each) for each in names)
+
+    def _pass_over(self, node: ast.stmt, scope: Scope, stop: Stop) -> None:
+        """Whatever the statement may have changed is unknown from here on."""
+        if self._builds(node, scope):
+            self.pending = self.pending or stop
+        changed = {name for each in ast.walk(node) if (name := _changed(each))}
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            given = [each.id for each in node.value.args if isinstance(each, ast.Name)]
+            changed |= {name for name in given if isinstance(scope.find(name), list | dict)}
+            if any(is_module(scope.find(name)) for name in given):
+                self.note(f"Line {node.lineno} is not followed, and is taken to leave the model as it is.")
+        elif isinstance(node, ast.Expr) and not self.examples:  # ... stands for layers that are left out
+            changed |= {name for name, each in scope.names.items() if is_traced(each) or descends(each, SEQUENTIAL)}
+        for name in changed:
+            if descends(found := scope.find(name), SEQUENTIAL):
+                append(self, found, Opaque(name, stop.line, stop))
+            elif is_module(found):
+                found.doubt = found.doubt or stop
+            elif isinstance(found, list):
+                found[:] = [Opaque(name, stop.line, stop)]  # for any other name that it has
+                scope.store(name, found[0])
+            elif isinstance(found, dict | set | Instance | Tensor):
+                scope.store(name, Opaque(name, stop.line, stop))
+        for each in ast.walk(node):
+            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store):
+                scope.store(each.id, Opaque(each.id, stop.line, stop))
+            elif isinstance(each, ast.FunctionDef | ast.ClassDef):
+                scope.store(each.name, Opaque(each.name, stop.line, stop))
+
+    def set_attribute(self, owner: Any, name: str, value: Any) -> None:
+        if isinstance(owner, Opaque) and is_module(value):  # as in resnet.fc = nn.Linear(512, 2)
+            self.pending = Stop(f"{owner.name.removesuffix('(…)')} is not in the paste. Paste its class.", owner.line)
+        super().set_attribute(owner, name, value)
+
+    def call(self, callee: Any, values: Sequence[Any], keywords: dict[str, Any] | None = None) -> Any:
+        owner = callee.values[0] if isinstance(callee, Bound) and callee.values else callee
+        builds_module = isinstance(callee, Class) and MODULE in callee.order
+        if self.is_in_model or not (builds_module or is_module(owner)):
+            made = super().call(callee, values, keywords)
+            if not self.is_in_model and isinstance(callee, Opaque) and _may_be_layer(callee.path or callee.name):
+                self.loose.append(made)
+            return made
+        self.is_in_model = True
+        try:
+            if not builds_module:
+                return self._use(owner, callee, values, keywords)
+            made = super().call(callee, values, keywords)
+        finally:
+            self.is_in_model = False
+        if descends(made, LAYER) and made.cls.line is None:
+            self.loose.append(made)
+        elif not self.models or is_model_class(callee):
+            self.models.append(made)
+            self.pending = None
+        return made
+
+    def _use(self, module: Instance, callee: Any, values: Sequence[Any], keywords: dict[str, Any] | None) -> Any:
+        """Call a module, or one of its methods. A model's own trial run may fail: its trace will say so."""
+        self.calls_loose_layer |= callee is module and any(each is module for each in self.loose)
+        if callee is not module or module not in self.models or self.takes_input or is_traced(values):
+            return super().call(callee, values, keywords)
+        if module in self.examples:
+            return Opaque("the model's output", self.line, Stop("A model's second trial is not followed.", self.line))
+        self.examples[module] = [Tensor(each.shape) if isinstance(each, Tensor) else each for each in values]
+        try:
+            return super().call(callee, values, keywords)
+        except Failure as failure:
+            raise Stop(failure.sentence) from None
+
+
+def is_model_class(cls: Class) -> bool:
+    """Whether it is a module that could be the whole model, which a loss or a bare list is not."""
+    has_pass = any(name in each.attributes for each in cls.order for name in ("forward", "call"))
+    return has_pass and not re.search("(?i)loss|criterion", cls.name)
+
+
+def _may_be_layer(path: str) -> bool:
+    return path.rpartition(".")[2][:1].isupper() and not (_NOT_A_LAYER.search(path) or HARMLESS.search(path))
+
+
+def _last_name(node: ast.AST) -> str:
+    return path_of(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+
+
+def _changed(node: ast.AST) -> str:
+    """The variable whose contents this node changes, if any."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and _CHANGING.fullmatch(node.func.attr):
+        target: ast.expr = node.func
+    elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+        target = node
+    else:
+        return ""
+    if isinstance(target, ast.Attribute) and target.attr in _NO_SHAPE:
+        return ""
+    while isinstance(target, ast.Attribute | ast.Subscript):
+        target = target.value
+    return path_of(target)
+
+
+def _leaves_its_block(node: ast.AST, is_in_loop: bool = False) -> bool:
+    """Whether a statement may return, or end a loop around it, so that what follows it cannot be trusted."""
+    if isinstance(node, ast.Return | ast.Break | ast.Continue):
+        return isinstance(node, ast.Return) or not is_in_loop
+    inner = [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.stmt | ast.excepthandler)]
+    is_in_loop |= isinstance(node, ast.For | ast.While)
+    return not isinstance(node, ast.FunctionDef) and any(_leaves_its_block(each, is_in_loop) for each in inner)

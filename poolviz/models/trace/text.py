@@ -1,0 +1,147 @@
+"""Tells what form a paste has, follows it, and makes the trace."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from poolviz.errors import PastLimit, PoolingError
+from poolviz.frameworks.caffe import pasted as caffe
+from poolviz.models.trace import keras_library, torch_library, windows
+from poolviz.models.trace.assumed import follow_printout, is_printout, without_printouts
+from poolviz.models.trace.choosing import follow_code
+from poolviz.models.trace.fixes import problem_of
+from poolviz.models.trace.interpreter import MISUSE
+from poolviz.models.trace.messages import explain_message
+from poolviz.models.trace.recognise import LAYER_WORDS, SPELLINGS, framework_of
+from poolviz.models.trace.result import NotFollowed, Question, Trace
+from poolviz.models.trace.rows import follow_rows, is_rows
+from poolviz.models.trace.run import Budget, Request, Run, Step, named
+from poolviz.models.trace.script import Script
+from poolviz.models.trace.tidy import check_length, code_lines, parse
+from poolviz.models.trace.unknowns import Failure, Opaque, Stop
+from poolviz.models.trace.values import tensors_in
+from poolviz.plan.checks import one_of, read_shape
+
+SEARCH_SECONDS = 0.3  # for finding inputs that run
+_LIBRARIES = {"pytorch": torch_library.LIBRARY, "tensorflow": keras_library.LIBRARY}
+_SUMMARY = re.compile(r"Layer \(type[^)]{0,20}\)[\s┃│|]+(Input Shape\s+)?Output Shape")
+_TOO_DEEP = "The paste is past the limit of depth: it nests too deeply, or a function calls itself without end."
+
+
+class Paste:
+    """A text that is parsed once, and may be followed on several inputs."""
+
+    def __init__(self, text: str, framework: str | None = None) -> None:
+        check_length(text)
+        named_framework = framework and one_of(
+            "framework", "tensorflow" if framework == "keras" else framework, list(SPELLINGS)
+        )
+        self.lines = code_lines(text)
+        self.code, self.tree, self.form = "\n".join(self.lines), ast.Module([], []), "code"
+        self.framework = named_framework or "pytorch"
+        if _SUMMARY.search(text) and not re.search(r"(?i)(pool|conv)\w*\(", self.code):
+            raise PoolingError(
+                "A summary leaves out kernels, strides and padding. Paste the code that builds the model."
+            )
+        if caffe.is_caffe(self.code):
+            self.form = self.framework = "caffe"
+        elif is_printout(self.lines):
+            self.form, self.framework = "printout", "pytorch"
+        elif is_rows(self.code):
+            self.form, self.framework = "rows", "textbook"
+        else:
+            self._read_code(named_framework)
+
+    def _read_code(self, framework: str | None) -> None:
+        try:
+            self.tree = parse(without_printouts(self.lines))
+            self.framework = framework or framework_of(self.tree)
+            if self.framework not in _LIBRARIES:
+                raise Stop(f"This is {SPELLINGS[self.framework].title}, whose rules poolviz does not have.")
+        except Stop as stop:
+            raise NotFollowed(stop.reason, stop.line, Trace(self.framework, None, ())) from None
+        except RecursionError:
+            raise PastLimit(_TOO_DEEP) from None
+
+    def in_own_order(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        """A shape of batch, channels and space, in the order that this text's framework has."""
+        library = _LIBRARIES.get(self.framework)
+        return (shape[0], *shape[2:], shape[1]) if library and library.layout == "channels_last" else shape
+
+    def follow(self, request: Request, budget: Budget) -> tuple[Run, Any]:
+        """The run, and the model's output or the Failure or Stop that ended it."""
+        runs: list[Run] = []
+
+        def new_run() -> Script:
+            runs.append(run := Script(_LIBRARIES[self.framework], request, budget, self.tree))
+            return run
+
+        try:
+            if self.form in ("code", "printout"):
+                ending = (
+                    follow_code(new_run, self.tree) if self.form == "code" else follow_printout(new_run(), self.lines)
+                )
+            else:
+                runs.append(run := Run(self.framework, "channels_first", request, budget))
+                ending = follow_rows(run, self.code) if self.form == "rows" else self._follow_caffe(run)
+            if not tensors_in(ending):
+                raise ending.stop() if isinstance(ending, Opaque) else Stop("The model returns no tensor.")
+        except Failure as failure:
+            (ending := failure).failing_line = failure.failing_line or runs[-1].line
+        except Stop as stop:
+            (ending := stop).line = stop.line or runs[-1].line
+        except PoolingError:
+            raise
+        except RecursionError:
+            raise PastLimit(_TOO_DEEP) from None
+        except MISUSE:
+            ending = Stop("poolviz cannot follow this with the values that it is given.", runs[-1].line)
+        return runs[-1], ending
+
+    def _follow_caffe(self, run: Run) -> Any:
+        run.step, layer = Step("Pooling"), caffe.read(self.code)
+        run.line = next(number for number, line in enumerate(self.lines, 1) if re.search("pool|kernel", line))
+        return windows.pool(run, run.new_input(), layer)
+
+
+def trace_text(text: str, input_shape: Sequence[int] | None = None, framework: str | None = None) -> Trace:
+    """The trace of a paste. An error message in it is explained, and stands in where the code shows no failure."""
+    shape = None if input_shape is None else read_shape(input_shape)
+    if not isinstance(text, str):
+        raise PoolingError(f"A paste is text, not {type(text).__name__}.")
+    check_length(text)
+    if (message := explain_message(text, code := "\n".join(code_lines(text)))) is None:
+        return _trace(Paste(text, framework), shape)
+    alone = Trace(message[0], None, (), problem=message[1])
+    if not any(LAYER_WORDS.search(name) for name in re.findall(r"(\w{1,40})\(", code)):
+        return alone
+    note = f"The error message: {message[1]}"
+    try:
+        found = _trace(Paste(text, framework), shape)
+    except Question:
+        return replace(alone, notes=("Only the error message is read. Give the input's shape to see every layer.",))
+    except NotFollowed as stopped:
+        raise NotFollowed(
+            stopped.reason, stopped.line, replace(stopped.trace, notes=(*stopped.trace.notes, note))
+        ) from None
+    elsewhere = () if found.problem else ("The model runs on this input, so the message came from another.",)
+    return replace(found, notes=(*found.notes, note, *elsewhere))
+
+
+def trace_stack(text: str, shape: Sequence[int], framework: str | None = None) -> Trace:
+    """The trace of a paste on one sample whose channels come first, whatever its framework, as links give it."""
+    paste = Paste(text, framework)
+    return _trace(paste, paste.in_own_order((1, *read_shape(shape))))
+
+
+def _trace(paste: Paste, shape: tuple[int, ...] | None) -> Trace:
+    run, ending = paste.follow(Request(shape), Budget())
+    if isinstance(ending, Stop):
+        raise NotFollowed(ending.reason, ending.line, run.finish()[0])
+    if not isinstance(ending, Failure):
+        return run.finish(output_shapes=tuple(named(each.shape) for each in tensors_in(ending)))[0]
+    (partial, places), budget = run.finish(), Budget(SEARCH_SECONDS)
+    problem = problem_of(ending, run, places, lambda other: paste.follow(Request(other, overrides=True), budget)[1])
+    return replace(partial, problem=problem)

@@ -1,0 +1,238 @@
+"""PyTorch's built-in layers. A rule's parameters, after the run and the input, are its layer's own."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from poolviz.models.trace import shapes, windows
+from poolviz.models.trace import torch_functions as functions
+from poolviz.models.trace.run import Run
+from poolviz.models.trace.shapes import same
+from poolviz.models.trace.unknowns import Failure, Opaque, known
+from poolviz.models.trace.values import Tensor, as_size, integers
+from poolviz.plan.steps import times
+
+
+def conv(
+    rank: int,
+    run: Run,
+    x: Any,
+    in_channels: Any,
+    out_channels: Any,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: Any = 1,
+    bias: Any = True,
+    padding_mode: Any = "zeros",
+    *,
+    weight: Any = None,
+) -> Tensor:
+    if padding_mode == "reflect" and not isinstance(padding, str):
+        seen = windows.as_map(run, x, rank)
+        if any(pad >= size for pad, size in zip(integers("The padding", padding, rank), seen.spatial, strict=True)):
+            raise Failure(f"{seen.x} is too small to reflect {padding} cells of padding.", kind="too small")
+    return functions.conv(rank, run, x, weight, None, stride, padding, dilation, groups)
+
+
+def conv_transpose(
+    rank: int,
+    run: Run,
+    x: Any,
+    in_channels: Any,
+    out_channels: Any,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: Any = 0,
+    output_padding: Any = 0,
+    groups: Any = 1,
+    bias: Any = True,
+    dilation: Any = 1,
+    padding_mode: Any = "zeros",
+    *,
+    weight: Any = None,
+) -> Tensor:
+    return functions.conv_transpose(rank, run, x, weight, None, stride, padding, output_padding, groups, dilation)
+
+
+def linear(run: Run, x: Any, in_features: Any, out_features: Any, bias: Any = True, *, weight: Any = None) -> Tensor:
+    return functions.linear(run, x, weight)
+
+
+def make_weights(name: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """The attributes that a layer makes of its settings, and that code around it may read or replace."""
+    if "in_features" in settings:
+        shape = [settings["out_features"], settings["in_features"]]
+    elif "in_channels" in settings:
+        rank, groups, shape = (
+            int(name[-2]),
+            as_size(settings["groups"]),
+            [settings["out_channels"], settings["in_channels"]],
+        )
+        for each in ("kernel_size", "stride", "padding", "dilation"):
+            settings[each] = (settings[each],) * rank if isinstance(settings[each], int) else settings[each]
+        if isinstance(groups, int) and any(isinstance(size, int) and size % groups for size in shape):
+            raise Failure(f"{name}'s channels, {shape[1]} and {shape[0]}, must divide by its {groups} groups.")
+        first, second = shape[::-1] if "Transpose" in name else shape
+        kernel = settings["kernel_size"]
+        each_group = 1 if second is groups else second if shapes.is_one(groups) else known("A size", second) // groups
+        shape = [first, each_group, *([kernel] * rank if isinstance(kernel, Opaque) else kernel)]
+    else:
+        sizes = [settings[each] for each in ("num_features", "num_channels", "num_parameters") if each in settings]
+        shape = sizes or [1]
+        if not settings.get("affine", name in ("LayerNorm", "PReLU", "Embedding")):
+            return {"weight": None, "bias": None} if "affine" in settings else {}
+    has_bias = settings.get("bias", True)
+    return {"weight": Tensor(tuple(shape)), "bias": Tensor(tuple(shape[:1])) if has_bias is not False else None}
+
+
+def _check_rank(run: Run, x: Tensor, ranks: range) -> None:
+    if x.rank not in ranks:
+        raise Failure(f"{run.step.name} does not take {x.rank} axes, and is given {x}.")
+
+
+def batch_norm(
+    ranks: range,
+    run: Run,
+    x: Any,
+    num_features: Any,
+    eps: Any = 1e-5,
+    momentum: Any = 0.1,
+    affine: Any = True,
+    track_running_stats: Any = True,
+) -> Tensor:
+    _check_rank(run, x := run.tensor(x), ranks)
+    if affine or track_running_stats:
+        windows.check_channels(run, x, x.shape[1], num_features)
+    if not track_running_stats:
+        _check_several(run, x, (x.shape[0], *x.shape[2:]))
+    return same(run, x)
+
+
+def instance_norm(
+    rank: int,
+    run: Run,
+    x: Any,
+    num_features: Any,
+    eps: Any = 1e-5,
+    momentum: Any = 0.1,
+    affine: Any = False,
+    track_running_stats: Any = False,
+) -> Tensor:
+    seen = windows.as_map(run, x, rank)
+    if affine or track_running_stats:
+        windows.check_channels(run, seen.x, seen.channels, num_features)
+    if not track_running_stats:
+        _check_several(run, seen.x, seen.spatial)
+    return same(run, x)
+
+
+def group_norm(run: Run, x: Any, num_groups: Any, num_channels: Any, eps: Any = 1e-5, affine: Any = True) -> Tensor:
+    _check_rank(run, x := run.tensor(x), range(2, 99))
+    if affine:
+        windows.check_channels(run, x, x.shape[1], num_channels)
+    each, rest = divmod(known("The number of channels", x.shape[1]), known("num_groups", num_groups))
+    if rest:
+        raise Failure(f"The channels of {x} do not divide into {num_groups} groups.", line=run.step.built_line)
+    _check_several(run, x, (x.shape[0], each, *x.shape[2:]))
+    return same(run, x)
+
+
+def _check_several(run: Run, x: Tensor, sizes: tuple[Any, ...]) -> None:
+    if all(map(shapes.is_one, sizes)):
+        raise Failure(f"{run.step.name} needs more than one value to normalise, and is given {x}.", kind="too small")
+
+
+def layer_norm(
+    run: Run, x: Any, normalized_shape: Any, eps: Any = 1e-5, elementwise_affine: Any = True, bias: Any = True
+) -> Tensor:
+    x, wanted = run.tensor(x), normalized_shape if isinstance(normalized_shape, tuple | list) else [normalized_shape]
+    if len(wanted) > x.rank or not all(map(run.agree, wanted, x.shape[-len(wanted) :])):
+        fix = f"Write {list(x.shape[-len(wanted) :])} in its place."
+        raise Failure(
+            f"LayerNorm takes a shape that ends in {times(wanted)}, but is given {x}.", fix, run.step.built_line
+        )
+    return same(run, x)
+
+
+def prelu(run: Run, x: Any, num_parameters: Any = 1, init: Any = 0.25) -> Tensor:
+    if not shapes.is_one(num_parameters):
+        windows.check_channels(run, run.tensor(x), x.shape[1], num_parameters)
+    return same(run, x)
+
+
+def padding_layer(rank: int, mode: str, run: Run, x: Any, padding: Any, value: Any = 0) -> Tensor:
+    return functions.pad(run, x, [padding] * 2 * rank if isinstance(padding, int) else padding, mode, value)
+
+
+def unpool(
+    rank: int,
+    run: Run,
+    x: Any,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    *,
+    indices: Any = None,
+    output_size: Any = None,
+) -> Tensor:
+    return functions.unpool(rank, run, x, indices, kernel_size, stride, padding, output_size)
+
+
+def embedding(run: Run, x: Any, num_embeddings: Any, embedding_dim: Any, padding_idx: Any = None) -> Tensor:
+    return run.record("linear", [x := run.tensor(x)], (*x.shape, embedding_dim))
+
+
+def recurrent(
+    states: int,
+    run: Run,
+    x: Any,
+    input_size: Any,
+    hidden_size: Any,
+    num_layers: Any = 1,
+    bias: Any = True,
+    batch_first: Any = False,
+    dropout: Any = 0,
+    bidirectional: Any = False,
+) -> Any:
+    _check_rank(run, x := run.tensor(x), range(2, 4))
+    windows.check_channels(run, x, x.shape[-1], input_size, "feature")
+    directions, batch = 2 if bidirectional else 1, x.shape[:-2] if batch_first else x.shape[1:-1]
+    made = run.record("linear", [x], (*x.shape[:-1], as_size(hidden_size) * directions))
+    last = tuple(Tensor((as_size(num_layers) * directions, *batch, hidden_size), made.source) for _ in range(states))
+    return made, last if states > 1 else last[0]
+
+
+_PADDING = {"Zero": "constant", "Constant": "constant", "Reflection": "reflect", "Replication": "replicate"}
+_RULES: dict[str, Callable[..., Any]] = {
+    "ReLU ReLU6 LeakyReLU RReLU ELU SELU CELU GELU SiLU Mish Sigmoid LogSigmoid Tanh Hardtanh Hardsigmoid Hardswish "
+    "Softplus Softsign Softshrink Hardshrink Tanhshrink Threshold Softmax2d LocalResponseNorm Identity "
+    "StochasticDepth": same,
+    "Dropout Dropout1d Dropout2d Dropout3d AlphaDropout": lambda run, x, p=0.5, inplace=False: same(run, x),
+    "Softmax LogSoftmax Softmin": functions.softmax,
+    "Linear": linear,
+    "Flatten": lambda run, x, start_dim=1, end_dim=-1: shapes.flatten(run, x, start_dim, end_dim),
+    "Unflatten": functions.unflatten,
+    "Upsample UpsamplingNearest2d": functions.interpolate,
+    "UpsamplingBilinear2d": partial(functions.interpolate, mode="bilinear"),
+    "PixelShuffle": functions.pixel_shuffle,
+    "PixelUnshuffle": functions.pixel_unshuffle,
+    "BatchNorm1d": partial(batch_norm, range(2, 4)),
+    "BatchNorm2d": partial(batch_norm, range(4, 5)),
+    "BatchNorm3d": partial(batch_norm, range(5, 6)),
+    "SyncBatchNorm": partial(batch_norm, range(2, 99)),
+    "GroupNorm": group_norm,
+    "LayerNorm": layer_norm,
+    "PReLU": prelu,
+    "Embedding": embedding,
+    "LSTM": partial(recurrent, 2),
+    "GRU": partial(recurrent, 1),
+}
+for _rank in (1, 2, 3):
+    _RULES[f"Conv{_rank}d"] = partial(conv, _rank)
+    _RULES[f"ConvTranspose{_rank}d"] = partial(conv_transpose, _rank)
+    _RULES[f"InstanceNorm{_rank}d"] = partial(instance_norm, _rank)
+    _RULES[f"MaxUnpool{_rank}d"] = partial(unpool, _rank)
+    _RULES |= {f"{kind}Pad{_rank}d": partial(padding_layer, _rank, mode) for kind, mode in _PADDING.items()}
+LAYERS = {name: rule for names, rule in _RULES.items() for name in names.split()}
