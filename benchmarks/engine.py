@@ -11,8 +11,8 @@ import numpy as np
 import poolviz
 from benchmarks import peers, variants, workloads
 from benchmarks.workloads import as_tuple
-from poolviz.engines.compiling import THREADS
-from poolviz.ui.timing.floor import memory_floor
+from poolviz.engines.simd.bandwidth import memory_floor
+from poolviz.engines.threads import THREADS
 
 PEERS = {"torch": "PyTorch", "ort": "ONNX Runtime", "opencv": "OpenCV", "openvino": "OpenVINO"}
 ROUNDS = 2

@@ -32,7 +32,7 @@ import torchvision
 from onnx import TensorProto, helper
 
 from benchmarks.workloads import boxes
-from poolviz.engines.compiling import THREADS
+from poolviz.engines.threads import THREADS
 
 Peer = Callable[..., Any]
 

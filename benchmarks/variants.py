@@ -22,7 +22,7 @@ def calls():
     for op, pool in pools.items():
         own = partial(poolviz.pool, last, op, **STEM, layout="channels_last")
         yield f"{op}, channels last", own, lambda pool=pool: pool(t(last).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        for dtype in ("float64", "float16", *["uint8"] * (op == "max")):
+        for dtype in ("float64", "float16", "uint8") if op == "max" else ("float64", "float16"):
             typed = (np.abs(x) * 40 if dtype == "uint8" else x).astype(dtype)
             yield f"{op}, {dtype}", partial(poolviz.pool, typed, op, **STEM), partial(pool, t(typed))
     wide = x.astype(np.float64)

@@ -50,7 +50,7 @@ def drawn(seed, count=16):
     layers = [(network, layer) for network, layers in NETWORKS.items() for layer in layers]
     for network, (op, channels, size, *window) in rng.sample(layers, count):
         shape = (rng.choice([1, 1, 4, 8]), channels, size, size)
-        words = "{} s{} p{}".format(*window) + " ceil" * window[3] if window else ""
+        words = "{} s{} p{}".format(*window) + (" ceil" if window[3] else "") if window else ""
         name = f"{network}: {op.replace('_', ' ')} {words}".strip() + f", {'×'.join(map(str, shape))}"
         workloads[name] = {"op": op, "shape": shape} | dict(
             zip(("kernel", "stride", "pad", "ceil"), window, strict=False)
@@ -88,7 +88,7 @@ def own_call(workload, x):
     if "n_rois" not in workload:
         return lambda x: poolviz.pool(x, **layer)
 
-    def with_new_boxes(x, rois):  # real boxes change with every image, so their plan is not remembered
+    def with_new_boxes(x, rois):  # real boxes change with every image, so their plan is not cached
         poolviz.engines.prepared.clear_caches()
         return poolviz.pool(x, **layer, rois=rois, framework="opencv")
 

@@ -45,16 +45,52 @@ def windows(shape, kernel, stride, dilation, padding, ceil_mode):
     return tuple(map(len, axes)), found
 
 
-def pool(plane, op, count_include_pad=True, **geometry):
-    """The output, and for a max each winner's index, with −1 for an empty window."""
-    shape, found = windows(plane.shape, **geometry)
-    output, indices = [], []
-    for real, padded in found:
-        values = [float(plane[cell]) for cell in real]
-        if op == "max":
-            output.append(max(values, default=-math.inf))
-            indices.append(np.ravel_multi_index(real[values.index(output[-1])], plane.shape) if real else -1)
-        else:
-            divisor = 1 if op == "sum" else padded if count_include_pad else len(real)
-            output.append(math.fsum(values) / divisor if divisor else math.nan)
-    return np.reshape(output, shape), np.reshape(indices, shape) if op == "max" else None
+def adaptive_windows(shape, output_size):
+    axes = [
+        [range(i * size // count, math.ceil((i + 1) * size / count)) for i in range(count)]
+        for size, count in zip(shape, output_size, strict=True)
+    ]
+    found = [list(itertools.product(*taps)) for taps in itertools.product(*axes)]
+    return tuple(output_size), [(cells, len(cells)) for cells in found]
+
+
+def one_window(values, padded, op, count_include_pad, p, area):
+    """A window's output, and its derivative with respect to each of its cells."""
+    if op == "max":
+        best = max(values, default=-math.inf)  # the first of equals, which tells −0 from +0
+        return best, [float(i == values.index(best)) for i in range(len(values))]
+    if op == "lp":  # as in PyTorch: the average of the powers, times the kernel's area
+        norm = (math.fsum(value**p for value in values) * area / padded) ** (1 / p)
+        return norm, [area / padded * (value / norm) ** (p - 1) if norm else 0.0 for value in values]
+    divisor = 1 if op == "sum" else padded if count_include_pad else len(values)
+    return math.fsum(values) / divisor if divisor else math.nan, [1 / divisor for _ in values]
+
+
+def every_window(plane, op, count_include_pad=True, p=2, layout="channels_first", **geometry):
+    """The output's shape, and each window's cells, output and derivatives."""
+    assert layout == "channels_first"
+    shape, found = (adaptive_windows if "output_size" in geometry else windows)(plane.shape, **geometry)
+    area = math.prod(geometry.get("kernel", ()))
+    return shape, [
+        (cells, *one_window([float(plane[cell]) for cell in cells], padded, op, count_include_pad, p, area))
+        for cells, padded in found
+    ]
+
+
+def pool(plane, op, **options):
+    """The output, and for a max each argmax, with −1 for an empty window."""
+    shape, found = every_window(plane, op, **options)
+    output = np.reshape([value for _, value, _ in found], shape)
+    if op != "max":
+        return output, None
+    indices = [np.ravel_multi_index(cells[slopes.index(1)], plane.shape) if cells else -1 for cells, _, slopes in found]
+    return output, np.reshape(indices, shape)
+
+
+def gradient(plane, dy, op, **options):
+    """The gradient with respect to the plane, given that of the output."""
+    dx = np.zeros(plane.shape)
+    for (cells, _, slopes), upstream in zip(every_window(plane, op, **options)[1], dy.flat, strict=True):
+        for cell, slope in zip(cells, slopes, strict=True):
+            dx[cell] += upstream * slope
+    return dx

@@ -1,4 +1,4 @@
-"""Which engine runs. An array comes back where it came from, and no engine ever stands in for another."""
+"""Whether the CPU or the GPU runs. An array comes back where it came from, and neither stands in for the other."""
 
 from typing import Any, Literal, get_args
 
@@ -20,7 +20,7 @@ EngineName = Literal["auto", "cpu", "gpu"]
 
 
 def uses_gpu(engine: object, x: Any, *others: Any) -> bool:
-    """The arrays are NumPy's or CuPy's."""
+    """Whether the GPU runs, given the engine that was asked for and the arrays, which are NumPy's or CuPy's."""
     name = one_of("engine", engine, get_args(EngineName))
     is_resident = any(array is not None and not isinstance(array, np.ndarray) for array in (x, *others))
     if is_resident and name == "cpu":
@@ -28,31 +28,32 @@ def uses_gpu(engine: object, x: Any, *others: Any) -> bool:
     return bool(is_resident or name == "gpu")
 
 
-def _back(x: Any, result: Any) -> Any:
+def _beside(x: Any, result: Any) -> Any:
     return device.to_host(result) if isinstance(x, np.ndarray) else result
 
 
 def pool(engine: object, plan: AnyPlan, x: Any, keep_winners: bool, tuning: Tuning) -> Result:
+    """Pool `x` by `plan`, on the engine of that name."""
     if not uses_gpu(engine, x):
         return forward.run(plan, x, keep_winners, tuning)
     with device.working_beside(x):
-        return Result(*(_back(x, array) for array in gpu_forward.run(plan, device.to_device(x), keep_winners)))
+        return Result(*(_beside(x, array) for array in gpu_forward.run(plan, device.to_device(x), keep_winners)))
 
 
 def pool_backward(engine: object, plan: Backward, x: Any, dy: Any, saved: backward.Saved | None, tuning: Tuning) -> Any:
+    """The gradient with respect to `x`, on the engine of that name."""
     if not uses_gpu(engine, x, dy, saved and saved[1]):
         return backward.run(plan, x, dy, saved, tuning)
     with device.working_beside(x):
         saved = saved and (saved[0], device.to_device(saved[1]))
-        return _back(
-            x, gpu_backward.run(plan, device.to_device(x), device.to_device(dy), saved, isinstance(x, np.ndarray))
-        )
+        dx = gpu_backward.run(plan, device.to_device(x), device.to_device(dy), saved, isinstance(x, np.ndarray))
+        return _beside(x, dx)
 
 
 def unpool(engine: object, numbering: Plan, y: Any, indices: Any) -> Any:
+    """Put values back at their indices, on the engine of that name."""
     if not uses_gpu(engine, y, indices):
         return backward.unpool(numbering, y, indices)
     with device.working_beside(y):
-        return _back(
-            y, gpu_backward.unpool(numbering, device.to_device(y), device.to_device(indices), isinstance(y, np.ndarray))
-        )
+        x = gpu_backward.unpool(numbering, device.to_device(y), device.to_device(indices), isinstance(y, np.ndarray))
+        return _beside(y, x)

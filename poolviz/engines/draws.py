@@ -18,6 +18,7 @@ def _mixed(bits: Array) -> Array:
 
 
 def hashed(seed: int, coordinates: Iterable[Any]) -> Array:
+    """32 random bits for each place. The coordinates are arrays that broadcast together."""
     bits = np.array([seed], np.uint32)
     for coordinate in coordinates:
         bits = _mixed(_mixed(bits + np.uint32(0x9E3779B9)) + np.asarray(coordinate, np.uint32))
@@ -25,5 +26,5 @@ def hashed(seed: int, coordinates: Iterable[Any]) -> Array:
 
 
 def uniform_draws(seed: int, coordinates: Iterable[Any]) -> Array:
-    """In (0, 1], so that a cell that holds 0 is never drawn. The same in float32 and float64."""
+    """A number in (0, 1] for each place, so that a cell that holds 0 is never drawn. It is exact in float32."""
     return np.asarray(((hashed(~seed & 0xFFFFFFFF, coordinates) >> 8) + 1).astype(np.float32) / np.float32(2**24))

@@ -1,20 +1,22 @@
 """Which number types go in, which are computed with, and which come out."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from poolviz.errors import PoolingError
+from poolviz.plan.kinds import TRAITS, Op
 from poolviz.plan.layout import Array
-from poolviz.plan.maximum import MaxRule
-from poolviz.plan.options import Op
+from poolviz.plan.maximum import MaxRule, Nan
 from poolviz.plan.plan import Plan
+from poolviz.plan.regions import AnyPlan, RegionPlan
 
 DType = np.dtype[Any]
 
 
 def as_numbers(x: object, name: str = "The input") -> Array:
+    """`x` as a NumPy array of real numbers. An error calls it `name`."""
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
         raise PoolingError(f"{name} has masked cells. Give them a value first, with x.filled(value).")
     if hasattr(x, "detach"):  # a PyTorch tensor, which NumPy refuses if it wants a gradient or is bfloat16
@@ -32,65 +34,73 @@ def as_numbers(x: object, name: str = "The input") -> Array:
 
 
 def lowest(dtype: DType) -> Any:
+    """The lowest finite value of a number type."""
     return np.finfo(dtype).min if dtype.kind == "f" else 0 if dtype.kind == "b" else np.iinfo(dtype).min
 
 
-def highest_whole(dtype: DType) -> int:
+def highest_integer(dtype: DType) -> int:
     return 1 if dtype.kind == "b" else int(np.iinfo(dtype).max)
 
 
-def nearest_value(value: float, dtype: DType) -> Any:
+def nearest_value(value: float | Literal["lowest"], dtype: DType) -> Any:
     """A rule's constant in `dtype`. One below the dtype's range becomes its lowest value."""
+    if value == "lowest":
+        return dtype.type(lowest(dtype))
     if dtype.kind == "f" and not math.isfinite(value):
         return dtype.type(value)
     return dtype.type(lowest(dtype) if value < float(lowest(dtype)) else value)
 
 
 def max_start(rule: MaxRule, dtype: DType) -> Any:
-    if isinstance(rule.start, float):
-        return nearest_value(rule.start, dtype)
-    return dtype.type(lowest(dtype)) if rule.start == "lowest" else nearest_value(-math.inf, dtype)
+    """The value that a max holds before it has met a cell."""
+    return nearest_value(-math.inf if rule.start in ("first", "unknown") else rule.start, dtype)
 
 
-def first_cell_starts(rule: MaxRule, dtype: DType) -> bool:
-    """An integer type's lowest value is ordinary data, such as a black pixel, and must be able to win."""
-    is_ordinary = dtype.kind != "f" and max_start(rule, dtype) == lowest(dtype)
-    return is_ordinary or rule.start in ("first", "unknown")
+def max_constants(rule: MaxRule, dtype: DType) -> tuple[Any, bool, bool]:
+    """A max's start value, whether the first cell replaces that whatever it holds, and whether NaN wins."""
+    start = max_start(rule, dtype)
+    is_ordinary = dtype.kind != "f" and start == lowest(dtype)  # such as a black pixel, which must be able to win
+    return start, bool(is_ordinary or rule.start in ("first", "unknown")), rule.nan in (Nan.KEEP, Nan.UNKNOWN)
 
 
-def pooled_dtype(plan: Plan, dtype: DType) -> DType:
-    """The type of what the pool sees: the input's, unless integers cannot hold the padding layer's fill."""
-    fill = plan.fill
-    if dtype.kind != "f" and plan.op in ("lp", "stochastic"):
+def pooled_dtype(plan: AnyPlan, dtype: DType) -> DType:
+    """The type of what the pool sees: the input's, unless it needs floats, for its arithmetic or for its fill."""
+    if isinstance(plan, RegionPlan):
+        return result_dtype(plan.op, dtype.newbyteorder("="))
+    fill, traits = plan.fill, plan.traits
+    if dtype.kind != "f" and (traits.has_power or traits.is_random):
         return np.dtype(np.float64)
     if dtype.kind == "f" or not isinstance(fill, float) or (fill == -math.inf and plan.op == "max"):
         return dtype.newbyteorder("=")
-    fits = fill.is_integer() and lowest(dtype) <= fill <= highest_whole(dtype)
+    fits = fill.is_integer() and lowest(dtype) <= fill <= highest_integer(dtype)
     return dtype.newbyteorder("=") if fits else np.dtype(np.float64)
 
 
 def result_dtype(op: Op, dtype: DType) -> DType:
-    if dtype.kind == "f" or op in ("max", "roi"):
+    """The type of the output, given that of what the pool sees."""
+    if dtype.kind == "f" or TRAITS[op].is_max:
         return dtype
     return np.dtype(np.float64 if op != "sum" else np.uint64 if dtype == np.uint64 else np.int64)
 
 
 def kernel_dtype(dtype: DType) -> DType:
-    """Numba has no float16, and no arithmetic on booleans."""
+    """The type that a kernel computes in: Numba has no float16, and no arithmetic on booleans."""
     return np.dtype(np.float32) if dtype == np.float16 else np.dtype(np.uint8) if dtype.kind == "b" else dtype
 
 
+def may_overflow(plan: Plan, dtype: DType) -> bool:
+    """Whether this is a sum of 64-bit integers, which would wrap around in silence."""
+    return plan.op == "sum" and dtype.kind != "f" and dtype.itemsize == 8
+
+
 def refuse_overflow(plan: Plan, x: Array) -> None:
-    """A sum of 64-bit integers would wrap around in silence."""
-    if not x.size:
-        return
     largest = max(int(x.max()), -int(x.min()), int(abs(plan.fill)) if isinstance(plan.fill, float) else 0)
-    if largest * math.prod(min(axis.kernel, axis.size) for axis in plan.axes) > highest_whole(x.dtype):
+    if largest * math.prod(min(axis.kernel, axis.size) for axis in plan.axes) > highest_integer(x.dtype):
         raise PoolingError(f"Sums of values as large as {largest:,} may overflow {x.dtype}. Pass floats.")
 
 
 def narrow_into(target: Array, wide: Array, is_max: bool = False) -> None:
-    """From the type that a kernel computed in."""
+    """Copy a result from the type that a kernel computed in."""
     if wide is not target:
         if is_max and target.dtype.kind == "f":  # the lowest float32 stands for the lowest float16
             np.maximum(wide, lowest(target.dtype), out=wide, where=np.isfinite(wide))
@@ -99,6 +109,6 @@ def narrow_into(target: Array, wide: Array, is_max: bool = False) -> None:
 
 
 def workspace(target: Array) -> Array:
-    """`target` itself, if a kernel can compute in its type."""
+    """An array for a kernel to fill: `target` itself, if a kernel can compute in its type."""
     dtype = kernel_dtype(target.dtype)
     return target if dtype == target.dtype else np.empty(target.shape, dtype)

@@ -1,4 +1,4 @@
-"""The padding layer."""
+"""The padding layer that `pad_fill` puts before a pool."""
 
 import math
 

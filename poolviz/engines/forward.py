@@ -3,25 +3,29 @@
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from poolviz.engines import dtypes, quantised
 from poolviz.engines.dtypes import DType
-from poolviz.engines.indices import number_winners
+from poolviz.engines.indices import to_indices
 from poolviz.engines.memory import fitting_in_memory, refuse_huge, too_large
+from poolviz.engines.simd import scope
 from poolviz.engines.tuning import PRECISE, Tuning
-from poolviz.errors import NotModelled
+from poolviz.errors import NotModelled, PoolingError
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Nan
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
 
+if TYPE_CHECKING:
+    from poolviz.engines.general.cpu import Pass
+
 
 class Result(NamedTuple):
-    """Arrays in the input's layout."""
+    """The arrays that a forward pass gives, in the input's layout."""
 
     output: Array
     indices: Array | None = None  # in the framework's numbering, if the plan asks for them
@@ -32,137 +36,125 @@ Runner = Callable[[Array], Result]
 
 
 def run(plan: AnyPlan, x: Array, keep_winners: bool = False, tuning: Tuning = PRECISE) -> Result:
+    """Pool `x` by `plan` on the CPU."""
     return prepare(plan, x.dtype, keep_winners, tuning)(x)
 
 
-def prepare(plan: AnyPlan, dtype: DType, keep_winners: bool = False, tuning: Tuning = PRECISE) -> Runner:
-    """All that does not depend on the data is done here, once. The runner takes arrays of the plan's shape."""
+def check_plan(plan: AnyPlan, dtype: DType) -> None:
+    """Refuse a plan that no engine can run on this number type."""
     if plan.unknown:
         raise NotModelled(plan.unknown)
-    if isinstance(plan, Plan) and plan.quantised:
-        quantised.require_int8(dtype)
-        if plan.op != "max":
-            return _int8_runner(plan, tuning)
-    wants_winners = plan.has_winners and (keep_winners or plan.return_indices or plan.op == "stochastic")
-    shape = plan.output_shape
+    if isinstance(plan, Plan) and plan.quantised and dtype != np.int8:
+        raise PoolingError(f"Scales and zero points are for int8 input, and this is {dtype}.")
+    refuse_huge(plan.output_shape)
+
+
+def prepare(plan: AnyPlan, dtype: DType, keep_winners: bool = False, tuning: Tuning = PRECISE) -> Runner:
+    """Do once all that does not depend on the data. The runner takes arrays of the plan's shape."""
+    check_plan(plan, dtype)
+    if isinstance(plan, Plan) and plan.quantised and plan.op != "max":
+        summing = replace(plan, op="sum", divides=False, scale=Fraction(1), quantised=None)
+        sums = prepare(summing, np.dtype(np.int16), tuning=tuning)
+        return lambda x: Result(quantised.pool(plan, lambda centred: sums(centred).output, x))
+    wants_argmax = plan.has_winners and (keep_winners or plan.return_indices or plan.op == "stochastic")
+    shape, dtype = plan.output_shape, dtypes.pooled_dtype(plan, dtype)
     with fitting_in_memory(shape):
-        refuse_huge(shape)
-        if isinstance(plan, RegionPlan):
-            result_dtype = dtypes.result_dtype(plan.op, dtype.newbyteorder("="))
-            compute = _bins(plan, result_dtype, wants_winners, tuning)
-        else:
-            result_dtype = dtypes.result_dtype(plan.op, dtypes.pooled_dtype(plan, dtype))
-            compute = _windows(plan, dtypes.pooled_dtype(plan, dtype), result_dtype, wants_winners, tuning)
+        compute, checks = _choose_kernel(plan, dtype, wants_argmax, tuning), may_be_unknown(plan, dtype)
+    result_dtype = dtypes.result_dtype(plan.op, dtype)
+    has_empty = isinstance(plan, Plan) and any(axis.empty is not None for axis in plan.axes) and plan.has_empty_window
+    is_special = isinstance(plan, Plan) and (checks or has_empty or plan.maximum.unbeaten is not None)
 
     def runner(x: Array) -> Result:
         try:
-            output, winners = np.empty(shape, result_dtype), np.empty(shape, np.int64) if wants_winners else None
-            compute(x, output, winners)
-            if winners is None or not plan.return_indices:
-                return Result(output, None, winners if keep_winners else None)
-            indices = winners.copy() if keep_winners else winners
+            output, argmax = np.empty(shape, result_dtype), np.empty(shape, np.int64) if wants_argmax else None
+            if checks:
+                _refuse_unknown_input(plan, x, dtype)
+            compute(x, output, argmax)
+            if is_special and isinstance(plan, Plan):
+                _apply_special_cases(plan, output, argmax)
+            if argmax is None or not plan.return_indices:
+                return Result(output, None, argmax if keep_winners else None)
+            indices = argmax.copy() if keep_winners else argmax
             if isinstance(plan, Plan):
-                number_winners(plan, plan.layout.planes(indices))
-            return Result(output, indices, winners if keep_winners else None)
+                to_indices(plan, plan.layout.planes(indices))
+            return Result(output, indices, argmax if keep_winners else None)
         except MemoryError:
             raise too_large(shape) from None
 
     return runner
 
 
-def _int8_runner(plan: Plan, tuning: Tuning) -> Runner:
-    sums = prepare(
-        replace(plan, op="sum", divides=False, scale=Fraction(1), quantised=None), np.dtype(np.int16), tuning=tuning
-    )
-    return lambda x: Result(quantised.rescaled(plan, sums(quantised.centred(plan, x)).output))
+def _choose_kernel(plan: AnyPlan, dtype: DType, wants_argmax: bool, tuning: Tuning) -> "Pass":
+    from poolviz.engines.general import cpu, regions  # Numba takes half a second to import, and shapes do not need it
+
+    def general() -> "Pass":
+        return partial(regions.pool_bins, plan) if isinstance(plan, RegionPlan) else cpu.for_windows(plan, dtype)
+
+    if plan.reads < tuning.least_reads or not scope.takes(plan, dtype, wants_argmax):
+        return general()
+    from poolviz.engines.simd.forward import for_plan
+
+    fast = for_plan(plan, dtype, wants_argmax, tuning)
+
+    def compute(x: Array, output: Array, argmax: Array | None) -> None:
+        try:
+            fast(x, output, argmax)
+        except scope.Declined:
+            general()(x, output, argmax)
+
+    return compute
 
 
-Compute = Callable[[Array, Array, Array | None], None]  # fills the output and the winners
+def may_be_unknown(plan: AnyPlan, dtype: DType) -> bool:
+    """Whether some input has no answer, so that an engine must check the data. `dtype` is what the pool sees."""
+    if isinstance(plan, RegionPlan):
+        return plan.op == "roi_align" or not plan.rules.skips_nan
+    if plan.op == "max":
+        return dtype.kind == "f" and (plan.maximum.nan is Nan.UNKNOWN or plan.maximum.start == "unknown")
+    if plan.quantised:
+        return plan.has_empty_window or not plan.quantised.ties_are_known
+    return plan.unknown_if_not_finite or plan.seed is not None or dtypes.may_overflow(plan, dtype)
 
 
-def _windows(plan: Plan, dtype: DType, result_dtype: DType, wants_winners: bool, tuning: Tuning) -> Compute:
-    """`dtype` is that of what the pool sees."""
-    from poolviz.engines.general import cpu  # Numba takes half a second to import, and shapes do not need it
-
-    fast = None
-    if plan.reads >= tuning.least_reads:
-        from poolviz.engines.simd.forward import for_windows
-
-        fast = for_windows(plan, dtype, result_dtype, wants_winners, tuning)
-    general = cache(lambda: cpu.general_pass(plan, dtype, result_dtype))
-    may_overflow = plan.op == "sum" and dtype.kind != "f" and dtype.itemsize == 8
-    is_special = _has_special_results(plan)
-
-    def compute(x: Array, output: Array, winners: Array | None) -> None:
-        if may_overflow:
+def _refuse_unknown_input(plan: AnyPlan, x: Array, dtype: DType) -> None:
+    if not x.size:
+        return
+    if isinstance(plan, Plan):
+        if dtypes.may_overflow(plan, dtype):
             dtypes.refuse_overflow(plan, x)
-        if fast is None or not fast(x, output, winners):
-            general()(x, output, winners)
-        if is_special:
-            _settle_special_results(plan, output, winners)
-
-    return compute
-
-
-def _bins(plan: RegionPlan, dtype: DType, wants_winners: bool, tuning: Tuning) -> Compute:
-    from poolviz.engines.general import regions
-
-    fast = None
-    if plan.reads >= tuning.least_reads:
-        from poolviz.engines.simd.forward import for_bins
-
-        fast = for_bins(plan, dtype, wants_winners, tuning)
-
-    def compute(x: Array, output: Array, winners: Array | None) -> None:
-        refuse_unknown_maps(plan, x)
-        if fast is None or not fast(x, output, winners):
-            regions.pool_bins(plan, x, output, winners)
-
-    return compute
-
-
-def refuse_unknown_maps(plan: RegionPlan, x: Array) -> None:
-    if plan.op == "roi_align" and x.size and not (np.isfinite(x.min()) and np.isfinite(x.max())):
+    elif plan.op == "roi_align" and not (np.isfinite(x.min()) and np.isfinite(x.max())):
         raise NotModelled("The input holds NaN or infinity. RoIAlign multiplies some cells by 0, which spreads those.")
-    if not plan.rules.skips_nan and x.size and np.isnan(x.min()):
+    elif not plan.rules.skips_nan and np.isnan(x.min()):
         raise NotModelled(f"The input holds NaN. What {plan.whom} makes of that depends on where in a bin it lies.")
 
 
-def _has_special_results(plan: Plan) -> bool:
-    rule = plan.maximum
-    is_unsure = plan.op == "max" and (rule.nan is Nan.UNKNOWN or rule.start == "unknown" or rule.unbeaten is not None)
-    has_empty = any(axis.empty is not None for axis in plan.axes) and plan.has_empty_window
-    return is_unsure or has_empty or plan.unknown_if_not_finite or plan.seed is not None
-
-
-def _settle_special_results(plan: Plan, output: Array, winners: Array | None) -> None:
+def _apply_special_cases(plan: Plan, output: Array, argmax: Array | None) -> None:
     if plan.has_empty_window:
         set_empty_windows(plan, plan.layout.planes(output))
     _refuse_unknown_results(plan, output)
-    if winners is not None and plan.maximum.unbeaten is not None:
-        output[winners < 0] = plan.maximum.unbeaten
-    if winners is not None and plan.seed is not None and (winners < 0).any():
+    if argmax is not None and plan.maximum.unbeaten is not None:
+        output[argmax < 0] = plan.maximum.unbeaten
+    if argmax is not None and plan.seed is not None and (argmax < 0).any():
         raise NotModelled("A window is empty or has a negative sum, so no cell is drawn. The result is undefined.")
 
 
 def set_empty_windows(plan: Plan, output: Array) -> None:
+    """Give each window that reads no cell the framework's value for that. `output` is (batch, channels, *spatial)."""
     for number, axis in enumerate(plan.axes):
         if axis.empty is not None and len(windows := axis.empty_windows()):
-            value = dtypes.lowest(output.dtype) if axis.empty == "lowest" else axis.empty
-            output[(slice(None),) * (2 + number) + (windows,)] = dtypes.nearest_value(value, output.dtype)
+            output[(slice(None),) * (2 + number) + (windows,)] = dtypes.nearest_value(axis.empty, output.dtype)
 
 
 def _refuse_unknown_results(plan: Plan, output: Array) -> None:
     rule = plan.maximum
     if plan.unknown_if_not_finite and not (output > -np.inf).all():
         raise NotModelled(f"A window holds NaN or −inf. {plan.who} may take those for padding, by the code path taken.")
-    if plan.op != "max" or output.dtype.kind != "f" or not output.size:
+    if plan.op != "max" or not output.size or not may_be_unknown(plan, output.dtype):
         return
-    if rule.nan is Nan.UNKNOWN or rule.start == "unknown":
-        least = output.min()
-        if rule.nan is Nan.UNKNOWN and np.isnan(least):
-            raise NotModelled(f"A window holds NaN. {plan.who} {rule.nan.value}.")
-        if rule.start == "unknown" and least == -np.inf:
-            raise NotModelled(
-                f"A window holds only −inf. {plan.who} gives −inf or the lowest float, by the code path taken."
-            )
+    least = output.min()
+    if rule.nan is Nan.UNKNOWN and np.isnan(least):
+        raise NotModelled(f"A window holds NaN. {plan.who} {rule.nan.value}.")
+    if rule.start == "unknown" and least == -np.inf:
+        raise NotModelled(
+            f"A window holds only −inf. {plan.who} gives −inf or the lowest float, by the code path taken."
+        )

@@ -13,7 +13,7 @@ def too_large(shape: tuple[int, ...]) -> PoolingError:
 
 
 def refuse_huge(shape: tuple[int, ...]) -> None:
-    """Before any table is made for it. NumPy would also call the largest of these a ValueError."""
+    """Refuse a shape before any table is made for it. NumPy would call the largest of these a ValueError."""
     if math.prod(shape) >= 2**38 or max(shape, default=0) >= 2**38:
         raise too_large(shape)
 

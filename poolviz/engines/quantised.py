@@ -1,32 +1,23 @@
 """The int8 arithmetic around a sum: centre on the zero point, then rescale, round and saturate."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from poolviz.engines.dtypes import DType
-from poolviz.errors import NotModelled, PoolingError
+from poolviz.errors import NotModelled
 from poolviz.plan.bins import round_half_away
 from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
 
 
-def require_int8(dtype: DType) -> None:
-    if dtype != np.int8:
-        raise PoolingError(f"Scales and zero points are for int8 input, and this is {dtype}.")
-
-
-def centred(plan: Plan, x: Array) -> Array:
-    assert plan.quantised
-    return np.asarray(x.astype(np.int16) - np.int16(plan.quantised.input_zero_point))
-
-
-def rescaled(plan: Plan, sums: Array) -> Array:
+def pool(plan: Plan, sum_windows: Callable[[Array], Array], x: Array) -> Array:
+    """An int8 sum or average, given a function that sums the plan's windows of int16."""
     rule = plan.quantised
     assert rule
-    divisors = (
-        math.prod(np.ix_(*(axis.table().divisor for axis in plan.axes))) if plan.divides else float(1 / plan.scale)
-    )
+    sums = sum_windows(np.asarray(x.astype(np.int16) - np.int16(rule.input_zero_point)))
+    tables = np.ix_(*(axis.table().divisor for axis in plan.axes))
+    divisors = math.prod(tables) if plan.divides else float(1 / plan.scale)
     if not np.all(divisors):
         raise NotModelled("A window has a divisor of 0, and int8 has no NaN to give for it.")
     with np.errstate(over="ignore", invalid="ignore"):

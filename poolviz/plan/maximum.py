@@ -1,8 +1,13 @@
-"""How a max starts, treats NaN and numbers its winners. Of tied cells, the first always wins."""
+"""How a max starts, treats NaN and numbers its indices. Of tied cells, the first always wins."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Literal
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 LOWEST_FLOAT32 = -(2 - 2**-23) * 2.0**127
 
@@ -40,8 +45,34 @@ class NoWinner(Enum):
     PLANE_START = "that of the plane's first cell"
 
 
+class IndexFormula(NamedTuple):
+    """A framework's index is the argmax within its plane × `cell_step`, plus an offset."""
+
+    batch_step: int
+    channel_step: int
+    cell_step: int
+    counts_from_window: bool
+    no_winner: NoWinner
+    stand_in: int  # for the argmax of a window with none, where that is one fixed number
+
+    def offset(self, first_tap: Any, batch: Any, channel: Any) -> Any:
+        """The index of the plane's first cell. `first_tap` is where in the plane the window's first cell lies."""
+        origin = first_tap * self.cell_step if self.counts_from_window else 0
+        return batch * self.batch_step + channel * self.channel_step - origin
+
+    def renumber(self, argmax: NDArray[np.int64], first_tap: Any, batch: Any, channel: Any) -> None:
+        """Turn each argmax, which is −1 for none, into the framework's index, in place."""
+        is_numbered = argmax >= 0 if self.no_winner is NoWinner.MINUS_ONE and argmax.min(initial=0) < 0 else True
+        if self.no_winner is not NoWinner.MINUS_ONE:
+            np.copyto(argmax, first_tap if self.no_winner is NoWinner.FIRST_TAP else self.stand_in, where=argmax < 0)
+        np.multiply(argmax, self.cell_step, out=argmax, where=is_numbered)
+        np.add(argmax, self.offset(first_tap, batch, channel), out=argmax, where=is_numbered)
+
+
 @dataclass(frozen=True)
 class MaxRule:
+    """All that tells one framework's max from another's."""
+
     # What a cell must beat. "first" takes the window's first cell; "lowest" is the dtype's lowest
     # finite value; "unknown" is one or the other, by code path.
     start: float | Literal["first", "lowest", "unknown"] = "first"
@@ -49,3 +80,10 @@ class MaxRule:
     numbering: Numbering = Numbering.PLANE
     no_winner: NoWinner = NoWinner.MINUS_ONE
     unbeaten: float | None = None  # what a window with no winner gives, if not the start value
+
+    def index_formula(self, sizes: Sequence[int], channels: int) -> IndexFormula:
+        """How the cells of planes of these `sizes` are numbered."""
+        steps, stand_in = self.numbering.steps(math.prod(sizes), channels), 0
+        if self.no_winner is NoWinner.MINUS_ONE_EACH_AXIS:
+            stand_in = -sum(math.prod(sizes[axis + 1 :]) for axis in range(len(sizes)))
+        return IndexFormula(*steps, self.numbering is Numbering.WINDOW, self.no_winner, stand_in)

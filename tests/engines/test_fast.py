@@ -1,6 +1,7 @@
 """The fast kernels against the general ones. Each size of short window compiles its own, so those are listed."""
 
 import os
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import poolviz
 from poolviz.engines import backward, forward
-from poolviz.engines.simd import jobs, window_jobs
+from poolviz.engines.simd import launch, scatter, scope, short
 from poolviz.engines.tuning import GENERAL, Tuning
 from poolviz.frameworks import backward_plan
 from poolviz.plan.options import read_options
@@ -21,27 +22,10 @@ from tests.recordings import rows
 from tests.strategies import any_layers, region_layers
 
 FORCED = Tuning(is_precise=False, least_reads=0)
-SPOILERS = st.sampled_from([(), (), (np.nan,), (np.inf, -np.inf), (-np.inf,), (np.nan, np.inf), (1e30,), (3e38,)])
+SPOILERS = st.sampled_from(
+    [(), (), (np.nan,), (np.inf, -np.inf), (-np.inf,), (np.nan, np.inf), (1e30,), (3e38,), (-0.0,)]
+)
 few = settings(max_examples=12)
-
-
-@pytest.fixture
-def launches(monkeypatch):
-    """The fast kernels that ran. Small inputs get many tiles and threads."""
-    seen, call = set(), jobs.Launch.__call__
-    monkeypatch.setattr(jobs.Launch, "__call__", lambda self, *arrays: seen.add(self.name) or call(self, *arrays))
-    for module, name, value in ((jobs, "LEAST_SHARED_WORK", 1), (window_jobs, "BUFFER_BYTES", 1024)):
-        monkeypatch.setattr(module, name, value)
-    monkeypatch.setattr(window_jobs, "LONGEST_TILE", 144)
-    return seen
-
-
-@pytest.fixture
-def by_tables(monkeypatch, launches):
-    """Only the kernels that take any window, which compile once."""
-    for name in ("_as_flat", "_as_short"):
-        monkeypatch.setattr(window_jobs, name, lambda work: None)
-    return launches
 
 
 def data(shape, seed, spoilers=(), dtype=np.float32):
@@ -55,6 +39,7 @@ def data(shape, seed, spoilers=(), dtype=np.float32):
 
 
 def assert_same_as_general(x, **layer):
+    """Returns whether the layer is in the fast kernels' scope."""
     try:
         plan = poolviz.explain(x.shape, **layer).plan
         expected = forward.run(plan, x, tuning=GENERAL)
@@ -64,9 +49,11 @@ def assert_same_as_general(x, **layer):
     if plan.has_winners:
         assert_array_equal(result.output, expected.output, strict=True)
         assert_array_equal(result.indices, expected.indices)
+        assert_array_equal(*(np.signbit(each.output[expected.output == 0]) for each in (result, expected)))
     else:
         tolerance = 2e-3 if x.dtype == np.float16 else 2e-6
         assert_allclose(result.output, expected.output, tolerance, 4 * tolerance, strict=True)
+    return scope.takes(plan, x.dtype, plan.return_indices)
 
 
 @pytest.mark.parametrize(
@@ -85,16 +72,16 @@ def assert_same_as_general(x, **layer):
         ("short", (9, 17), {"op": "max", "kernel": 2, "stride": 2, "framework": "caffe", "return_indices": True}),
         ("flat", (13, 19), {"op": "max", "kernel": 5, "stride": 1, "padding": 2}),
         ("flat", (7, 7), {"op": "avg", "kernel": (2, 3), "stride": 1, "padding": "same", "count_include_pad": False}),
-        ("lines", (7, 7), {"op": "max", "kernel": "global", "return_indices": True}),
-        ("lines", (23, 29), {"op": "avg", "kernel": "global"}),
-        ("turned", (47, 83), {"op": "avg", "kernel": (21, 17), "stride": (1, 2), "padding": (10, 3)}),
-        ("turned", (47, 83), {"op": "max", "kernel": 19, "stride": 1, "padding": 9, "return_indices": True}),
+        ("global_pooling", (7, 7), {"op": "max", "kernel": "global", "return_indices": True}),
+        ("global_pooling", (23, 29), {"op": "avg", "kernel": "global"}),
+        ("transposed", (47, 83), {"op": "avg", "kernel": (21, 17), "stride": (1, 2), "padding": (10, 3)}),
+        ("transposed", (47, 83), {"op": "max", "kernel": 19, "stride": 1, "padding": 9, "return_indices": True}),
         (
             "",
             (9, 8),
             {"op": "max", "kernel": 2, "stride": 2, "padding": 4, "framework": "mnn"},
         ),  # only general code clamps
-        ("turned", (37, 150), {"op": "max", "output_size": (5, 41)}),
+        ("transposed", (37, 150), {"op": "max", "output_size": (5, 41)}),
         ("interleaved", (31, 45), {"op": "max", "kernel": 15, "stride": 1, "padding": 7, "layout": "channels_last"}),
     ],
 )
@@ -102,6 +89,7 @@ def assert_same_as_general(x, **layer):
 @given(st.integers(0, 999), SPOILERS, st.sampled_from([2, 3, 19]))
 def test_each_kernel_on_odd_sizes_and_special_values(launches, kernel, shape, layer, seed, spoilers, channels):
     shape = (2, *shape, channels) if "layout" in layer else (2, channels, *shape)
+    launches.clear()
     assert_same_as_general(data(shape, seed, spoilers), **layer)
     assert any(kernel in name for name in launches) if kernel else not launches
 
@@ -115,7 +103,8 @@ def test_any_layer_through_the_tables(by_tables, layer, framework, spoilers, dra
         x = x.copy() if draw.draw(st.booleans()) else x
     wants_indices = options["op"] == "max" and draw.draw(st.booleans())
     assume(options["op"] != "lp" or 3e38 not in spoilers)
-    assert_same_as_general(x, **options, framework=framework, return_indices=wants_indices)
+    by_tables.clear()
+    assert assert_same_as_general(x, **options, framework=framework, return_indices=wants_indices) == bool(by_tables)
 
 
 @pytest.mark.parametrize(
@@ -143,10 +132,12 @@ def test_every_float16_is_widened_and_narrowed_exactly(launches):
 @settings(max_examples=40)
 def test_boxes(launches, layer, channels, spoilers):
     x, options = layer
-    options["rois"] = [*options["rois"], (0, 0, 0, 14, 14)]
-    x = data((2, channels * x.shape[1], *x.shape[2:]), channels, spoilers)
+    options["rois"] = [*options["rois"], *[(item, 0, 0, 14, 14) for item in (0, 1)]]  # enough reads for a fast kernel
+    x = data((2, channels * x.shape[1], x.shape[2] + 2, x.shape[3] + 2), channels, spoilers)
     assume(options["op"] != "roi_align" or not spoilers)
+    launches.clear()
     assert_same_as_general(x, **options, return_indices=options["op"] == "roi" and channels == 37)
+    assert any("simd.bins(" in name for name in launches)
 
 
 @given(any_layers(largest=30), st.sampled_from(["textbook", "textbook", "pytorch", "caffe", "mnn"]))
@@ -158,7 +149,65 @@ def test_gradients(by_tables, layer, framework):
         expected = backward.run(plan, x, dy, tuning=GENERAL)
     except poolviz.PoolingError:
         assume(False)
+    by_tables.clear()
     assert_allclose(backward.run(plan, x, dy, tuning=FORCED), expected, 1e-5, 1e-5, strict=True)
+    if scope.takes_gradient(plan) and max(options.get("dilation", [1])) == 1 and framework != "mnn":
+        kernels = {"max": "scatter"}.get(plan.plan.op, "bins_backward" if "rois" in options else "")
+        assert any(kernels in name for name in by_tables)
+
+
+@pytest.mark.parametrize(("module", "is_backward"), [(short, False), (scatter, True)])
+def test_the_general_kernel_answers_for_one_that_fails_to_compile(launches, monkeypatch, module, is_backward):
+    build, x = module.build, data((1, 3, 4, 6), 0)
+
+    def broken(*description):
+        return build(*description)._replace(function=lambda jobs, x, y, argmax, scratch, low, high: object())
+
+    monkeypatch.setattr(module, "build", broken)
+    monkeypatch.setattr(launch, "_compiled", {})
+    y, indices = poolviz.pool(x, "max", kernel=2, return_indices=True)
+    plan = backward_plan(x.shape, read_options({"op": "max", "kernel": 2}))
+
+    def answer(tuning):
+        if is_backward:
+            return backward.run(plan, x, y, (plan.plan, indices), tuning)
+        return forward.run(plan.plan, x, tuning=tuning).output
+
+    with pytest.warns(RuntimeWarning, match="failed to compile"):
+        assert_array_equal(answer(FORCED), answer(GENERAL))
+    assert_array_equal(answer(FORCED), answer(GENERAL))  # with no second attempt, so no second warning
+    assert not launches
+
+
+def test_a_caller_that_will_not_wait_gets_the_fast_kernel_later(launches, monkeypatch):
+    monkeypatch.setattr(launch, "_compiled", {})
+    x = data((1, 3, 23, 29), 0)
+    plan = poolviz.explain(x.shape, "avg", kernel="global").plan
+    runner, deadline = forward.prepare(plan, x.dtype, tuning=FORCED._replace(compile_threshold=1e9)), time.time() + 120
+    with launch.global_compiler_lock:  # as if the compile were slow
+        assert_allclose(runner(x).output, x.mean((2, 3), keepdims=True), 1e-5)
+        assert not launches
+    while not launches and time.time() < deadline:
+        time.sleep(0.05)
+        assert_allclose(runner(x).output, x.mean((2, 3), keepdims=True), 1e-5)
+    assert launches
+
+
+@pytest.mark.parametrize(
+    ("dtype", "layer", "expected"),
+    [
+        ("float64", {"op": "avg"}, True),
+        ("float64", {"op": "lp"}, True),
+        ("float32", {"op": "max", "return_indices": True}, True),
+        ("float64", {"op": "max", "return_indices": True}, False),
+        ("uint8", {"op": "max", "return_indices": True, "padding": 1, "pad_fill": 0.5}, False),
+        ("float32", {"op": "max", "return_indices": True, "framework": "onnxruntime"}, False),
+        ("float32", {"op": "max", "dilation": 2}, False),
+        ("float32", {"op": "stochastic"}, False),
+    ],
+)
+def test_which_layers_take_no_longer_with_a_larger_kernel(dtype, layer, expected):
+    assert scope.is_separable(poolviz.explain((99, 99), kernel=15, **layer).plan, np.dtype(dtype)) == expected
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)

@@ -46,7 +46,7 @@ def test_the_true_derivative_matches_finite_differences(layer, framework, channe
 
 
 @given(layers(ops=["max"]), st.sampled_from(["textbook", "pytorch", "onnxruntime", "opencv", "openvino", "tensorflow"]))
-def test_saved_indices_give_the_same_gradient_and_unpool_to_the_winners(layer, framework):
+def test_saved_indices_give_the_same_gradient_and_unpool_to_the_maxima(layer, framework):
     x, options = layer
     y, indices = output_or_skip(x, **options, framework=framework, return_indices=True)
     assume(np.all(np.abs(y) < 1e6) and indices.min() >= 0)

@@ -69,7 +69,7 @@ def test_adaptive_windows_round_outward(size, count):
     assert explain((size,), "avg", output_size=count).plan.axes[0].kernel == max(map(len, windows))
 
 
-def test_pytorch_and_onnx_part_on_lp():
+def test_pytorch_and_onnx_differ_on_lp():
     layer = {"op": "lp", "kernel": 2, "stride": 2, "ceil_mode": True}
     assert_allclose(pool([3.0, 4, 2], **layer, framework="onnx"), [5, 2])
     assert_allclose(pool([3.0, 4, 2], **layer, framework="pytorch"), [5, math.sqrt(8)])

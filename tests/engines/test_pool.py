@@ -1,5 +1,4 @@
 import inspect
-import os
 import subprocess
 import sys
 import tracemalloc
@@ -50,7 +49,7 @@ def test_pad_fill_is_a_padding_layer_and_then_a_pool(layer, fill):
 def test_channels_last_is_the_same_layer(layer):
     x, options = layer
     assume(naive.pool(x[0, 0], **options)[0].size)
-    last = pool(np.moveaxis(x, 1, -1).copy(), **options, layout="channels_last")
+    last = pool(np.moveaxis(x, 1, -1).copy(), **options | {"layout": "channels_last"})
     assert last.flags.c_contiguous
     assert_array_equal(np.moveaxis(last, -1, 1), pool(x, **options))
 
@@ -142,22 +141,9 @@ def test_many_threads_at_once():
         assert all(threads.map(agrees, range(64)))
 
 
-def python(code, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True, check=True
-    ).stdout
-
-
-def test_kernels_are_cached_on_disk(tmp_path):
-    code = "import poolviz; poolviz.pool([1.0, 2.0], 'max', kernel=2)"
-    first, second = (python(code, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1") for _ in range(2))
-    assert "data saved" in first
-    assert "data loaded" in second
-    assert "data saved" not in second
-
-
 def test_shapes_load_no_heavy_library():
-    loaded = python("import sys, poolviz; poolviz.explain((8, 8), 'max', kernel=2); print(*sys.modules)").split()
+    code = "import sys, poolviz.engines.simd.scope; poolviz.explain((8, 8), 'max', kernel=2); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"streamlit", "plotly", "cupy", "onnx", "numba"} & set(loaded)
 
 

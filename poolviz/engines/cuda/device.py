@@ -16,7 +16,7 @@ _INSTALL = "In poolviz's folder, run pip install '.[cuda13]', or '.[cuda12]' for
 
 
 def cupy() -> Any:
-    """Raises PoolingError, with what to do, if there is no GPU to run on."""
+    """Import CuPy, or raise PoolingError, with what to do, if there is no GPU to run on."""
     try:
         module = importlib.import_module("cupy")
     except ImportError:
@@ -31,6 +31,7 @@ def cupy() -> Any:
 
 
 def why_unavailable() -> str:
+    """Why the GPU engine cannot run here, or "" if it can."""
     try:
         cupy()
     except PoolingError as error:
@@ -43,7 +44,7 @@ def is_on_gpu(x: Any) -> bool:
 
 
 def adopt(x: Any, name: str = "The input") -> Any:
-    """A CuPy array with no copy, for an array on a GPU. Otherwise a NumPy array."""
+    """`x` as a CuPy array, with no copy, if it is on a GPU, and otherwise as a NumPy array."""
     if not is_on_gpu(x):
         return as_numbers(x, name)
     try:
@@ -55,6 +56,7 @@ def adopt(x: Any, name: str = "The input") -> Any:
 
 
 def to_device(x: Any) -> DeviceArray:
+    """`x` on the current GPU, copied there if it is on the host."""
     if isinstance(x, np.ndarray):
         return cupy().asarray(np.ascontiguousarray(x, x.dtype.newbyteorder("=")))
     if x.device.id != cupy().cuda.Device().id:
@@ -63,17 +65,19 @@ def to_device(x: Any) -> DeviceArray:
 
 
 def to_host(x: Any) -> Any:
+    """`x` as a NumPy array, copied back if it is on a GPU."""
     return x if x is None or isinstance(x, np.ndarray) else x.get()
 
 
 def finished(x: DeviceArray) -> DeviceArray:
+    """Wait until the GPU has computed `x`."""
     cupy().cuda.get_current_stream().synchronize()
     return x
 
 
 @contextmanager
 def working_beside(x: Any) -> Iterator[None]:
-    """On the array's own GPU, or the current one for an array on the host."""
+    """Work on the array's own GPU, or on the current one for an array on the host."""
     cuda = cupy().cuda
     try:
         with cuda.Device() if isinstance(x, np.ndarray) else x.device:

@@ -1,94 +1,86 @@
-"""The general Numba kernels, which run any table of windows.
+"""The general Numba kernels for a max and a sum, and what all those for windows share.
 
-Arrays are (batch, channels, depth, height, width) with any strides. A table has one row for each
-field of `Table`. The kernels hold no lock and start no threads, so any number of threads may call them.
+Arrays are (batch, channels, depth, height, width) with any strides. `tables[axis, :, window]` is the window's first
+cell, taps, divisor and dilation. The kernels hold no lock and start no threads, so any number of threads may call them.
 """
 
-from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 
-from poolviz.engines.compiling import TABLES, Kernel, compiled, tensor
+from poolviz.engines.compiling import general_kernel, helper
 from poolviz.plan.layout import Array
 
+FIRST, TAPS, DIVISOR, DILATION = range(4)
 
-def _max_windows(
-    x: Array,
-    y: Array,
-    winners: Array,
-    depth: Array,
-    rows: Array,
-    columns: Array,
-    dilation: tuple[int, int, int],
-    start: Any,
-    first_cell_starts: bool,
-    nan_wins: bool,
-) -> None:
-    """`winners` gets each max's index in its plane, or −1; if it has no elements, it is left alone."""
-    height, width = x.shape[3:]
+
+@helper
+def window_of(array: Array, tables: Array, at: tuple[int, ...]) -> Any:
+    """The cells under the window of the output `at`."""
+    n, c, od, oh, ow = at
+    return array[n, c, _taps(tables, 0, od), _taps(tables, 1, oh), _taps(tables, 2, ow)]
+
+
+@helper
+def _taps(tables: Array, axis: int, window: int) -> slice:
+    first, step = tables[axis, FIRST, window], tables[axis, DILATION, window]
+    return slice(first, first + tables[axis, TAPS, window] * step, step)
+
+
+@general_kernel(inputs=1)
+def pool_max(x: Array, y: Array, argmax: Array, tables: Array, start: Any, first_starts: bool, nan_wins: bool) -> None:
+    """`argmax` gets each max's index in its plane, or −1; if it has no elements, it is left alone."""
+    (height, width), dilation = x.shape[3:], (tables[0, DILATION, 0], tables[1, DILATION, 0], tables[2, DILATION, 0])
     for n, c, od, oh in np.ndindex(y.shape[:4]):
-        plane, front, slices, top, taps = x[n, c], depth[0, od], depth[1, od], rows[0, oh], rows[1, oh]
+        plane, front, top = x[n, c], tables[0, FIRST, od], tables[1, FIRST, oh]
+        slices, rows = tables[0, TAPS, od], tables[1, TAPS, oh]
         for ow in range(y.shape[4]):
-            best, winner, left, count = start, -1, columns[0, ow], columns[1, ow]
-            if first_cell_starts and slices and taps and count:
-                best, winner = plane[front, top, left], (front * height + top) * width + left
+            best, index, left, columns = start, -1, tables[2, FIRST, ow], tables[2, TAPS, ow]
+            if first_starts and slices and rows and columns:
+                best, index = plane[front, top, left], (front * height + top) * width + left
             for i in range(slices):
-                for j in range(taps):
-                    d, h, w, k = front + i * dilation[0], top + j * dilation[1], left, count
+                for j in range(rows):
+                    d, h, w, k = front + i * dilation[0], top + j * dilation[1], left, columns
                     line, origin = plane[np.uint64(d), np.uint64(h)], (d * height + h) * width
                     while k:
                         value = line[np.uint64(w)]
                         # By arithmetic, since no processor foresees which cell is larger.
-                        winner += (origin + w - winner) & -np.int64((value > best) | (nan_wins & (value != value)))
+                        index += (origin + w - index) & -np.int64((value > best) | (nan_wins & (value != value)))
                         best = value if value > best else best
                         if value != value and nan_wins:
                             best = value
                         w, k = w + dilation[2], k - 1
             y[n, c, od, oh, ow] = best
-            if winners.size:
-                winners[n, c, od, oh, ow] = winner
+            if argmax.size:
+                argmax[n, c, od, oh, ow] = index
 
 
-def _sum_windows(
-    x: Array,
-    y: Array,
-    winners: Array,
-    depth: Array,
-    rows: Array,
-    columns: Array,
-    dilation: tuple[int, int, int],
-    zero: Any,
-    divides: bool,
-    fixed_divisor: float,
-) -> None:
-    """Sums in the type of `zero`. It has no use for `winners`."""
+@general_kernel(inputs=1)
+def first_zeros(x: Array, y: Array, argmax: Array, tables: Array) -> None:
+    """Where a max is −0, put its window's first zero, which may be +0."""
+    for at in np.ndindex(y.shape):
+        if y[at] == 0 and np.signbit(y[at]):
+            for value in window_of(x, tables, at).flat:
+                if value == 0:
+                    y[at] = value
+                    break
+
+
+@general_kernel(inputs=1)
+def pool_sum(x: Array, y: Array, argmax: Array, tables: Array, zero: Any, divides: bool, divisor: float) -> None:
+    """Sum in the type of `zero`, then divide by the tables' divisors or else by `divisor`."""
+    dilation = tables[0, DILATION, 0], tables[1, DILATION, 0], tables[2, DILATION, 0]
     for n, c, od, oh in np.ndindex(y.shape[:4]):
-        plane = x[n, c]
+        plane, front, top = x[n, c], tables[0, FIRST, od], tables[1, FIRST, oh]
+        row_divisor = float(tables[0, DIVISOR, od]) * tables[1, DIVISOR, oh]
         for ow in range(y.shape[4]):
-            total = zero
-            for i in range(depth[1, od]):
-                d = np.uint64(depth[0, od] + i * dilation[0])
-                for j in range(rows[1, oh]):
-                    h = np.uint64(rows[0, oh] + j * dilation[1])
-                    for k in range(columns[1, ow]):
-                        total += plane[d, h, np.uint64(columns[0, ow] + k * dilation[2])]
-            if divides:
-                y[n, c, od, oh, ow] = total / (float(depth[2, od]) * rows[2, oh] * columns[2, ow])
-            elif fixed_divisor != 1:
-                y[n, c, od, oh, ow] = total / fixed_divisor
+            total, left = zero, tables[2, FIRST, ow]
+            for i in range(tables[0, TAPS, od]):
+                for j in range(tables[1, TAPS, oh]):
+                    d, h = np.uint64(front + i * dilation[0]), np.uint64(top + j * dilation[1])
+                    for k in range(tables[2, TAPS, ow]):
+                        total += plane[d, h, np.uint64(left + k * dilation[2])]
+            if divides or divisor != 1:
+                y[n, c, od, oh, ow] = total / (row_divisor * tables[2, DIVISOR, ow] if divides else divisor)
             else:
                 y[n, c, od, oh, ow] = total
-
-
-@cache
-def max_kernel(dtype: np.dtype[Any]) -> Kernel:
-    arrays = tensor(dtype, readonly=True), tensor(dtype), tensor(np.dtype(np.int64))
-    return compiled(_max_windows, *arrays, *TABLES, numba.from_dtype(dtype), numba.boolean, numba.boolean)
-
-
-@cache
-def sum_kernel(source: np.dtype[Any], total: np.dtype[Any], result: np.dtype[Any]) -> Kernel:
-    arrays = tensor(source, readonly=True), tensor(result), tensor(np.int64)
-    return compiled(_sum_windows, *arrays, *TABLES, numba.from_dtype(total), numba.boolean, numba.float64)

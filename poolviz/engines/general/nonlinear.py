@@ -1,27 +1,14 @@
 """The general Numba kernels for Lp and stochastic pooling, and for gradients. Arrays are as in `kernels`."""
 
-from functools import cache
-from typing import Any
-
-import numba
 import numpy as np
 
-from poolviz.engines.compiling import TABLES, Kernel, compiled, helper, tensor
+from poolviz.engines.arithmetic import Arithmetic, Route
+from poolviz.engines.compiling import general_kernel, helper
+from poolviz.engines.general.kernels import DILATION, DIVISOR, FIRST, window_of
 from poolviz.plan.layout import Array
 
-LINEAR, POWER, MEAN, RATIO, DRAW, SHARED, CLOSE, AT_LEAST, FIRST_AT_LEAST = range(9)
 SMALLEST_FLOAT32 = 2.0**-126
-Index3 = tuple[int, int, int]
-
-
-@helper
-def _window(plane: Array, depth: Array, rows: Array, columns: Array, steps: Index3, at: Index3) -> Array:
-    (d, h, w), (sd, sh, sw) = at, steps
-    return plane[
-        depth[0, d] : depth[0, d] + depth[1, d] * sd : sd,
-        rows[0, h] : rows[0, h] + rows[1, h] * sh : sh,
-        columns[0, w] : columns[0, w] + columns[1, w] * sw : sw,
-    ]
+Formula = tuple[int, float, float, bool, bool]  # the arithmetic, and the plan's scale, power, absolute and divides
 
 
 @helper
@@ -37,119 +24,80 @@ def _sum(cells: Array, power: float, absolute: bool) -> float:
     return total
 
 
-def _forward(
-    x: Array,
-    y: Array,
-    winners: Array,
-    depth: Array,
-    rows: Array,
-    columns: Array,
-    steps: Index3,
-    kind: int,
-    scale: float,
-    power: float,
-    absolute: bool,
-    divides: bool,
-) -> None:
-    """For DRAW, `y` arrives holding the draws."""
-    for n, c, od, oh, ow in np.ndindex(y.shape):
-        at = n, c, od, oh, ow
-        cells = _window(x[n, c], depth, rows, columns, steps, (od, oh, ow))
+@helper
+def _divisor(tables: Array, at: tuple[int, ...]) -> float:
+    return float(float(tables[0, DIVISOR, at[2]]) * tables[1, DIVISOR, at[3]] * tables[2, DIVISOR, at[4]])
+
+
+@general_kernel(inputs=1)
+def forward(x: Array, y: Array, argmax: Array, tables: Array, formula: Formula) -> None:
+    """For a DRAW, `y` arrives holding the random numbers."""
+    kind, scale, power, absolute, divides = formula
+    for at in np.ndindex(y.shape):
+        cells = window_of(x, tables, at)
         total = _sum(cells, power, absolute)
-        if kind == POWER:
-            divisor = float(depth[2, od]) * rows[2, oh] * columns[2, ow] if divides else 1.0
-            y[at] = np.sqrt(total * scale / divisor) if power == 2 else _raised(total * scale / divisor, 1 / power)
-        elif kind == MEAN:
+        if kind == Arithmetic.LP:
+            total = total * scale / (_divisor(tables, at) if divides else 1.0)
+            y[at] = np.sqrt(total) if power == 2 else _raised(total, 1 / power)
+        elif kind == Arithmetic.MEAN:
             y[at] = _sum(cells, 2.0, False) / total if total > 0 else 0.0
-        elif kind == RATIO:
+        elif kind == Arithmetic.RATIO:
             y[at] = _sum(cells, 2.0, False) / (SMALLEST_FLOAT32 + total)
         else:
-            threshold, running, winners[at] = y[at] * total, 0.0, -1
-            for i, j, k in np.ndindex(cells.shape):
-                running += cells[i, j, k]
+            threshold, running, argmax[at] = y[at] * total, 0.0, -1
+            for tap in np.ndindex(cells.shape):
+                running += cells[tap]
                 if running >= threshold:
-                    d, h, w = depth[0, od] + i * steps[0], rows[0, oh] + j * steps[1], columns[0, ow] + k * steps[2]
-                    y[at], winners[at] = cells[i, j, k], (d * x.shape[3] + h) * x.shape[4] + w
+                    y[at], argmax[at] = cells[tap], 0
+                    for axis in range(3):
+                        position = tables[axis, FIRST, at[2 + axis]] + tap[axis] * tables[axis, DILATION, 0]
+                        argmax[at] = argmax[at] * x.shape[2 + axis] + position
                     break
 
 
-def _backward(
-    x: Array,
-    y: Array,
-    dy: Array,
-    dx: Array,
-    depth: Array,
-    rows: Array,
-    columns: Array,
-    steps: Index3,
-    kind: int,
-    scale: float,
-    power: float,
-    absolute: bool,
-    divides: bool,
-) -> None:
-    for n, c, od, oh, ow in np.ndindex(dy.shape):
-        cells = _window(x[n, c], depth, rows, columns, steps, (od, oh, ow))
-        target = _window(dx[n, c], depth, rows, columns, steps, (od, oh, ow))
-        output = np.float64(y[n, c, od, oh, ow])
-        common = dy[n, c, od, oh, ow] * scale
-        if divides:
-            common /= float(depth[2, od]) * rows[2, oh] * columns[2, ow]
-        if kind == POWER:
+@general_kernel(inputs=3)
+def backward(x: Array, y: Array, dy: Array, dx: Array, tables: Array, formula: Formula, route: int) -> None:
+    """Add to `dx` what each window passes back."""
+    kind, scale, power, absolute, divides = formula
+    is_linear, is_ratio = kind in (Arithmetic.AVG, Arithmetic.SUM), kind in (Arithmetic.MEAN, Arithmetic.RATIO)
+    for at in np.ndindex(dy.shape):
+        cells, target, output = window_of(x, tables, at), window_of(dx, tables, at), np.float64(y[at])
+        common = dy[at] * scale / (_divisor(tables, at) if divides else 1.0)
+        if kind == Arithmetic.LP:
             if output == 0:  # the root has no slope there, and frameworks say 0
                 continue
             common /= _raised(output, power - 1)
-        elif kind in (MEAN, RATIO):
+        elif is_ratio:
             total = _sum(cells, 1.0, False)
-            if kind == MEAN and not total > 0:
+            if kind == Arithmetic.MEAN and not total > 0:
                 continue
             common /= total
-        elif kind == SHARED:
+        elif route == Route.SHARED:
             ties = 0
             for value in cells.flat:
                 ties += value == output
             common /= ties
-        for at in np.ndindex(cells.shape):
-            value = np.float64(cells[at])
-            if kind == LINEAR:
-                target[at] += common
-            elif kind == POWER:
+        for tap in np.ndindex(cells.shape):
+            value = np.float64(cells[tap])
+            if is_linear:
+                target[tap] += common
+            elif kind == Arithmetic.LP:
                 slope = np.sign(value) * _raised(abs(value), power - 1) if absolute else _raised(value, power - 1)
-                target[at] += common * slope
-            elif kind in (MEAN, RATIO):
-                target[at] += common * (2 * value - output)
-            elif abs(value - output) < 1e-5 if kind == CLOSE else value >= output:
-                target[at] += common
-                if kind == FIRST_AT_LEAST:
+                target[tap] += common * slope
+            elif is_ratio:
+                target[tap] += common * (2 * value - output)
+            elif abs(value - output) < 1e-5 if route == Route.ALL_CLOSE else value >= output:
+                target[tap] += common
+                if route == Route.FIRST_AT_LEAST:
                     break
 
 
-def _scatter(values: Array, winners: Array, target: Array, add: bool) -> None:
-    height, width = target.shape[3], target.shape[4]
-    for n, c, od, oh, ow in np.ndindex(values.shape):
-        winner = winners[n, c, od, oh, ow]
-        if winner >= 0:
-            d, h, w = winner // (height * width), winner // width % height, winner % width
-            if add:
-                target[n, c, d, h, w] += values[n, c, od, oh, ow]
-            else:
-                target[n, c, d, h, w] = values[n, c, od, oh, ow]
-
-
-_FORMULA = (numba.int64, numba.float64, numba.float64, numba.boolean, numba.boolean)
-
-
-@cache
-def forward_kernel(dtype: np.dtype[Any]) -> Kernel:
-    return compiled(_forward, tensor(dtype, readonly=True), tensor(dtype), tensor(np.int64), *TABLES, *_FORMULA)
-
-
-@cache
-def backward_kernel(dtype: np.dtype[Any]) -> Kernel:
-    return compiled(_backward, *[tensor(dtype, readonly=True)] * 3, tensor(dtype), *TABLES, *_FORMULA)
-
-
-@cache
-def scatter_kernel(dtype: np.dtype[Any]) -> Kernel:
-    sources = tensor(dtype, readonly=True), tensor(np.int64, readonly=True)
-    return compiled(_scatter, *sources, tensor(dtype), numba.boolean)
+@general_kernel(inputs=2)
+def scatter(values: Array, argmax: Array, target: Array, adds: bool) -> None:
+    """Put each value at its index in its plane of `target`, unless that is −1."""
+    height, width = target.shape[3:]
+    for at in np.ndindex(values.shape):
+        index = argmax[at]
+        if index >= 0:
+            cell = at[0], at[1], index // (height * width), index // width % height, index % width
+            target[cell] = target[cell] + values[at] if adds else values[at]

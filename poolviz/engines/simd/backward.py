@@ -1,26 +1,16 @@
-"""Fast backward passes. Each is None if only the general kernel will do."""
+"""Fast backward passes, each made once for a plan and a number type. Making or running one may raise `Declined`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from poolviz.engines.dtypes import DType
-from poolviz.engines.simd import building, jobs, window_jobs
-from poolviz.engines.simd.forward import (
-    FLOAT64,
-    Runner,
-    interleaving,
-    is_plain,
-    narrow_then_wide,
-    plane_blocks,
-    raised,
-    sum_formulas,
-    window_runner,
-)
-from poolviz.engines.simd.jobs import Formula, Launch
+from poolviz.engines.simd import forward, jobs, scatter, scope, window_jobs
+from poolviz.engines.simd.forward import FLOAT64, Reduce, interleaving, needs_no_copy, raised, window_reducer
+from poolviz.engines.simd.launch import Launch
 from poolviz.engines.tuning import Tuning
 from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward
@@ -28,100 +18,96 @@ from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import RegionPlan
 
-
-@lru_cache(maxsize=16)
-def _scatter(backward: Backward, dtype: DType) -> Launch:
-    layout = backward.plan.layout
-    if isinstance(backward.plan, RegionPlan):
-        return jobs.for_bins_backward(backward.plan, dtype)
-    return jobs.for_scatter(*interleaving(layout), math.prod(backward.plan.counts), math.prod(layout.spatial), dtype)
+BackwardPass = Callable[[Array, Array, Array, Array | None, Array], None]  # (x, y, dy, argmax, dx); Lp reads x and y
 
 
-def scatter(backward: Backward, dtype: DType, tuning: Tuning) -> Launch | None:
-    """For winners, and for every kind of box. Takes dy, dx and any winners, and flags a winner outside its plane."""
-    launch = _scatter(backward, dtype)
-    return launch if launch.work >= tuning.patience or building.is_ready(launch.name) else None
+@lru_cache(maxsize=32)
+def for_plan(backward: Backward, dtype: DType, tuning: Tuning) -> BackwardPass:
+    """The backward pass of a plan for which `scope.takes_gradient` holds."""
+    plan, waits = backward.plan, backward.plan.reads >= tuning.compile_threshold
+    if isinstance(plan, RegionPlan):
+        launch = jobs.for_bins_backward(plan, dtype)
+    elif plan.has_winners:
+        planes, channels = interleaving(plan.layout)
+        job = scatter.Job(math.prod(plan.counts), math.prod(plan.layout.spatial), channels)
+        work = planes * channels * (job.cells + 4 * job.outputs)
+        launch = Launch(scatter.build, (dtype.name, channels > 1), job, planes, work)
+    else:
+        return _for_sums(plan, dtype, tuning.is_precise, waits)
+
+    def run(x: Array, y: Array, dy: Array, argmax: Array | None, dx: Array) -> None:
+        if launch(np.ascontiguousarray(dy), dx, None if argmax is None else np.ascontiguousarray(argmax), waits):
+            raise scope.Declined  # an index is outside its plane, and the general pass will name it
+
+    return run
 
 
-Spread = Callable[[Array, Array | None, Array, Array], None]  # (x, y, dy, dx); only Lp reads x and y
+def _in_two_steps(rows: Axis, columns: Axis, formulas: list[jobs.Formula], waits: bool, divisor: int) -> Reduce:
+    """Sum across first, while there are few rows, and then down, with each row taken as interleaved channels."""
+    across = window_reducer([Axis(rows.size, 1, count=rows.size), columns], formulas, waits, divisor=divisor)
+    down = window_reducer([rows], [formula._replace(name="sum") for formula in formulas], waits)
+
+    def reduce(planes: int, channels: int, x: Array, y: Array) -> bool:
+        middle = np.empty((planes, rows.size, columns.count), y.dtype)
+        return across(planes, channels, x, middle) | down(planes, columns.count, middle, y)
+
+    return reduce
 
 
-def spread(backward: Backward, dtype: DType, tuning: Tuning) -> Spread | None:
-    return (_spread if not tuning.patience else _spread.__wrapped__)(backward, dtype, tuning)
+def _common_divisor(plan: Plan) -> int | None:
+    """The divisor of every window, if they have just one."""
+    if not plan.divides:
+        return int(1 / plan.scale)
+    divisor = 1
+    for axis in plan.axes:
+        inner = axis.full_windows()  # the first of these stands for them all
+        divisors = axis.rows(np.r_[0 : inner.start + bool(inner), inner.stop : axis.count]).divisor
+        if np.ptp(divisors):
+            return None
+        divisor *= int(divisors[0])
+    return divisor
 
 
-class _TwoSteps(Runner):
-    """Across first, while there are few rows, and then down."""
-
-    def __init__(self, rows: Axis, columns: Axis, formulas: Sequence[Formula], divisor: int) -> None:
-        self.formulas, self.middle = formulas, (rows.size, columns.count)
-        self.across = window_runner([Axis(rows.size, 1, count=rows.size), columns], formulas, divisor=divisor)
-        sums = [formula._replace(name="sum") for formula in formulas]
-        self.down = window_runner([rows], sums)  # with each row taken as interleaved channels
-
-    def can_run(self, tuning: Tuning, reads: int, planes: int, channels: int) -> bool:
-        steps = (self.across, channels), (self.down, self.middle[1])
-        answers = [step.can_run(tuning, reads, planes, width) for step, width in steps]
-        return all(answers)
-
-    def __call__(self, planes: int, channels: int, x: Array, y: Array, winners: Array | None = None) -> bool:
-        middle = np.empty((planes, *self.middle), y.dtype)
-        return self.across(planes, channels, x, middle) | self.down(planes, self.middle[1], middle, y)
-
-
-@lru_cache(maxsize=64)
-def _spread(backward: Backward, dtype: DType, tuning: Tuning) -> Spread | None:
-    plan = backward.plan
-    assert isinstance(plan, Plan)
+def _for_sums(plan: Plan, dtype: DType, is_wide: bool, waits: bool) -> BackwardPass:
+    layout, has_power = plan.layout, plan.traits.has_power
     axes = [reverse for axis in plan.axes if (reverse := window_jobs.reversed_axis(axis))]
-    if len(axes) < len(plan.axes):
-        return None
-    edges = [
-        axis.rows(np.r_[0 : (inner := axis.full_windows()).start + bool(inner), inner.stop : axis.count])
-        for axis in plan.axes
-    ]
-    is_even = plan.op != "lp" and (not plan.divides or all(np.ptp(table.divisor) == 0 for table in edges))
-    divisor = (
-        (math.prod(int(table.divisor[0]) for table in edges) if plan.divides else int(1 / plan.scale)) if is_even else 1
-    )
-    working = FLOAT64 if plan.op == "lp" and tuning.is_precise else dtype
-    runner = window_runner(axes, sum_formulas(working, working, True, tuning.is_precise), divisor=divisor)
-    if len(axes) == 2 and 2 * axes[0].size <= axes[0].count and not plan.layout.channels_last:
-        runner = _TwoSteps(axes[0], axes[1], runner.formulas, divisor)
-    wide = window_runner(axes, sum_formulas(FLOAT64, FLOAT64, True, True), divisor=divisor)
-    sizes, planes = interleaving(plan.layout), plan.layout.planes
-    if not divisor or not runner.can_run(tuning, plan.reads, *sizes):
-        return None
+    common, narrow = None if has_power else _common_divisor(plan), FLOAT64 if has_power and is_wide else dtype
+    if len(axes) < len(plan.axes) or common == 0 or not scope.takes_axes(axes):
+        raise scope.Declined
+
+    @cache
+    def reducer(kind: DType) -> Reduce:
+        formulas = jobs.sum_formulas(kind, kind, True, is_wide)
+        if len(axes) == 2 and 2 * axes[0].size <= axes[0].count and not layout.channels_last:
+            return _in_two_steps(axes[0], axes[1], formulas, waits, common or 1)
+        return window_reducer(axes, formulas, waits, divisor=common or 1)
 
     @cache
     def divisors() -> Any:
-        tables = np.ix_(*(axis.table().divisor.astype(working) for axis in plan.axes))
-        return math.prod(tables) if plan.divides and not is_even else 1
+        tables = np.ix_(*(axis.table().divisor.astype(narrow) for axis in plan.axes))
+        return math.prod(tables) if plan.divides and not common else 1
 
-    def through(x: Array, y: Array, dy: Array, dx: Array, runner: Runner) -> None:
-        """For a block of planes."""
-        kind = runner.formulas[0].result
+    def route_block(x: Array, y: Array, dy: Array, dx: Array, kind: DType) -> None:
         shares = np.divide(dy, divisors(), dtype=kind, order="C")
-        if plan.op == "lp":  # the root has no slope at 0, and frameworks say 0
+        if has_power:  # the root has no slope at 0, and frameworks say 0
             slopes = raised(y, plan.power - 1, kind)
             shares = np.divide(shares * float(plan.scale), slopes, out=np.zeros_like(shares), where=y != 0)
-        sums = dx if is_plain(dx) and dx.dtype == kind else np.empty(dx.shape, kind)
-        runner(math.prod(sums.shape[:2]), 1, shares, sums)
-        if plan.op == "lp":
+        sums = dx if needs_no_copy(dx) and dx.dtype == kind else np.empty(dx.shape, kind)
+        reducer(kind)(math.prod(sums.shape[:2]), 1, shares, sums)
+        if has_power:
             is_odd = plan.absolute and plan.power != 2
             slopes = raised(x, plan.power - 1, kind, True) * np.sign(x) if is_odd else raised(x, plan.power - 1, kind)
             np.multiply(sums, slopes, out=sums, where=True if np.isfinite(slopes).all() else sums != 0)
         if sums is not dx:
             dx[...] = sums
 
-    def run(x: Array, y: Array | None, dy: Array, dx: Array) -> None:
-        if is_even and is_plain(dy):
-            runner(*sizes, dy, dx)
+    def run(x: Array, y: Array, dy: Array, argmax: Array | None, dx: Array) -> None:
+        if common and needs_no_copy(dy):
+            reducer(narrow)(*interleaving(layout), dy, dx)
             return
-        arrays = [planes(array) for array in (x, dy if y is None else y, dy, dx)]
-        is_light = y is None and 2 * dy.size <= dx.size and not plan.layout.channels_last
-        for block in [(slice(None),)] if is_light else plane_blocks(plan.layout):
-            x, y, dy, dx = (array[block] for array in arrays)
-            narrow_then_wide(partial(through, x, y, dy, dx), runner, wide)
+        is_light = not has_power and 2 * dy.size <= dx.size and not layout.channels_last
+        for block in [(slice(None),)] if is_light else forward.plane_blocks(layout):
+            arrays: Any = [layout.planes(array)[block] for array in (x, y, dy, dx)]
+            forward.narrow_then_wide(partial(route_block, *arrays), narrow)
 
     return run

@@ -1,4 +1,4 @@
-"""The kernel for boxes. A block of channels is turned channels-last, so that one vector is one cell of many.
+"""The kernel for boxes. A block of channels is transposed, so that one vector is one cell of many channels.
 
 A task is a batch item, a block of output channels, and the bins that read the same channels: all, or for PSROI one.
 """
@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from poolviz.engines.simd.building import inline, unpack
+from poolviz.engines.simd.building import Kernel, inline
 from poolviz.engines.simd.reductions import Target, load_before, reduction
 from poolviz.engines.simd.vectors import LANES, load, pointer, splat, store, transpose
 
 
-class Side(NamedTuple):
+class BinTable(NamedTuple):
     size: int = 0
     bins: int = 0
     table: int = 0  # the address of (first, taps, divisor) for each box and bin
@@ -21,8 +21,8 @@ class Side(NamedTuple):
 
 
 class Job(NamedTuple):
-    rows: Side = Side()
-    columns: Side = Side()
+    rows: BinTable = BinTable()
+    columns: BinTable = BinTable()
     batch: int = 0
     channels: int = 0  # of the output
     groups: int = 0  # input channels for each of those
@@ -33,16 +33,26 @@ class Job(NamedTuple):
     square: int = 0
 
 
-_JOB = Job()
+@inline
+def bin_at(job: Job, row: int, column: int) -> tuple[int, int, int, int, int]:
+    """The top, height, left, width and divisor of the bin that `row` and `column` number in the two tables."""
+    rows, columns = pointer(job.rows.table + 24 * row, np.int64), pointer(job.columns.table + 24 * column, np.int64)
+    return rows[0], rows[1], columns[0], columns[1], rows[2] * columns[2]
 
 
-def build(block: int, is_weighted: bool, *description: str) -> Any:
-    """A `block` is 32 or 64 channels. Loops over a bin are short and uneven, so each turn should do much."""
+@inline
+def weight_at(job: Job, row: int, column: int, i: int, j: int, kind: Any) -> Any:
+    along_rows = pointer(job.rows.weights, kind)[row * job.rows.most_taps + i]
+    return along_rows * pointer(job.columns.weights, kind)[column * job.columns.most_taps + j]
+
+
+def build(block: int, is_weighted: bool, *description: str) -> Kernel:
+    """A `block` is 32 or 64 channels. Loops over a bin are short and uneven, so each iteration should do much."""
     source_kind, total_kind, result_kind, lift, combine, finish, _ = reduction(*description)
     divides, can_overflow = description[0] == "sum", description[2] == "float32"
 
     @inline
-    def turn(job: Job, x: Any, scratch: Any, first_plane: int, channels: int) -> None:
+    def transpose_block(job: Job, x: Any, scratch: Any, first_plane: int, channels: int) -> None:
         area = job.rows.size * job.columns.size
         size = job.batch * job.channels * job.groups * area
         for lane in range(0, channels, LANES):
@@ -58,57 +68,35 @@ def build(block: int, is_weighted: bool, *description: str) -> Any:
 
     @inline
     def pool_bin(job: Job, scratch: Any, row: int, column: int, result: int) -> None:
-        """`row` and `column` number the bin in the two tables."""
-        rows, columns = pointer(job.rows.table, np.int64), pointer(job.columns.table, np.int64)
-        top, height, left, width = rows[3 * row], rows[3 * row + 1], columns[3 * column], columns[3 * column + 1]
+        top, height, left, width, divisor = bin_at(job, row, column)
         a = b = c = d = splat(pointer(job.constants, total_kind)[int(height == 0 or width == 0)])
-        at, i, j, weight = (top * job.columns.size + left) * block, 0, 0, total_kind(1)
+        at, i, j = (top * job.columns.size + left) * block, 0, 0
         for _ in range(height * width):  # one loop, since the end of each is a branch that is hard to foresee
-            if is_weighted:
-                weight = pointer(job.rows.weights, total_kind)[row * job.rows.most_taps + i]
-                weight *= pointer(job.columns.weights, total_kind)[column * job.columns.most_taps + j]
+            weight = weight_at(job, row, column, i, j, total_kind) if is_weighted else total_kind(1)
             a, b = added(a, scratch, at, weight), added(b, scratch, at + LANES, weight)
             if block > 2 * LANES:
                 c, d = added(c, scratch, at + 2 * LANES, weight), added(d, scratch, at + 3 * LANES, weight)
             wraps = int(j + 1 == width)
             at, i, j = at + (1 + (-wraps & (job.columns.size - width))) * block, i + wraps, (j + 1) & (wraps - 1)
-        divisor = rows[3 * row + 2] * columns[3 * column + 2]
         for part, total in enumerate((a, b, c, d)):
             if part * LANES < block:
                 store(scratch, result + part * LANES, total / divisor if divides else total)
 
-    @inline
-    def kernel(address: int, x_at: int, y_at: int, winners_at: int, scratch_at: int, low: int, high: int) -> int:
-        job = unpack(address, _JOB)
-        scratch, boxes, starts = (
-            pointer(scratch_at, total_kind),
-            pointer(job.boxes, np.int64),
-            pointer(job.starts, np.int64),
-        )
-        y, winners = pointer(y_at, result_kind), pointer(winners_at, np.int64)
+    def kernel(jobs: Any, x: Any, y: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
+        job = jobs[0]
+        boxes, starts = pointer(job.boxes, np.int64), pointer(job.starts, np.int64)
         blocks, bins, flags = (job.channels + block - 1) // block, job.rows.bins * job.columns.bins, 0
         for task in range(low, high):
             item, channel, group = task // job.groups // blocks, task // job.groups % blocks * block, task % job.groups
             channels, count = min(block, job.channels - channel), bins // job.groups
             if starts[item] < starts[item + 1]:
-                turn(
-                    job,
-                    pointer(x_at, source_kind),
-                    scratch,
-                    (item * job.channels + channel) * job.groups + group,
-                    channels,
-                )
+                transpose_block(job, x, scratch, (item * job.channels + channel) * job.groups + group, channels)
             for number in range(starts[item], starts[item + 1]):
                 box = boxes[number]
+                first_row, first_column = box * job.rows.bins, box * job.columns.bins
                 row, column = divmod(group, job.columns.bins)
                 for at in range(count):
-                    pool_bin(
-                        job,
-                        scratch,
-                        box * job.rows.bins + row,
-                        box * job.columns.bins + column,
-                        job.results + at * block,
-                    )
+                    pool_bin(job, scratch, first_row + row, first_column + column, job.results + at * block)
                     row, column = (row, column + 1) if column + 1 < job.columns.bins else (row + 1, 0)
                 start = (box * job.channels + channel) * bins + group
                 if divides and job.groups > 1:  # one output for each channel, far apart
@@ -116,7 +104,7 @@ def build(block: int, is_weighted: bool, *description: str) -> Any:
                         y[start + lane * bins] = total = scratch[job.results + lane]
                         flags |= can_overflow and total - total != 0
                     continue
-                target = Target(y, winners, start + channels * bins, 1)
+                target = Target(y, argmax, start + channels * bins, 1)
                 for lane in range(0, channels, LANES):
                     for at in range((count - 1) // LANES * LANES, -1, -LANES):  # the last first, since it may overrun
                         transpose(scratch, job.results + at * block + lane, block, job.square, LANES)
@@ -125,4 +113,4 @@ def build(block: int, is_weighted: bool, *description: str) -> Any:
                             flags |= finish(target, start + (lane + i) * bins + at, totals, 1, count - at)
         return flags
 
-    return kernel
+    return Kernel(kernel, Job, source_kind, result_kind, total_kind)

@@ -8,9 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from poolviz.engines.simd.building import inline, unpack
+from poolviz.engines.simd.building import Kernel, inline
 from poolviz.engines.simd.reductions import Target, load_before, reduction
-from poolviz.engines.simd.vectors import LANES, bits, load, load_masked, picking, pointer, ramp, splat, where
+from poolviz.engines.simd.vectors import (
+    LANES,
+    bits,
+    is_negative_zero,
+    load,
+    load_masked,
+    picking,
+    pointer,
+    ramp,
+    splat,
+    where,
+)
 
 
 class Job(NamedTuple):
@@ -23,26 +34,19 @@ class Job(NamedTuple):
     divisors: int = 0
 
 
-_JOB = Job()
-
-
-def build(above: int, below: int, left: int, right: int, name: str, *types: str) -> Any:
+def build(above: int, below: int, left: int, right: int, name: str, *types: str) -> Kernel:
     """The window reaches that far from its own cell."""
     source_kind, total_kind, result_kind, lift = reduction(name, *types)[:4]
     pick = picking(list(range(LANES - left, LANES + right + 1)), 1)
 
     def sweeping(name: str, is_careful: bool) -> Any:
-        """The careful one never reads outside the array. The other says if it met a NaN, unless that needs no care."""
+        """The careful sweep never reads outside the array. A quick one that `watches` flags a NaN or a −0."""
         combine, finish, first_of = reduction(name, *types)[4:]
 
         @inline
         def cells_at(job: Job, x: Any, at: int) -> Any:
-            return lift(
-                load_masked(x, at, (ramp() > max(-1 - at, -1)) & (ramp() < min(job.cells - at, LANES)))
-                if is_careful
-                else load(x, at),
-                at,
-            )
+            is_inside = (ramp() > max(-1 - at, -1)) & (ramp() < min(job.cells - at, LANES))
+            return lift(load_masked(x, at, is_inside) if is_careful else load(x, at), at)
 
         @inline
         def down(job: Job, x: Any, at: int, phase: int, identity: Any) -> Any:
@@ -67,35 +71,33 @@ def build(above: int, below: int, left: int, right: int, name: str, *types: str)
                 for tap in range(1, right + 1):
                     total = combine(total, where(columns < job.width - tap, taps[left + tap], identity))
                 flags |= finish(target, at, total, load(pointer(job.divisors, total_kind), phase), LANES)
-                if watches_nan and not is_careful:
-                    seen = seen + cells_at(job, x, at)
+                if watches and not is_careful:
+                    cells = cells_at(job, x, at)
+                    seen = seen + where(is_negative_zero(cells), splat(total_kind(np.nan)), cells)
                 before, here, phase = here, after, following
-            return int(bits(seen != seen)) if watches_nan else flags
+            return int(bits(seen != seen)) if watches and not is_careful else flags
 
         return sweep
 
-    # A max that skips NaN is one instruction, so that goes first, and is done again if a NaN is near.
-    watches_nan = name == "max_nan"
-    quickly, carefully = sweeping("max" if watches_nan else name, False), sweeping(name, True)
+    # A plain max is one instruction, so that goes first, and is done again if a NaN or a −0 is near.
+    watches = name.startswith("max_")
+    quickly, carefully = sweeping("max" if watches else name, False), sweeping(name, True)
 
-    @inline
-    def kernel(address: int, x_at: int, y_at: int, winners_at: int, scratch_at: int, low: int, high: int) -> int:
-        job = unpack(address, _JOB)
-        x, identity = pointer(x_at, source_kind), splat(pointer(job.identity, total_kind)[0])
+    def kernel(jobs: Any, x: Any, y: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
+        job = jobs[0]
+        identity = splat(pointer(job.identity, total_kind)[0])
         start, stop = low * LANES, min(high * LANES, job.cells)
-        target = Target(pointer(y_at, result_kind), pointer(winners_at, np.int64), stop, 1)
+        target = Target(y, argmax, stop, 1)
         margin = (max(above, below) * job.width // LANES + 3) * LANES
         # Near a task's ends, a window holds cells that the quick sweep would not have watched.
-        inner_start = min(start + margin if watches_nan else max(start, margin), stop)
-        inner_stop = max(
-            (stop - margin if watches_nan else min(stop, job.cells - margin)) // LANES * LANES, inner_start
-        )
+        inner_start = min(start + margin if watches else max(start, margin), stop)
+        inner_stop = max((stop - margin if watches else min(stop, job.cells - margin)) // LANES * LANES, inner_start)
         flags = quickly(job, x, target, inner_start, inner_stop, identity) if inner_start < inner_stop else 0
-        if watches_nan:
+        if watches:
             for first, last in ((start, inner_start), (inner_stop, stop)):
                 for at in range(first, last, LANES):
                     cells = lift(load_before(x, at, job.cells), at)
-                    flags |= bits(cells != cells)
+                    flags |= bits((cells != cells) | is_negative_zero(cells))
             if flags:
                 inner_start, inner_stop, flags = stop, stop, 0
         for first, last in ((start, inner_start), (inner_stop, stop)):
@@ -103,4 +105,4 @@ def build(above: int, below: int, left: int, right: int, name: str, *types: str)
                 flags |= carefully(job, x, target, first, last, identity)
         return int(flags)
 
-    return kernel
+    return Kernel(kernel, Job, source_kind, result_kind, total_kind)

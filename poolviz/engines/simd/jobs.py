@@ -1,24 +1,22 @@
-"""A fast kernel with the work that it is given."""
+"""The number types and constants of each reduction, and the jobs of the kernels for boxes."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from poolviz.engines import dtypes
-from poolviz.engines.compiling import THREADS
 from poolviz.engines.dtypes import DType
-from poolviz.engines.simd import bins, building, scatter, team
-from poolviz.engines.simd.reductions import winner_key
+from poolviz.engines.simd import bins, bins_backward
+from poolviz.engines.simd.launch import Launch
+from poolviz.engines.simd.reductions import argmax_key
 from poolviz.engines.simd.vectors import LANES
+from poolviz.engines.tables import bin_tables
+from poolviz.engines.threads import THREADS
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import MaxRule, Nan
 from poolviz.plan.regions import RegionPlan
 from poolviz.plan.rules import ceil_div
-
-LEAST_SHARED_WORK = 50_000  # cells; below that, a second thread costs more than it saves
 
 
 class Formula(NamedTuple):
@@ -36,75 +34,42 @@ class Formula(NamedTuple):
         return self.name, self.source.name, self.total.name, self.result.name
 
 
-def max_formula(rule: MaxRule, dtype: DType, wants_winners: bool) -> Formula | None:
+def max_formula(rule: MaxRule, dtype: DType, wants_argmax: bool, is_in_order: bool = False) -> Formula:
     total = dtypes.kernel_dtype(dtype)
-    stored = total if dtype.kind == "b" else dtype
-    start, nan = dtypes.max_start(rule, total), "_nan" * (dtype.kind == "f" and rule.nan is not Nan.SKIP)
-    if not wants_winners:
+    stored, (start, first_starts, _) = total if dtype.kind == "b" else dtype, dtypes.max_constants(rule, total)
+    nan = "" if dtype.kind != "f" or is_in_order else "_skip_nan" if rule.nan is Nan.SKIP else "_keep_nan"
+    if not wants_argmax:
         return Formula(f"max{nan}", stored, total, stored, start)
-    if total != np.float32 and dtype.itemsize > 2:  # a key has 32 bits for the value, and one value is for NaN
-        return None
-    keys = winner_key(start, not dtypes.first_cell_starts(rule, total)), winner_key(total.type(0), True)
-    return Formula(f"winner{nan}", stored, np.dtype(np.int64), stored, *keys)
+    keys = argmax_key(start, not first_starts), argmax_key(total.type(0), True)
+    return Formula(f"argmax{nan}", stored, np.dtype(np.int64), stored, *keys)
 
 
-def sum_formula(dtype: DType, result: DType, divides: bool, is_wide: bool) -> Formula:
-    total = np.dtype(np.float64) if is_wide and result.kind == "f" else dtypes.kernel_dtype(result)
-    return Formula("mean" if divides else "sum", np.dtype(np.uint8) if dtype.kind == "b" else dtype, total, result, 0)
+def sum_formulas(dtype: DType, result: DType, divides: bool, is_wide: bool) -> list[Formula]:
+    """A sum, and then one with float64 totals for when float32 overflows."""
+    name, source = "mean" if divides else "sum", np.dtype(np.uint8) if dtype.kind == "b" else dtype
+    wide = np.dtype(np.float64) if result.kind == "f" else result
+    totals = wide if is_wide else dtypes.kernel_dtype(result), wide
+    return [Formula(name, source, total, result, 0) for total in totals]
 
 
-@dataclass
-class Launch:
-    """A kernel with its job. Call it with C-contiguous arrays of just the sizes that the job was made for."""
-
-    name: str
-    job: tuple[Any, ...]
-    tasks: int
-    work: int  # cells read and written
-    room: int = 0  # bytes of scratch for each thread
-    kept: list[Array] = field(default_factory=list)  # what the job points to
-
-    def __post_init__(self) -> None:
-        self._packed = np.array(list(_flat(self.job)), np.int64)
-        self._job, self._kernel, self.room = self._packed.ctypes.data, 0, rounded(self.room, 128)
-        # Several turns for each thread, so that one that starts late or runs slowly holds nobody up.
-        turns = (
-            THREADS * min(self.work // LEAST_SHARED_WORK // 3 + 1, 4)
-            if self.work >= LEAST_SHARED_WORK and THREADS > 1
-            else 1
-        )
-        self._share = ceil_div(self.tasks, turns)
-
-    def __call__(self, x: Array, y: Array, winners: Array | None = None) -> bool:
-        """Whether the kernel met something that it flags."""
-        self._kernel = self._kernel or building.address_of(self.name)
-        return bool(team.run(self._kernel, self._job, x, y, winners, self.room, self.tasks, self._share))
-
-
-def _flat(job: Any) -> Iterator[int]:
-    for part in job:
-        yield from _flat(part) if isinstance(part, tuple) else [part]
-
-
-def rounded(count: int, unit: int = LANES) -> int:
-    return ceil_div(count, unit) * unit
+def rounded(count: int) -> int:
+    return ceil_div(count, LANES) * LANES
 
 
 def keep(kept: list[Array], values: Any, dtype: Any = np.int64) -> int:
+    """The address of `values`, which stay alive as long as `kept` does."""
     kept.append(np.ascontiguousarray(values, dtype))
     return int(kept[-1].ctypes.data)
 
 
 def _bins_job(plan: RegionPlan, weights_dtype: DType, kept: list[Array]) -> bins.Job:
-    sides = []
-    for side, cuts in zip(plan.sides, plan.cuts, strict=True):
-        table = keep(kept, np.stack([cuts.first, cuts.taps, cuts.divisor], axis=2))
+    (items, *tables), axes = bin_tables(plan), []
+    for size, table, cuts in zip(plan.layout.spatial, tables, plan.cuts, strict=True):
         weights = (0, 0) if cuts.weights is None else (keep(kept, cuts.weights, weights_dtype), cuts.weights.shape[2])
-        sides.append(bins.Side(side.size, side.bins, table, *weights))
-    layout, channels, items = plan.layout, plan.output_layout.channels, plan.boxes.array[:, 0]
-    order = np.argsort(items, kind="stable")
+        axes.append(bins.BinTable(size, table.shape[1], keep(kept, table), *weights))
+    layout, channels, order = plan.layout, plan.output_layout.channels, np.argsort(items, kind="stable")
     boxes = keep(kept, order), keep(kept, np.searchsorted(items[order], np.arange(layout.batch + 1)))
-    return bins.Job(sides[0], sides[1], layout.batch, channels, layout.channels // channels, *boxes)
+    return bins.Job(axes[0], axes[1], layout.batch, channels, layout.channels // channels, *boxes)
 
 
 def for_bins(plan: RegionPlan, formula: Formula) -> Launch:
@@ -113,22 +78,14 @@ def for_bins(plan: RegionPlan, formula: Formula) -> Launch:
     block = 4 * LANES if job.channels >= 4 * LANES * THREADS and formula.total.itemsize < 8 else 2 * LANES
     results = rounded(math.prod(plan.layout.spatial)) * block
     square = results + rounded(math.prod(plan.counts)) * block
-    job = job._replace(
-        constants=keep(kept, [formula.identity, formula.empty], formula.total), results=results, square=square
-    )
-    name = building.kernel_name("bins", block, plan.op == "roi_align", *formula.description)
+    constants = keep(kept, [formula.identity, formula.empty], formula.total)
+    job = job._replace(constants=constants, results=results, square=square)
     tasks = job.batch * ceil_div(job.channels, block) * job.groups
-    return Launch(name, job, tasks, plan.reads, (square + LANES * LANES) * formula.total.itemsize, kept)
+    description = block, plan.op == "roi_align", *formula.description
+    return Launch(bins.build, description, job, tasks, plan.reads, (square + LANES**2) * formula.total.itemsize, kept)
 
 
 def for_bins_backward(plan: RegionPlan, dtype: DType) -> Launch:
     kept: list[Array] = []
     job = _bins_job(plan, dtype, kept)
-    return Launch(building.kernel_name("bins_backward", plan.op, dtype.name), job, job.channels, plan.reads, 0, kept)
-
-
-def for_scatter(planes: int, channels: int, outputs: int, cells: int, dtype: DType) -> Launch:
-    work = planes * channels * (cells + 4 * outputs)
-    return Launch(
-        building.kernel_name("scatter", dtype.name, channels > 1), scatter.Job(outputs, cells, channels), planes, work
-    )
+    return Launch(bins_backward.build, (plan.op, dtype.name), job, job.channels, plan.reads, 0, kept)

@@ -12,8 +12,8 @@ Read = Callable[[Any, int, int], Any]  # (source, position, offset in the line)
 Write = Callable[[Any, int, int, Any, int], int]  # (sink, window, offset in the line, total, divisor): flags
 
 
-class Line(NamedTuple):
-    """One axis. Windows from `inner_low` to `inner_high` follow a formula, and the rest are in a table."""
+class AxisTable(NamedTuple):
+    """The windows of one axis. Those from `inner_low` to `inner_high` follow a formula, and the rest are in a table."""
 
     size: int = 0
     windows: int = 0
@@ -29,17 +29,17 @@ class Line(NamedTuple):
 
 
 @inline
-def window(line: Line, at: int) -> tuple[int, int, int]:
-    if line.inner_low <= at < line.inner_high:
-        return line.start + at * line.stride, line.taps, line.divisor
-    edges, row = (
-        pointer(line.edges, np.int64),
-        3 * (at if at < line.inner_low else at - line.inner_high + line.inner_low),
-    )
+def window(axis: AxisTable, at: int) -> tuple[int, int, int]:
+    if axis.inner_low <= at < axis.inner_high:
+        return axis.start + at * axis.stride, axis.taps, axis.divisor
+    edges = pointer(axis.edges, np.int64)
+    row = 3 * (at if at < axis.inner_low else at - axis.inner_high + axis.inner_low)
     return edges[row], edges[row + 1], edges[row + 2]
 
 
-def folding(read: Read, combine: Any) -> Any:
+def reducing(read: Read, write: Write, combine: Any) -> Any:
+    """A function that reduces the windows from `low` to `high`, on lines of `length` cells."""
+
     @inline
     def fold(source: Any, first: int, taps: int, step: int, offset: int, total: Any) -> Any:
         if taps == 2 or taps == 3:  # most windows: no loop
@@ -49,25 +49,8 @@ def folding(read: Read, combine: Any) -> Any:
             total, first, taps = combine(total, read(source, first, offset)), first + step, taps - 1
         return total
 
-    return fold
-
-
-def reducing(read: Read, write: Write, combine: Any) -> Any:
-    fold = folding(read, combine)
-
     @inline
-    def directly(source: Any, sink: Any, line: Line, low: int, high: int, length: int, identity: Any) -> int:
-        flags = 0
-        for at in range(low, high):
-            first, taps, divisor = window(line, at)
-            for offset in range(0, length, LANES):
-                flags |= write(sink, at, offset, fold(source, first, taps, line.step, offset, identity), divisor)
-        return flags
-
-    @inline
-    def scanning(
-        source: Any, sink: Any, line: Line, low: int, high: int, length: int, identity: Any, tails: Any
-    ) -> int:
+    def scanning(source: Any, sink: Any, axis: Any, low: int, high: int, length: int, identity: Any, tails: Any) -> int:
         """Van Herk's method: a window is a stored tail of one block and the running head of the next.
 
         That is three steps a cell for any kernel. Nothing is subtracted, so an outlier spoils only its own windows.
@@ -77,7 +60,7 @@ def reducing(read: Read, write: Write, combine: Any) -> Any:
             origin = split = reached = 0
             head = identity
             for at in range(low, high):
-                first, taps, divisor = window(line, at)
+                first, taps, divisor = window(axis, at)
                 total = identity
                 if taps:
                     if first >= split:
@@ -92,9 +75,14 @@ def reducing(read: Read, write: Write, combine: Any) -> Any:
         return flags
 
     @inline
-    def reduce(source: Any, sink: Any, line: Line, low: int, high: int, length: int, identity: Any, tails: Any) -> int:
-        if line.scans:
-            return scanning(source, sink, line, low, high, length, identity, tails)
-        return directly(source, sink, line, low, high, length, identity)
+    def reduce(source: Any, sink: Any, axis: Any, low: int, high: int, length: int, identity: Any, tails: Any) -> int:
+        if axis.scans:
+            return scanning(source, sink, axis, low, high, length, identity, tails)
+        flags = 0
+        for at in range(low, high):
+            first, taps, divisor = window(axis, at)
+            for offset in range(0, length, LANES):
+                flags |= write(sink, at, offset, fold(source, first, taps, axis.step, offset, identity), divisor)
+        return flags
 
     return reduce

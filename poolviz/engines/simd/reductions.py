@@ -1,6 +1,7 @@
 """One description of each reduction, from which every fast kernel is generated.
 
-Cells are lifted into totals, totals are combined in any order, and a total is finished into outputs.
+Cells are lifted into totals, totals are combined in any order, and a total is finished into outputs. A sum flags an
+overflow. Of tied zeros a max should give the first, so one that loses their order lets −0 win, and flags that.
 """
 
 from collections.abc import Callable
@@ -9,20 +10,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from poolviz.engines.simd import vectors
 from poolviz.engines.simd.building import inline
-from poolviz.engines.simd.vectors import (
-    LANES,
-    bits,
-    convert,
-    load,
-    load_masked,
-    ramp,
-    reinterpret,
-    splat,
-    store,
-    store_masked,
-    where,
-)
+from poolviz.engines.simd.vectors import LANES, bits, convert, load, ramp, reinterpret, splat, store, where
 
 TOP, LOW_WORD = 2**31 - 1, 2**32 - 1
 
@@ -33,20 +23,20 @@ class Reduction(NamedTuple):
     result: Any
     lift: Callable[..., Any]  # (cells, the first one's place in its plane)
     combine: Callable[..., Any]
-    finish: Callable[..., Any]  # (Target, at, total, divisors, lanes that are meant); nonzero if one is not finite
+    finish: Callable[..., Any]  # (Target, at, total, divisors, lanes that are meant); nonzero to raise the flag
     first_of: Callable[..., Any]  # (identity, total): what `combine` gives, but cheaper
 
 
 class Target(NamedTuple):
     y: Any
-    winners: Any
+    argmax: Any
     limit: int  # a whole vector may be stored up to here: what is not meant is overwritten later
     channels: int  # interleaved
 
 
 @inline
 def load_before(start: Any, at: int, limit: int) -> Any:
-    return load(start, at) if at + LANES <= limit else load_masked(start, at, ramp() < limit - at)
+    return load(start, at) if at + LANES <= limit else vectors.load_masked(start, at, ramp() < limit - at)
 
 
 @inline
@@ -54,7 +44,7 @@ def store_before(start: Any, at: int, vector: Any, limit: int) -> None:
     if at + LANES <= limit:
         store(start, at, vector)
     else:
-        store_masked(start, at, vector, ramp() < limit - at)
+        vectors.store_masked(start, at, vector, ramp() < limit - at)
 
 
 @inline
@@ -63,8 +53,14 @@ def _larger(best: Any, value: Any) -> Any:
 
 
 @inline
-def _larger_or_nan(best: Any, value: Any) -> Any:
-    return where(value == value, where(value > best, value, best), np.nan)
+def _larger_keeping_nan(best: Any, value: Any) -> Any:
+    """Unless one is larger, this has the bits of both: so a NaN wins, and −0 beats +0."""
+    return _larger(best, value) | _larger(value, best)
+
+
+@inline
+def _larger_skipping_nan(best: Any, value: Any) -> Any:
+    return _larger(best, value) | where(value == best, value, 0)
 
 
 @inline
@@ -108,17 +104,19 @@ def _cells(name: str, is_max: bool = False) -> _Cells:
     return _Cells(kind, kind, inline(lambda cells: cells), inline(lambda values: convert(values, kind)))
 
 
-def _maximum(cells: _Cells, keeps_nan: bool) -> Reduction:
-    read, written = cells.read, cells.written
+def _maximum(cells: _Cells, name: str) -> Reduction:
+    """The plain "max" is for integers, and for floats that come in order."""
+    stored, computed, read, written = cells
+    combine = {"max": _larger, "max_keep_nan": _larger_keeping_nan, "max_skip_nan": _larger_skipping_nan}[name]
+    flag = inline((lambda total: 0) if name == "max" else lambda total: bits(vectors.is_negative_zero(total)))
 
     @inline
     def finish(target: Target, at: int, total: Any, divisors: Any, lanes: int) -> int:
         store_before(target.y, at, written(total), target.limit)
-        return 0
+        return int(flag(total))
 
-    lift, combine = inline(lambda values, place: read(values)), _larger_or_nan if keeps_nan else _larger
-    first_of = inline(lambda identity, total: _larger(total, identity)) if keeps_nan else _larger
-    return Reduction(cells.stored, cells.computed, cells.stored, lift, combine, finish, first_of)
+    first_of = inline(lambda identity, total: _larger(total, identity)) if name == "max_keep_nan" else _larger
+    return Reduction(stored, computed, stored, inline(lambda values, place: read(values)), combine, finish, first_of)
 
 
 def _sum(source: _Cells, total_kind: Any, result: _Cells, divides: bool) -> Reduction:
@@ -129,64 +127,67 @@ def _sum(source: _Cells, total_kind: Any, result: _Cells, divides: bool) -> Redu
         store_before(target.y, at, written(total / divisors if divides else total), target.limit)
         return int(bits(total - total != 0) & ((1 << min(lanes, LANES)) - 1)) if can_overflow else 0
 
-    lift = inline(lambda values, place: convert(read(values), total_kind))
-    return Reduction(
-        source.stored, total_kind, result.stored, lift, inline(lambda a, b: a + b), finish, inline(lambda _, b: b)
-    )
+    lift, add = inline(lambda values, place: convert(read(values), total_kind)), inline(lambda a, b: a + b)
+    return Reduction(source.stored, total_kind, result.stored, lift, add, finish, inline(lambda _, total: total))
 
 
-def _winner(source: _Cells, keeps_nan: bool) -> Reduction:
-    """A max with its index: one 64-bit key, whose high word orders the values and whose low word breaks ties."""
+@inline
+def _key(order: Any, rank: Any) -> Any:
+    return (convert(order, np.int64) << 32) | convert(reinterpret(rank, np.uint32), np.int64)
+
+
+def _argmax(source: _Cells, keeps_nan: bool) -> Reduction:
+    """A max with its index is one 64-bit key, whose high word orders the values and whose low word breaks ties.
+
+    The low word is 2 × (place + 1), inverted so that the first wins. A float's sign is its last bit, since −0 ties +0.
+    """
     stored, kind, read, written = source
-
-    @inline
-    def flipped(word: Any) -> Any:
-        """A float's bits order as integers once those of a negative one are flipped."""
-        return word ^ ((word >> 31) & TOP)
-
-    @inline
-    def key(order: Any, rank: Any) -> Any:
-        return (convert(order, np.int64) << 32) | convert(reinterpret(rank, np.uint32), np.int64)
 
     @inline
     def lift_float(values: Any, place: int) -> Any:
         cells = read(values)
-        is_number, places = cells == cells, ramp() + (place + 1)
-        order = where(is_number, flipped(reinterpret(cells + 0, np.int32)), TOP if keeps_nan else -TOP)
-        return key(order, where(is_number, places ^ -1, places))  # the first of equals wins, but the last NaN
+        word, is_number = reinterpret(cells, np.int32), cells == cells
+        sign = word >> 31
+        order, rank = ((word & TOP) ^ sign) - sign, ramp() * 2 + 2 * (place + 1) - sign
+        rank = where(is_number, rank ^ -1, rank)  # but of NaNs, the last wins
+        return _key(where(is_number, order, TOP if keeps_nan else -TOP), rank)
 
     @inline
-    def lift_whole(cells: Any, place: int) -> Any:
-        return key(convert(cells, np.int32), (ramp() + (place + 1)) ^ -1)
+    def lift_integer(cells: Any, place: int) -> Any:
+        return _key(convert(cells, np.int32), (ramp() * 2 + 2 * (place + 1)) ^ -1)
+
+    @inline
+    def float_of(order: Any, rank: Any) -> Any:
+        return reinterpret(where(order < 0, order * -1, order) | (rank << 31), kind)
 
     is_float = kind == numba.float32
-    from_bits, from_whole = (
-        inline(lambda order: reinterpret(flipped(order), kind)),
-        inline(lambda order: convert(order, kind)),
-    )
-    value_of: Any = from_bits if is_float else from_whole
+    value_of: Any = float_of if is_float else inline(lambda order, rank: convert(order, kind))
 
     @inline
     def finish(target: Target, at: int, total: Any, divisors: Any, lanes: int) -> int:
         rank = convert(total, np.int32)
-        places = where(rank < 0, rank ^ -1, rank) - 1
+        rank = rank ^ (rank >> 31)
+        places = (rank >> 1) - 1
         if target.channels > 1:
             cells = convert((convert(places, np.float64) + 0.5) * (1 / target.channels), np.int32)
             places = where(places < 0, places, cells)
-        store_before(target.y, at, written(value_of(convert(total >> 32, np.int32))), target.limit)
-        store_before(target.winners, at, convert(places, np.int64), target.limit)
+        store_before(target.y, at, written(value_of(convert(total >> 32, np.int32), rank)), target.limit)
+        store_before(target.argmax, at, convert(places, np.int64), target.limit)
         return 0
 
-    return Reduction(stored, numba.int64, stored, lift_float if is_float else lift_whole, _larger, finish, _larger)
+    return Reduction(stored, numba.int64, stored, lift_float if is_float else lift_integer, _larger, finish, _larger)
 
 
-def winner_key(value: np.generic, wins_ties: bool) -> int:
-    """The total that stands for `value` with no winner."""
-    order = int(value) if value.dtype.kind != "f" else int(np.array(value).view(np.int32))
-    return (order ^ TOP if value.dtype.kind == "f" and order < 0 else order) << 32 | LOW_WORD * wins_ties
+def argmax_key(value: np.generic, wins_ties: bool) -> int:
+    """The total that stands for `value` with no argmax."""
+    sign = int(value.dtype.kind == "f" and np.signbit(value))
+    size = int(np.abs(np.array(value)).view(np.int32) if value.dtype.kind == "f" else value)
+    return (-size if sign else size) << 32 | (sign ^ LOW_WORD if wins_ties else sign)
 
 
 def reduction(name: str, source: str, total: str, result: str) -> Reduction:
+    """The reduction that a `Formula` describes."""
     if name in ("sum", "mean"):
         return _sum(_cells(source), _cells(total).stored, _cells(result), divides=name == "mean")
-    return (_winner if name.startswith("winner") else _maximum)(_cells(source, is_max=True), name.endswith("nan"))
+    cells = _cells(source, is_max=True)
+    return _argmax(cells, name.endswith("keep_nan")) if name.startswith("argmax") else _maximum(cells, name)

@@ -1,12 +1,12 @@
-"""The kernel that sends each gradient to its winner. A task is one plane, cleared just before it is written."""
+"""The kernel that sends each gradient to its argmax. A task is one plane, cleared just before it is written."""
 
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
-from poolviz.engines.simd.building import inline, unpack
-from poolviz.engines.simd.vectors import advanced, pointer
+from poolviz.engines.simd.building import Kernel, inline
+from poolviz.engines.simd.vectors import advanced
 
 
 class Job(NamedTuple):
@@ -15,32 +15,31 @@ class Job(NamedTuple):
     channels: int = 0  # interleaved
 
 
-_JOB = Job()
+@inline
+def scatter_plane(dy: Any, argmax: Any, dx: Any, outputs: int, cells: int, channels: int) -> int:
+    """Add each gradient at its argmax, and return nonzero if one is outside the plane."""
+    flags = channel = 0
+    for at in range(outputs * channels):
+        index = argmax[at]
+        if np.uint64(index) < np.uint64(cells):
+            dx[index * channels + channel] += dy[at]
+        else:
+            flags |= index != -1
+        channel = channel + 1 if channels > 1 and channel + 1 < channels else 0
+    return flags
 
 
-def build(dtype: str, is_interleaved: bool) -> Any:
+def build(dtype: str, is_interleaved: bool) -> Kernel:
     kind = numba.from_dtype(np.dtype(dtype))
 
-    @inline
-    def kernel(address: int, dy_at: int, dx_at: int, winners_at: int, scratch_at: int, low: int, high: int) -> int:
-        """Nonzero if a winner is outside its plane."""
-        outputs, cells, channels = unpack(address, _JOB)
+    def kernel(jobs: Any, dy: Any, dx: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
+        outputs, cells, channels = jobs[0].outputs, jobs[0].cells, jobs[0].channels if is_interleaved else 1
         flags = 0
         for plane in range(low, high):
-            dx = advanced(pointer(dx_at, kind), plane * cells * channels)
-            dy = advanced(pointer(dy_at, kind), plane * outputs * channels)
-            winners = advanced(pointer(winners_at, np.int64), plane * outputs * channels)
+            target, start = advanced(dx, plane * cells * channels), plane * outputs * channels
             for at in range(cells * channels):
-                dx[at] = 0
-            channel = 0
-            for at in range(outputs * channels):
-                winner = winners[at]
-                if np.uint64(winner) < np.uint64(cells):
-                    dx[winner * channels + channel if is_interleaved else winner] += dy[at]
-                else:
-                    flags |= winner != -1
-                if is_interleaved:
-                    channel = channel + 1 if channel + 1 < channels else 0
+                target[at] = 0
+            flags |= scatter_plane(advanced(dy, start), advanced(argmax, start), target, outputs, cells, channels)
         return flags
 
-    return kernel
+    return Kernel(kernel, Job, kind, kind)

@@ -6,10 +6,8 @@ A task is one output row, or a tile of a long one.
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from poolviz.engines.simd.building import inline, unpack
-from poolviz.engines.simd.passes import Line, window
+from poolviz.engines.simd.building import Kernel, inline
+from poolviz.engines.simd.passes import AxisTable, window
 from poolviz.engines.simd.reductions import Target, load_before, reduction
 from poolviz.engines.simd.vectors import LANES, load, picking, pointer, prefetch, ramp, splat, where
 
@@ -17,8 +15,8 @@ AHEAD = 1024  # cells
 
 
 class Job(NamedTuple):
-    depth: Line = Line()
-    rows: Line = Line()
+    depth: AxisTable = AxisTable()
+    rows: AxisTable = AxisTable()
     width: int = 0
     outputs: int = 0  # in a row
     planes: int = 0
@@ -45,15 +43,9 @@ class Window(NamedTuple):
     is_large: bool  # too large for the caches
 
 
-_JOB = Job()
-
-
-def build(sizes: list[int], *description: str) -> Any:
-    each, (all_slices, all_rows, columns, stride, dilation, begin, vectors, steps, is_large) = (
-        reduction(*description),
-        sizes,
-    )
-    source_kind, total_kind, result_kind, lift, combine, finish, first_of = each
+def build(sizes: Window, *description: str) -> Kernel:
+    all_slices, all_rows, columns, stride, dilation, begin, vectors, steps, is_large = sizes
+    source_kind, total_kind, result_kind, lift, combine, finish, first_of = reduction(*description)
     pick = picking([LANES + tap * dilation - begin for tap in range(columns)], stride)
     divides, looks_ahead = description[0] == "mean", (columns - 1) * dilation - begin >= stride
 
@@ -77,9 +69,7 @@ def build(sizes: list[int], *description: str) -> Any:
             return total if is_inside else where(ramp() < width - at, total, identity)
 
         @inline
-        def row(
-            job: Job, source: Any, target: Target, start: int, low: int, high: int, divisor: int, identity: Any
-        ) -> int:
+        def row(job: Job, source: Any, y: Target, start: int, low: int, high: int, divisor: int, identity: Any) -> int:
             if steps:
                 low, high = 0, steps * LANES
             at, flags = low * stride, 0
@@ -102,7 +92,7 @@ def build(sizes: list[int], *description: str) -> Any:
                 elif divides:
                     edge = output if output < job.even_low else output - job.even_high + job.even_low
                     divisors = load(pointer(job.divisors, total_kind), edge) * divisor
-                flags |= finish(target, start + output, total, divisors, LANES)
+                flags |= finish(y, start + output, total, divisors, LANES)
                 at += stride * LANES
             return flags
 
@@ -110,10 +100,9 @@ def build(sizes: list[int], *description: str) -> Any:
 
     whole_row, edge_row = row_function(True), row_function(False)
 
-    @inline
-    def kernel(address: int, x_at: int, y_at: int, winners_at: int, scratch_at: int, low: int, high: int) -> int:
-        job = unpack(address, _JOB)
-        x, identity = pointer(x_at, source_kind), splat(pointer(job.identity, total_kind)[0])
+    def kernel(jobs: Any, x: Any, y: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
+        job = jobs[0]
+        identity = splat(pointer(job.identity, total_kind)[0])
         depth, rows, width = job.depth, job.rows, job.width
         area, flags = rows.size * width, 0
         volume, slice_step, row_step = depth.size * area, depth.step * area, rows.step * width
@@ -123,10 +112,11 @@ def build(sizes: list[int], *description: str) -> Any:
         slab, at = divmod(number, rows.windows)
         plane, layer = divmod(slab, depth.windows)
         limit = (high - 1) // job.tiles * job.outputs + min(((high - 1) % job.tiles + 1) * job.tile, job.outputs)
-        target = Target(pointer(y_at, result_kind), pointer(winners_at, np.int64), limit, 1)
+        target = Target(y, argmax, limit, 1)
         while low < high:
             front, slices, depth_divisor = window(depth, layer)
-            top, taps, divisor = window(rows, at)
+            top, taps, row_divisor = window(rows, at)
+            divisor = depth_divisor * row_divisor
             origin, place, start = plane * volume, front * area + top * width, number * job.outputs
             # Whole rows follow each other at one pace, and need none of the work above.
             count = min(rows.inner_high - at, high - low) if job.tiles == 1 and at >= rows.inner_low else 1
@@ -137,12 +127,10 @@ def build(sizes: list[int], *description: str) -> Any:
             if slices == all_slices and taps == all_rows and origin + place <= last_whole:
                 for i in range(count):
                     source = x, origin, place + i * pace, size, width, slices, slice_step, taps, row_step
-                    flags |= whole_row(
-                        job, source, target, start + i * job.outputs, first, last, depth_divisor * divisor, identity
-                    )
+                    flags |= whole_row(job, source, target, start + i * job.outputs, first, last, divisor, identity)
             else:
                 source, count = (x, origin, place, size, width, slices, slice_step, taps, row_step), 1
-                flags |= edge_row(job, source, target, start, first, last, depth_divisor * divisor, identity)
+                flags |= edge_row(job, source, target, start, first, last, divisor, identity)
             low, tile = low + count, tile + 1
             if tile == job.tiles:
                 tile, number, at = 0, number + count, at + count
@@ -152,4 +140,4 @@ def build(sizes: list[int], *description: str) -> Any:
                         layer, plane = 0, plane + 1
         return flags
 
-    return kernel
+    return Kernel(kernel, Job, source_kind, result_kind, total_kind)

@@ -66,6 +66,12 @@ def _arithmetic(for_floats: str, for_integers: str) -> Callable[[Any, Any, Any, 
     return lambda builder, kind, a, b: getattr(builder, for_floats if kind in types.real_domain else for_integers)(a, b)
 
 
+def _bitwise_or(builder: Any, kind: Any, a: Any, b: Any) -> Any:
+    if kind not in types.real_domain:
+        return builder.or_(a, b)
+    return builder.bitcast(builder.or_(_as_words(builder, a), _as_words(builder, b)), a.type)
+
+
 def _comparison(sign: str) -> Callable[[Any, Any, Any, Any], Any]:
     def emit(builder: Any, kind: Any, a: Any, b: Any) -> Any:
         if kind in types.real_domain:
@@ -77,9 +83,10 @@ def _comparison(sign: str) -> Callable[[Any, Any, Any, Any], Any]:
 
 for _name, _floats, _integers in [
     *[("add", "fadd", "add"), ("sub", "fsub", "sub"), ("mul", "fmul", "mul"), ("truediv", "fdiv", "sdiv")],
-    *[("and_", "", "and_"), ("or_", "", "or_"), ("xor", "", "xor"), ("lshift", "", "shl"), ("rshift", "", "ashr")],
+    *[("and_", "", "and_"), ("xor", "", "xor"), ("lshift", "", "shl"), ("rshift", "", "ashr")],
 ]:
     _define(getattr(operator, _name), _arithmetic(_floats, _integers))
+_define(operator.or_, _bitwise_or)
 for _name, _sign in (("gt", ">"), ("lt", "<"), ("eq", "=="), ("ne", "!=")):
     _define(getattr(operator, _name), _comparison(_sign), is_test=True)
 
@@ -92,7 +99,7 @@ def splat(typing: Any, value: Any) -> Any:
 
 @builtin
 def ramp(typing: Any) -> Any:
-    """0, 1, 2 and so on."""
+    """Each lane's own number: 0, 1, 2 and so on."""
     return Vector(types.int32)(), lambda *_: ir.Constant(ir.VectorType(_INDEX, LANES), list(range(LANES)))
 
 
@@ -112,6 +119,19 @@ def bits(typing: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(64))
 
     return types.int64(mask), emit
+
+
+def _as_words(builder: Any, vector: Any) -> Any:
+    word = ir.IntType(32 if vector.type.element == ir.FloatType() else 64)
+    return builder.bitcast(vector, ir.VectorType(word, LANES))
+
+
+@builtin
+def is_negative_zero(typing: Any, floats: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.icmp_signed("==", _as_words(builder, values[0]), _as_words(builder, values[0].type(-0.0)))
+
+    return Vector(types.boolean)(floats), emit
 
 
 @builtin
@@ -171,9 +191,8 @@ def _masked(builder: Any, name: str, vector: Any, result: Any, *values: Any) -> 
     element = vector.element
     suffix = f"i{element.width}" if isinstance(element, ir.IntType) else {"float": "f32", "double": "f64"}[str(element)]
     kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.{name}.v{LANES}{suffix}.p0"), values
-    )
+    name = f"llvm.masked.{name}.v{LANES}{suffix}.p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
 @builtin
@@ -198,9 +217,8 @@ def load_masked(typing: Any, start: Any, at: Any, mask: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
-        return _masked(
-            builder, "load", vector, vector, _address(builder, values[:2], vector), _INDEX(1), values[2], vector(None)
-        )
+        address = _address(builder, values[:2], vector)
+        return _masked(builder, "load", vector, vector, address, _INDEX(1), values[2], vector(None))
 
     return Vector(start.dtype)(start, types.int64, mask), emit
 
@@ -208,10 +226,8 @@ def load_masked(typing: Any, start: Any, at: Any, mask: Any) -> Any:
 @builtin
 def store_masked(typing: Any, start: Any, at: Any, vector: Any, mask: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        kind = values[2].type
-        _masked(
-            builder, "store", kind, ir.VoidType(), values[2], _address(builder, values[:2], kind), _INDEX(1), values[3]
-        )
+        address = _address(builder, values[:2], values[2].type)
+        _masked(builder, "store", values[2].type, ir.VoidType(), values[2], address, _INDEX(1), values[3])
 
     return (types.void(start, types.int64, vector, mask), emit) if vector.element == start.dtype else None
 
@@ -240,11 +256,10 @@ def transpose(typing: Any, start: Any, source: Any, source_pitch: Any, target: A
         rows = [builder.load(row(values[1], values[2], number), align=1) for number in range(LANES)]
         for half in (8, 4, 2, 1):  # swap the blocks off the diagonal, at each size
             low = [lane + LANES - half if lane & half else lane for lane in range(LANES)]
+            high = [lane + half for lane in low]
             for number in (n for n in range(LANES) if not n & half):
-                pair = rows[number], rows[number + half]
-                rows[number], rows[number + half] = (
-                    _shuffled(builder, *pair, [i + by for i in low]) for by in (0, half)
-                )
+                a, b = rows[number], rows[number + half]
+                rows[number], rows[number + half] = _shuffled(builder, a, b, low), _shuffled(builder, a, b, high)
         for number, each in enumerate(rows):
             builder.store(each, row(values[3], values[4], number), align=1)
 

@@ -3,23 +3,25 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from poolviz.engines.compiling import THREADS
-from poolviz.engines.simd import building, flat, lines, short, windows
-from poolviz.engines.simd.jobs import Formula, Launch, keep, rounded
-from poolviz.engines.simd.passes import Line
+from poolviz.engines.simd import flat, global_pooling, short, windows
+from poolviz.engines.simd.jobs import Formula, keep, rounded
+from poolviz.engines.simd.launch import Launch
+from poolviz.engines.simd.passes import AxisTable
+from poolviz.engines.simd.scope import LONGEST_SPAN
 from poolviz.engines.simd.vectors import LANES
+from poolviz.engines.tables import is_global, three_axes
+from poolviz.engines.threads import THREADS
 from poolviz.plan.axis import UNIT_AXIS, AdaptiveAxis, Axis, Table
 from poolviz.plan.layout import Array
 from poolviz.plan.rules import ceil_div
 
 BUFFER_BYTES = 20 * 1024  # leaves room for the input in the first-level cache
 CACHED_BYTES = 8 << 20
-LONGEST_SPAN = 1 << 16
 LONGEST_SHORT_WINDOW = 9
 MOST_UNROLLED = 8
 LONGEST_TILE = 4096
@@ -48,63 +50,48 @@ class Work(NamedTuple):
     def divisors(self, axis: Axis, windows: Array) -> Array:
         return axis.rows(windows.astype(np.int64)).divisor if self.divides else np.ones(len(windows), np.int64)
 
-    def launch(
-        self, module: str, constants: Sequence[object], job: tuple[Any, ...], tasks: int, room: int = 0
-    ) -> Launch:
+    def launch(self, build: Any, constants: Sequence[object], job: Any, tasks: int, scratch: int = 0) -> Launch:
         work = self.planes * (self.cells + math.prod(axis.count for axis in self.axes) * self.channels)
-        name = building.kernel_name(module, *constants, *self.formula.description)
-        return Launch(name, job, tasks, work, room * self.formula.total.itemsize, self.kept)
+        description = *constants, *self.formula.description
+        return Launch(build, description, job, tasks, work, scratch * self.formula.total.itemsize, self.kept)
 
 
-def for_windows(
-    axes: Sequence[Axis], planes: int, channels: int, formula: Formula, divides: bool, divisor: int
-) -> Launch | None:
-    """None if only the general kernel will do."""
-    work = Work((UNIT_AXIS,) * (3 - len(axes)) + tuple(axes), planes, channels, formula, divides, divisor, [])
-    is_odd = any(
-        axis.stops_at_padding or (axis.clamps and replace(axis, clamps=False).has_empty_window()) for axis in axes
-    )
-    if is_odd or (formula.name.startswith("winner") and work.cells >= 2**31 - LANES):
-        return None
-    return (_as_lines(work) or _as_flat(work) or _as_short(work) if channels == 1 else None) or _in_two_passes(work)
+def for_windows(axes: Sequence[Axis], divides: bool, divisor: int, formula: Formula, *sizes: int) -> Launch:
+    """The fastest kernel for these windows. The `sizes` are the planes, and the channels interleaved in each."""
+    work = Work(three_axes(axes), sizes[0], sizes[1], formula, divides, divisor, [])
+    return (work.channels == 1 and (_as_global(work) or _as_flat(work) or _as_short(work))) or _in_two_passes(work)
 
 
-def _line(work: Work, axis: Axis, factor: int = 1) -> Line:
+def _table(work: Work, axis: Axis, factor: int = 1) -> AxisTable:
     inner, (first, taps, divisors) = axis.compact_table()
-    table = keep(
-        work.kept, np.stack([first, taps, (divisors if work.divides else np.ones_like(taps)) * factor], axis=1)
-    )
+    divisors = divisors if work.divides else np.ones_like(taps)
+    table = keep(work.kept, np.stack([first, taps, divisors * factor], axis=1))
     scans = axis.dilation == 1 and axis.count > 4 and axis.kernel * axis.count > 6 * axis.size
     formula = axis.start(0), axis.stride, axis.kernel, (axis.kernel if work.divides else 1) * factor
-    return Line(axis.size, axis.count, axis.dilation, inner.start, inner.stop, *formula, table, scans)
+    return AxisTable(axis.size, axis.count, axis.dilation, inner.start, inner.stop, *formula, table, scans)
 
 
-def _as_lines(work: Work) -> Launch | None:
-    if not all(axis.count == 1 and axis.table().taps[0] == axis.size for axis in work.axes):
+def _as_global(work: Work) -> Launch | None:
+    if not is_global(work.axes):
         return None
     divisor = work.divisor * math.prod(int(work.divisors(axis, np.arange(1))[0]) for axis in work.axes)
-    job, vectors = lines.Job(work.planes, work.cells, divisor, work.identity), ceil_div(work.cells, LANES)
-    return work.launch("lines", [vectors * (vectors <= 4)], job, ceil_div(work.planes, LANES), lines.SCRATCH)
+    job, vectors = global_pooling.Job(work.planes, work.cells, divisor, work.identity), ceil_div(work.cells, LANES)
+    tasks = ceil_div(work.planes, LANES)
+    return work.launch(global_pooling.build, [vectors if vectors <= 4 else 0], job, tasks, global_pooling.SCRATCH)
 
 
 def _as_flat(work: Work) -> Launch | None:
     depth, rows, columns = work.axes
     reaches = [reach for axis in (rows, columns) for reach in (axis.begin, axis.kernel - 1 - axis.begin)]
     keeps_size = all(type(a) is Axis and a.stride == a.dilation == 1 and a.count == a.size for a in (rows, columns))
-    is_small = (
-        depth == UNIT_AXIS and LANES <= work.cells <= LARGEST_FLAT_PLANE and 0 <= min(reaches) <= max(reaches) <= 7
-    )
-    if not keeps_size or not is_small or work.formula.name.startswith("winner"):
+    is_small = depth == UNIT_AXIS and LANES <= work.cells <= LARGEST_FLAT_PLANE
+    if not keeps_size or not is_small or min(reaches) < 0 or max(reaches) > 7 or "argmax" in work.formula.name:
         return None
     row, column = np.divmod(np.arange(work.cells + LANES) % work.cells, columns.size)
     divisors = work.divisors(rows, row) * work.divisors(columns, column) * work.divisor
-    tables = (
-        keep(work.kept, row, np.int32),
-        keep(work.kept, column, np.int32),
-        keep(work.kept, divisors, work.formula.total),
-    )
+    tables = *(keep(work.kept, each, np.int32) for each in (row, column)), keep(work.kept, divisors, work.formula.total)
     job = flat.Job(work.planes * work.cells, rows.size, columns.size, work.identity, *tables)
-    return work.launch("flat", reaches, job, ceil_div(job.cells, LANES))
+    return work.launch(flat.build, reaches, job, ceil_div(job.cells, LANES))
 
 
 def _as_short(work: Work) -> Launch | None:
@@ -124,40 +111,37 @@ def _as_short(work: Work) -> Launch | None:
     tile = min(LONGEST_TILE, columns.count)
     sizes = columns.size, columns.count, work.planes, tile, ceil_div(columns.count, tile)
     is_large = work.planes * work.cells * work.formula.source.itemsize > CACHED_BYTES
-    job = short.Job(_line(work, depth), _line(work, rows), *sizes, work.identity, even, low, high, divisors)
+    job = short.Job(_table(work, depth), _table(work, rows), *sizes, work.identity, even, low, high, divisors)
     lengths = ceil_div(columns.size, LANES), ceil_div(columns.count, LANES)
     lengths = lengths if max(lengths) <= MOST_UNROLLED else (0, 0)
-    window = short.Window(
-        depth.kernel, rows.kernel, columns.kernel, columns.stride, columns.dilation, columns.begin, *lengths, is_large
-    )
-    return work.launch("short", [window], job, work.planes * depth.count * rows.count * job.tiles)
+    along_rows = columns.kernel, columns.stride, columns.dilation, columns.begin
+    window = short.Window(depth.kernel, rows.kernel, *along_rows, *lengths, is_large)
+    return work.launch(short.build, [window], job, work.planes * depth.count * rows.count * job.tiles)
 
 
-def _in_two_passes(work: Work) -> Launch | None:
+def _in_two_passes(work: Work) -> Launch:
     depth, rows, axis = work.axes
-    if max(axis.span, rows.span * (rows.count > 4)) > LONGEST_SPAN:
-        return None
-    axes = _line(work, depth), _line(work, rows), _line(work, axis, work.divisor)
+    axes = _table(work, depth), _table(work, rows), _table(work, axis, work.divisor)
     budget, all_rows = BUFFER_BYTES // work.formula.total.itemsize, work.planes * depth.count * rows.count
-    is_turned = work.channels == 1
+    is_transposed = work.channels == 1
     # A tile reads its neighbours' edge again, so it is several kernels wide.
-    width = max(budget // max(work.channels * 2, LANES if is_turned or axes[1].scans else 4), 4 * axis.span)
+    width = max(budget // max(work.channels * 2, LANES if is_transposed or axes[1].scans else 4), 4 * axis.span)
     tile = ceil_div(axis.count, ceil_div(axis.size, width))
-    tile = min(rounded(tile) if is_turned and tile > LANES else tile, axis.count)
+    tile = min(rounded(tile) if is_transposed and tile > LANES else tile, axis.count)
     lows: Any = np.arange(0, axis.count, tile)
     spans = np.stack([axis.start(lows), axis.stop(np.minimum(lows + tile, axis.count) - 1)], axis=1).clip(0, axis.size)
     pitch = rounded(int(np.ptp(spans, axis=1).max()) * work.channels) + LANES
-    block = max(budget // pitch, 4 * rows.kernel * axes[1].scans)
+    block = max(budget // pitch, 4 * rows.kernel if axes[1].scans else 0)
     block = max(min(block, ceil_div(all_rows, 2 * THREADS), (1 << 20) // pitch), 1)
-    block = rounded(block) if is_turned else block
-    sizes = [block * pitch, block, tile + LANES, pitch * LANES * is_turned, (LANES + rounded(tile)) * LANES * is_turned]
-    *places, room = itertools.accumulate(map(rounded, [*sizes, LANES * max(a.taps * a.scans for a in axes[1:])]))
-    places[0] *= work.formula.name == "mean"  # no other has row divisors
+    block = rounded(block) if is_transposed else block
+    squares = [pitch * LANES, (LANES + rounded(tile)) * LANES] if is_transposed else [0, 0]
+    tails = LANES * max(each.taps if each.scans else 0 for each in axes[1:])
+    *places, scratch = itertools.accumulate(map(rounded, [block * pitch, block, tile + LANES, *squares, tails]))
+    places[0] = places[0] if work.formula.name == "mean" else 0  # no other has row divisors
     layout = work.planes, work.channels, block, tile, len(lows), keep(work.kept, spans), work.identity, pitch
-    constants = "turned" if is_turned else "interleaved", depth != UNIT_AXIS
-    return work.launch(
-        "windows", constants, windows.Job(*axes, *layout, *places), ceil_div(all_rows, block) * len(lows), room
-    )
+    constants = "transposed" if is_transposed else "interleaved", depth != UNIT_AXIS
+    tasks = ceil_div(all_rows, block) * len(lows)
+    return work.launch(windows.build, constants, windows.Job(*axes, *layout, *places), tasks, scratch)
 
 
 @dataclass(frozen=True)
@@ -177,6 +161,7 @@ class ReversedAxis(AdaptiveAxis):
 
 
 def reversed_axis(axis: Axis) -> Axis | None:
+    """The axis whose sums are the gradient of sums along `axis`, if there is one."""
     if axis.clamps or axis.stops_at_padding:
         return None
     if type(axis) is Axis and axis.stride == 1:
@@ -185,9 +170,6 @@ def reversed_axis(axis: Axis) -> Axis | None:
         return None
     windows: Any = np.arange(axis.count)
     cells = np.arange(axis.size)
-    first, stop = (
-        np.searchsorted(axis.stop(windows), cells, "right"),
-        np.searchsorted(axis.start(windows), cells, "right"),
-    )
+    first, stop = (np.searchsorted(edges, cells, "right") for edges in (axis.stop(windows), axis.start(windows)))
     taps = np.maximum(stop - first, 0)
     return ReversedAxis(axis.count, max(int(taps.max()), 1), count=axis.size, readers=Table(first, taps, taps))

@@ -2,7 +2,7 @@
 
 A task is a block of output rows by a tile of output columns. There are two ways across:
 
-- "turned": sixteen rows are transposed, which makes any table of columns a pass down again.
+- "transposed": sixteen rows are transposed, which makes any table of columns a pass down again.
 - "interleaved": with channels last, it is one already.
 """
 
@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from poolviz.engines.simd.building import inline, unpack
-from poolviz.engines.simd.passes import Line, reducing, window
+from poolviz.engines.simd.building import Kernel, inline
+from poolviz.engines.simd.passes import AxisTable, reducing, window
 from poolviz.engines.simd.reductions import Reduction, Target, load_before, reduction
 from poolviz.engines.simd.vectors import LANES, advanced, load, pointer, prefetch, splat, store, transpose
 
 
 class Job(NamedTuple):
-    depth: Line = Line()
-    rows: Line = Line()
-    columns: Line = Line()
+    depth: AxisTable = AxisTable()
+    rows: AxisTable = AxisTable()
+    columns: AxisTable = AxisTable()
     planes: int = 0
     channels: int = 0  # interleaved
     block: int = 0
@@ -30,7 +30,7 @@ class Job(NamedTuple):
     pitch: int = 0  # of the buffer, which begins the scratch. The rest say where the other parts begin.
     row_divisors: int = 0
     column_divisors: int = 0
-    turned: int = 0
+    transposed: int = 0
     square: int = 0
     tails: int = 0
 
@@ -43,20 +43,16 @@ class Tile(NamedTuple):
     start: int  # where its first output lies
 
 
-_JOB = Job()
-
-
-def build(across: str, has_depth: bool, *description: str) -> Any:
+def build(across: str, has_depth: bool, *description: str) -> Kernel:
     each = reduction(*description)
     source_kind, total_kind, result_kind = each[:3]
     down = _down(each, has_depth)
-    go_across = {"turned": _turned, "interleaved": _interleaved}[across](each)
+    go_across = {"transposed": _transposed, "interleaved": _interleaved}[across](each)
     divides = description[0] == "mean"
 
-    @inline
-    def kernel(address: int, x_at: int, y_at: int, winners_at: int, scratch_at: int, low: int, high: int) -> int:
-        job = unpack(address, _JOB)
-        x, scratch, spans = pointer(x_at, source_kind), pointer(scratch_at, total_kind), pointer(job.spans, np.int64)
+    def kernel(jobs: Any, x: Any, y: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
+        job = jobs[0]
+        spans = pointer(job.spans, np.int64)
         identity, columns = splat(pointer(job.identity, total_kind)[0]), job.columns
         all_rows, width = job.planes * job.depth.windows * job.rows.windows, columns.windows * job.channels
         flags, was_inner = 0, False
@@ -73,18 +69,18 @@ def build(across: str, has_depth: bool, *description: str) -> Any:
             was_inner = is_inner
             # With one tile, rows follow each other, and this thread will write all up to its last.
             limit = min(high * job.block, all_rows) * width if job.tiles == 1 else 0
-            target = Target(pointer(y_at, result_kind), pointer(winners_at, np.int64), limit, job.channels)
+            target = Target(y, argmax, limit, job.channels)
             flags |= go_across(job, scratch, tile, target, identity)
         return flags
 
-    return kernel
+    return Kernel(kernel, Job, source_kind, result_kind, total_kind)
 
 
 @inline
 def _for_row(target: Target, job: Job, tile: Tile, row: int) -> tuple[Target, int]:
     start = tile.start + row * job.columns.windows * job.channels
     limit = max(target.limit, start + (tile.high - tile.low) * job.channels)
-    return Target(target.y, target.winners, limit, target.channels), start
+    return Target(target.y, target.argmax, limit, target.channels), start
 
 
 @inline
@@ -124,21 +120,12 @@ def _down(each: Reduction, has_depth: bool) -> Any:
         slab, low = divmod(first_row, rows.windows)
         plane, at = divmod(slab, depth.windows)
         area, done = rows.size * pitch, 0
+        volume, slice_step = depth.size * area, depth.step * area
         while done < tile.rows:
             high = min(rows.windows, low + tile.rows - done)
             first, slices, divisor = window(depth, at)
-            volume, origin = depth.size * area, first * area + tile.origin * job.channels
-            source = (
-                x,
-                plane * volume,
-                origin,
-                pitch,
-                job.planes * volume,
-                slices,
-                depth.step * area,
-                rows.scans,
-                identity,
-            )
+            origin = first * area + tile.origin * job.channels
+            source = x, plane * volume, origin, pitch, job.planes * volume, slices, slice_step, rows.scans, identity
             sink = scratch, (done - low) * job.pitch, job.pitch
             reduce(source, sink, rows, low, high, cells * job.channels, identity, advanced(scratch, job.tails))
             if job.row_divisors:
@@ -151,7 +138,7 @@ def _down(each: Reduction, has_depth: bool) -> Any:
     return down
 
 
-def _turned(each: Reduction) -> Any:
+def _transposed(each: Reduction) -> Any:
     reduce, finish = reducing(_read, _write, each.combine), each.finish
 
     @inline
@@ -160,20 +147,17 @@ def _turned(each: Reduction) -> Any:
         results = job.square + LANES * LANES
         for group in range(0, tile.rows, LANES):
             for at in range(0, job.pitch - LANES, LANES):
-                transpose(scratch, group * job.pitch + at, job.pitch, job.turned + at * LANES, LANES)
-            source, sink = (
-                (scratch, job.turned - tile.origin * LANES, LANES),
-                (scratch, results - tile.low * LANES, LANES),
-            )
+                transpose(scratch, group * job.pitch + at, job.pitch, job.transposed + at * LANES, LANES)
+            source = scratch, job.transposed - tile.origin * LANES, LANES
+            sink = scratch, results - tile.low * LANES, LANES
             reduce(source, sink, job.columns, tile.low, tile.high, LANES, identity, advanced(scratch, job.tails))
             for at in range((count - 1) // LANES * LANES, -1, -LANES):  # the last first, since it may overrun
                 transpose(scratch, results + at * LANES, LANES, job.square, LANES)
                 for row in range(group, min(group + LANES, tile.rows)):
                     target, start = _for_row(whole, job, tile, row)
                     divisors = load(scratch, job.column_divisors + at) * scratch[job.row_divisors + row]
-                    flags |= finish(
-                        target, start + at, load(scratch, job.square + (row - group) * LANES), divisors, count - at
-                    )
+                    totals = load(scratch, job.square + (row - group) * LANES)
+                    flags |= finish(target, start + at, totals, divisors, count - at)
         return flags
 
     return across
@@ -185,24 +169,19 @@ def _interleaved(each: Reduction) -> Any:
     @inline
     def write(sink: Any, at: int, offset: int, total: Any, divisor: int) -> int:
         target, origin, row_divisor = sink
-        return int(
-            finish(
-                target, origin + at * target.channels + offset, total, row_divisor * divisor, target.channels - offset
-            )
-        )
+        start = origin + at * target.channels + offset
+        return int(finish(target, start, total, row_divisor * divisor, target.channels - offset))
 
     reduce = reducing(_read, write, each.combine)
 
     @inline
     def across(job: Job, scratch: Any, tile: Tile, whole: Target, identity: Any) -> int:
-        channels, flags = job.channels, 0
+        channels, tails, flags = job.channels, advanced(scratch, job.tails), 0
         for row in range(tile.rows):
             target, start = _for_row(whole, job, tile, row)
             source = scratch, row * job.pitch - tile.origin * channels, channels
             sink = target, start - tile.low * channels, splat(scratch[job.row_divisors + row])
-            flags |= reduce(
-                source, sink, job.columns, tile.low, tile.high, channels, identity, advanced(scratch, job.tails)
-            )
+            flags |= reduce(source, sink, job.columns, tile.low, tile.high, channels, identity, tails)
         return flags
 
     return across

@@ -16,16 +16,18 @@ MOST_STEPS = 50_000
 
 
 def why_not(plan: AnyPlan) -> str:
+    """Why plain NumPy cannot run this plan, or "" if it can."""
     if isinstance(plan, RegionPlan):
         steps = len(plan.boxes) * math.prod(plan.counts)
     elif plan.seed is not None:
         return "A seeded draw has no plain NumPy form."
     else:
-        steps = sum(axis.count - len(_sliding(axis)) + axis.kernel * bool(_sliding(axis)) for axis in plan.axes)
-    return f"Plain NumPy would take {steps:,} steps of Python." * (steps > MOST_STEPS)
+        steps = sum(axis.count - len(_sliding(axis)) + (axis.kernel if _sliding(axis) else 0) for axis in plan.axes)
+    return f"Plain NumPy would take {steps:,} steps of Python." if steps > MOST_STEPS else ""
 
 
 def pool(plan: AnyPlan, x: Array) -> Array:
+    """Pool `x` by `plan`, with no compiled kernel."""
     output = np.empty(plan.output_shape, x.dtype)
     planes, pooled = plan.layout.planes(x), plan.output_layout.planes(output)
     with np.errstate(all="ignore"):
@@ -48,12 +50,12 @@ def _windows(plan: Plan, cells: Array) -> Array:
     if plan.op == "max":
         start = plan.maximum.start
         return reduced(cells, np.maximum, start if isinstance(start, float) else -math.inf)
-    if plan.op == "stochastic":
+    if plan.traits.is_random:
         return np.asarray(np.nan_to_num(reduced(cells * cells) / reduced(cells)))
-    powers = cells if plan.op != "lp" else (np.abs(cells) if plan.absolute else cells) ** plan.power
+    powers = (np.abs(cells) if plan.absolute else cells) ** plan.power if plan.traits.has_power else cells
     total = reduced(powers, divides=plan.divides)
     total = total if plan.scale == 1 else total * float(plan.scale)
-    return total ** (1 / plan.power) if plan.op == "lp" else total
+    return total ** (1 / plan.power) if plan.traits.has_power else total
 
 
 def _sliding(axis: Axis) -> range:

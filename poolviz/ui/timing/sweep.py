@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 from poolviz.engines import forward
 from poolviz.engines.cuda import device
 from poolviz.engines.cuda import forward as gpu_forward
+from poolviz.engines.simd.bandwidth import memory_floor
+from poolviz.engines.simd.scope import Declined
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan
@@ -20,7 +23,6 @@ from poolviz.plan.options import INT8_OPTIONS, Options
 from poolviz.plan.regions import AnyPlan
 from poolviz.ui import limits
 from poolviz.ui.timing import plain
-from poolviz.ui.timing.floor import memory_floor
 
 NUMPY, CPU, GPU, TRANSFER, FLOOR = "Plain NumPy", "CPU (Numba)", "GPU (CuPy)", "To the GPU and back", "Memory floor"
 SIZES = tuple(4**power for power in range(5, 14))
@@ -31,6 +33,8 @@ _running = threading.Lock()
 
 @dataclass
 class Timing:
+    """What was measured at one size, by the name of each engine."""
+
     shape: tuple[int, ...]
     seconds: dict[str, float] = field(default_factory=dict)  # the fastest call
     first: dict[str, float] = field(default_factory=dict)  # what the first call took beyond that
@@ -54,13 +58,14 @@ def grown(layout: Layout, options: Options, values: int) -> tuple[int, ...]:
 
 
 def shapes_up_to(layout: Layout, options: Options, values: int) -> list[tuple[int, ...]]:
+    """The shapes to time, from the smallest up to about that many values."""
     return list(dict.fromkeys(grown(layout, options, size) for size in SIZES if size <= values))
 
 
 def sweep(
     shapes: list[tuple[int, ...]], options: Options, seconds: float = limits.MOST_SECONDS
 ) -> Generator[Timing, None, None]:
-    """Stops early at the app's limits, or once the next size would not finish in time."""
+    """Time the layer at each shape. Stop early at the app's limits, or if the next would not finish in time."""
     if not _running.acquire(blocking=False):
         raise PoolingError("Someone else is timing a layer, and two runs would slow each other. Try again in 10 s.")
     try:
@@ -80,7 +85,8 @@ def sweep(
                     return
                 raise
             is_slow = expected.get(NUMPY, math.inf if last else 4 * limits.seconds_for(plan)) > LONGEST_CALL
-            yield (last := _measure(plan, plain.why_not(plan) or "Plain NumPy stops at about 1 s a call." * is_slow))
+            why_no_numpy = plain.why_not(plan) or ("Plain NumPy stops at about 1 s a call." if is_slow else "")
+            yield (last := _measure(plan, why_no_numpy))
     finally:
         _running.release()
 
@@ -99,7 +105,8 @@ def _measure(plan: AnyPlan, why_no_numpy: str) -> Timing:
         return result
 
     y = timed(CPU, lambda: runner(x).output)
-    timed(FLOOR, memory_floor([x], [y]))
+    with suppress(Declined):  # its kernel failed to compile
+        timed(FLOOR, memory_floor([x], [y]))
     if why_no_numpy:
         timing.notes.append(why_no_numpy)
     else:

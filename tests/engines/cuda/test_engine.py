@@ -58,6 +58,8 @@ def assert_engines_agree(function, *arrays, **layer):
         tolerance = 0 if is_exact else 4e-3 if ours.dtype == np.float16 else 1e-5
         scale = max(np.abs(a[np.isfinite(a)].astype(float)).max(initial=1) for a in (arrays[0], theirs))
         assert_allclose(ours.astype(float), theirs.astype(float), tolerance, tolerance * scale, err_msg=str(layer))
+        if is_exact:
+            assert_array_equal(np.signbit(ours[ours == 0]), np.signbit(theirs[ours == 0]))
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
     return expected
 
@@ -98,6 +100,12 @@ def test_each_kernel_on_special_values(layer, framework):
         x = np.where(np.random.default_rng(seed).random(X.shape) < 0.4, np.float32(special), X)
         if special != 3e38 or layer["op"] in ("max", "avg"):
             assert_both_passes_agree(x, **layer, framework=framework)
+
+
+@pytest.mark.parametrize("layer", [KINDS[0], KINDS[1], KINDS[4], KINDS[8], {"op": "max", "output_size": (4, 5)}])
+def test_the_first_of_tied_zeros_wins(layer):
+    x = np.random.default_rng(0).choice(np.float32([-1, -0.0, 0.0]), X.shape)
+    assert assert_engines_agree(poolviz.pool, x, **layer) is not None
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float64", "uint8", "int64", "bool"])
@@ -159,8 +167,8 @@ def test_every_kernel_runs_and_resident_arrays_are_never_waited_for(host):
     assert set(host.launched) == {
         "general",
         "regular",
-        "whole_parts",
-        "whole_planes",
+        "global_parts",
+        "global_planes",
         "boxes",
         "boxes_backward",
         "gather",

@@ -34,7 +34,7 @@ def test_every_variant_compiles(host, monkeypatch, dtype, is_wide):
     if is_wide:
         monkeypatch.setattr(kernels, "LARGEST_NARROW_INDEX", 0)
     variants = variants_for(np.dtype(dtype), monkeypatch)
-    assert {variant.file for variant in variants} == {"general", "regular", "whole", "boxes", "backward"}
+    assert {variant.file for variant in variants} == {"general", "regular", "global_pooling", "boxes", "backward"}
     options = [option.encode() for option in (*kernels.OPTIONS, "--gpu-architecture=sm_90")]
     for variant in variants:
         _, program = nvrtc.nvrtcCreateProgram(variant.source().encode(), f"{variant.file}.cu".encode(), 0, [], [])

@@ -1,20 +1,20 @@
 // Gradients of windows, and unpooling. Result is the type that gradients are computed in, and Upstream is dy's.
 
-// From the framework's numbering to an index in the plane: −1 for none, or for one that is astray.
-__device__ inline long long winner_of(const Job& job, const Place& p, const Window& window, Saved saved, Buffer<int> doubts) {
+// From the framework's numbering to an index in the plane: −1 for none, or for one that is outside it.
+__device__ inline long long argmax_of(const Job& job, const Place& p, const Window& window, Saved saved, Buffer<int> error_flag) {
   long long index = (long long)widen(saved), cells = job.axes[0].size * job.axes[1].size * job.axes[2].size;
   if (index == -1 || window.is_empty()) return -1;
   index -= p.n * job.batch_step + p.c * job.channel_step;
   if (job.counts_from_window) index += in_plane(job, window.spans[0].first, window.spans[1].first, window.spans[2].first);
-  bool is_whole = widen(saved) == (long long)widen(saved);
-  if (is_whole && index >= 0 && index % job.cell_step == 0 && index / job.cell_step < cells) return index / job.cell_step;
-  doubt(job, doubts);
+  bool is_integer = widen(saved) == (long long)widen(saved);
+  if (is_integer && index >= 0 && index % job.cell_step == 0 && index / job.cell_step < cells) return index / job.cell_step;
+  flag_error(job, error_flag);
   return -1;
 }
 
 // Any plan: a thread for each output, which adds to the cells of its window.
 KERNEL scatter(Job job, Buffer<const long long> tables, Buffer<const Source> x, Buffer<const Pooled> y, Buffer<const Upstream> dy,
-               Buffer<const Saved> indices, Buffer<Result> dx, Buffer<int> doubts) {
+               Buffer<const Saved> indices, Buffer<Result> dx, Buffer<int> error_flag) {
   EACH(i, job.threads) {
     Place p = output_place(i, job);
     Window window(job, tables, p);
@@ -24,8 +24,8 @@ KERNEL scatter(Job job, Buffer<const long long> tables, Buffer<const Source> x, 
     };
     double common = (double)widen(dy[offset(job.dy_strides, p)]);
     if (job.route == WINNER) {
-      long long winner = winner_of(job, p, window, indices[offset(job.index_strides, p)], doubts), width = job.axes[2].size;
-      if (winner >= 0) send(winner / width / job.axes[1].size, winner / width % job.axes[1].size, winner % width, common);
+      long long argmax = argmax_of(job, p, window, indices[offset(job.index_strides, p)], error_flag), width = job.axes[2].size;
+      if (argmax >= 0) send(argmax / width / job.axes[1].size, argmax / width % job.axes[1].size, argmax % width, common);
       continue;
     }
     common *= job.scale / (job.divides ? window.divisor(job) : 1);
@@ -42,7 +42,7 @@ KERNEL scatter(Job job, Buffer<const long long> tables, Buffer<const Source> x, 
       window.each(job, [&](Index d, Index h, Index w) { return ties += cell_at(job, x, p, d, h, w) == output, true; });
       common /= ties;
     }
-    if (job.axes[1].shift + job.axes[2].shift && output <= 0) doubt(job, doubts);
+    if (job.axes[1].shift + job.axes[2].shift && output <= 0) flag_error(job, error_flag);
     window.each(job, [&](Index d, Index h, Index w) {
       if (job.op == SUM || job.op == AVG) return send(d, h, w, common), true;
       double cell = (double)cell_at(job, x, p, d, h, w), sign = cell > 0 ? 1 : cell < 0 ? -1 : cell;
@@ -54,16 +54,16 @@ KERNEL scatter(Job job, Buffer<const long long> tables, Buffer<const Source> x, 
   }
 }
 
-// Regular windows, for a sum, an average or a winner: a thread for each input cell, so no atomics and no clearing.
+// Regular windows, for a sum, an average or an argmax: a thread for each input cell, so no atomics and no clearing.
 KERNEL gather(Job job, Buffer<const long long> tables, Buffer<const Upstream> dy, Buffer<const Saved> indices, Buffer<Result> dx) {
   EACH(i, job.threads) {
     Place cell = place_of(i, job, job.channels, job.axes[0].size, job.axes[1].size, job.axes[2].size), p = cell;
     Index low[3], high[3], own = in_plane(job, cell.at[0], cell.at[1], cell.at[2]);
     for (int axis = 0; axis < 3; axis++) {
-      const Line& line = job.axes[axis];
-      Index from_start = cell.at[axis] - (Index)line.start, stride = (Index)line.stride, past = from_start - (Index)line.taps;
+      const AxisTable& table = job.axes[axis];
+      Index from_start = cell.at[axis] - (Index)table.start, stride = (Index)table.stride, past = from_start - (Index)table.taps;
       low[axis] = past < 0 ? 0 : past / stride + 1;
-      high[axis] = from_start < 0 ? 0 : from_start / stride < line.count ? from_start / stride + 1 : (Index)line.count;
+      high[axis] = from_start < 0 ? 0 : from_start / stride < table.count ? from_start / stride + 1 : (Index)table.count;
     }
     Result total = 0;
     for (p.at[0] = low[0]; p.at[0] < high[0]; p.at[0]++)
@@ -78,12 +78,12 @@ KERNEL gather(Job job, Buffer<const long long> tables, Buffer<const Upstream> dy
 
 // Unpooling. Of values with one index the last stays, so each cell first finds out which that is.
 KERNEL unpool(Job job, Buffer<const long long> tables, Buffer<const Source> y, Buffer<const Saved> indices,
-              Buffer<unsigned long long> owners, Buffer<Source> x, Buffer<int> doubts) {
+              Buffer<unsigned long long> owners, Buffer<Source> x, Buffer<int> error_flag) {
   EACH(i, job.threads) {
     Place p = output_place(i, job);
-    long long winner = winner_of(job, p, Window(job, tables, p), indices[offset(job.index_strides, p)], doubts), width = job.axes[2].size;
-    if (winner < 0) continue;
-    Index at = offset(job.dx_strides, p.n, p.c, winner / width / job.axes[1].size, winner / width % job.axes[1].size, winner % width);
+    long long argmax = argmax_of(job, p, Window(job, tables, p), indices[offset(job.index_strides, p)], error_flag), width = job.axes[2].size;
+    if (argmax < 0) continue;
+    Index at = offset(job.dx_strides, p.n, p.c, argmax / width / job.axes[1].size, argmax / width % job.axes[1].size, argmax % width);
     if (!job.parts) atomicMax(&owners[at], (unsigned long long)i + 1);
     else if (owners[at] == (unsigned long long)i + 1) x[at] = y[offset(job.x_strides, p)];
   }

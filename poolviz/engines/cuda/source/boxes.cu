@@ -8,7 +8,7 @@ struct Bin {
   double divisor;
 
   __device__ Bin(const Job& job, Buffer<const long long> tables, Index i) : p(output_place(i, job)) {
-    const Line &rows = job.axes[1], &columns = job.axes[2];
+    const AxisTable &rows = job.axes[1], &columns = job.axes[2];
     long long row = p.n * rows.count + p.at[1], column = p.n * columns.count + p.at[2];
     item = tables[p.n], channel = job.op == PSROI ? (p.c * rows.count + p.at[1]) * columns.count + p.at[2] : p.c;
     top = tables[rows.edges + 3 * row], height = tables[rows.edges + 3 * row + 1];
@@ -35,20 +35,20 @@ KERNEL boxes(Job job, Buffer<const long long> tables, Buffer<const float> weight
         else total += bin.weight(job, weights, i, j) * cell;
       }
     y[at] = job.op == ROI && bin.height && bin.width ? stored_max(best.value) : Storing<Result>::of(total / bin.divisor);
-    if (job.wants_indices) indices[at] = best.winner;
+    if (job.wants_indices) indices[at] = best.argmax;
   }
 }
 
-KERNEL find_special(Job job, Buffer<const Source> x, Buffer<int> doubts) {
+KERNEL find_special(Job job, Buffer<const Source> x, Buffer<int> error_flag) {
   EACH(i, job.threads) {
     Place p = place_of(i, job, job.channels, 1, job.axes[1].size, job.axes[2].size);
-    if (!is_finite(widen(x[offset(job.x_strides, p)]))) doubts[0] = 1;
+    if (!is_finite(widen(x[offset(job.x_strides, p)]))) error_flag[0] = 1;
   }
 }
 
 #if IS_BACKWARD
 KERNEL boxes_backward(Job job, Buffer<const long long> tables, Buffer<const float> weights, Buffer<const Upstream> dy,
-                      Buffer<const Saved> indices, Buffer<Result> dx, Buffer<int> doubts) {
+                      Buffer<const Saved> indices, Buffer<Result> dx, Buffer<int> error_flag) {
   EACH(at, job.threads) {
     Bin bin(job, tables, at);
     Result share = (Result)widen(dy[offset(job.dy_strides, bin.p)]);
@@ -56,10 +56,10 @@ KERNEL boxes_backward(Job job, Buffer<const long long> tables, Buffer<const floa
       atomicAdd(&dx[offset(job.dx_strides, bin.item, bin.channel, 0, bin.top + i, bin.left + j)], amount);
     };
     if (job.op == ROI) {
-      long long winner = (long long)widen(indices[offset(job.index_strides, bin.p)]), width = job.axes[2].size;
-      long long i = winner / width - bin.top, j = winner % width - bin.left;
-      if (winner < -1 || winner >= job.axes[1].size * width) doubt(job, doubts);
-      else if (winner >= 0 && i >= 0 && i < bin.height && j >= 0 && j < bin.width) send(i, j, share);
+      long long argmax = (long long)widen(indices[offset(job.index_strides, bin.p)]), width = job.axes[2].size;
+      long long i = argmax / width - bin.top, j = argmax % width - bin.left;
+      if (argmax < -1 || argmax >= job.axes[1].size * width) flag_error(job, error_flag);
+      else if (argmax >= 0 && i >= 0 && i < bin.height && j >= 0 && j < bin.width) send(i, j, share);
       continue;
     }
     for (Index i = 0; i < bin.height; i++)

@@ -86,11 +86,11 @@ __device__ inline Index offset(const long long* strides, const Place& p) {
 struct Span { Index first, taps, divisor; };
 
 // Windows inside the input follow a formula, and the rest are in the plan's table.
-__device__ inline Span span_of(const Line& line, Buffer<const long long> tables, Index at) {
-  if (at >= line.inner_low && at < line.inner_high) {
-    return {(Index)line.start + at * (Index)line.stride, (Index)line.taps, (Index)line.taps};
+__device__ inline Span span_of(const AxisTable& table, Buffer<const long long> tables, Index at) {
+  if (at >= table.inner_low && at < table.inner_high) {
+    return {(Index)table.start + at * (Index)table.stride, (Index)table.taps, (Index)table.taps};
   }
-  long long row = line.edges + 3LL * (at < line.inner_low ? at : at - line.inner_high + line.inner_low);
+  long long row = table.edges + 3LL * (at < table.inner_low ? at : at - table.inner_high + table.inner_low);
   return {(Index)tables[row], (Index)tables[row + 1], (Index)tables[row + 2]};
 }
 
@@ -140,12 +140,12 @@ __device__ inline Cell cell_at(const Job& job, Buffer<const Source> x, const Pla
 // A running max. Of equal cells the first wins, and of NaNs that win the last.
 struct Best {
   Cell value;
-  Index winner = -1;
+  Index argmax = -1;
 
   __device__ Best(const Job& job) : value(constant<Cell>(job.start)) {}
 
   __device__ void meet(const Job& job, Cell cell, Index at) {
-    if (cell > value || (job.first_starts && winner < 0) || (job.nan_wins && cell != cell)) value = cell, winner = at;
+    if (cell > value || (job.first_starts && argmax < 0) || (job.nan_wins && cell != cell)) value = cell, argmax = at;
   }
 };
 
@@ -153,15 +153,15 @@ __device__ inline double raised(double value, double power) {
   return power == 1 ? value : power == 2 ? value * value : power == 0.5 ? sqrt(value) : pow(value, power);
 }
 
-// From a winner's index in its plane to the framework's numbering.
-__device__ inline long long numbered(const Job& job, const Place& p, long long winner, long long first_tap) {
-  if (winner < 0 && job.no_winner == MINUS_ONE) return -1;
-  if (winner < 0) winner = job.no_winner == FIRST_TAP ? first_tap : job.stand_in;
-  if (job.counts_from_window) return winner - first_tap;
-  return winner * job.cell_step + p.n * job.batch_step + p.c * job.channel_step;
+// From an argmax's index in its plane to the framework's numbering.
+__device__ inline long long numbered(const Job& job, const Place& p, long long argmax, long long first_tap) {
+  if (argmax < 0 && job.no_winner == MINUS_ONE) return -1;
+  if (argmax < 0) argmax = job.no_winner == FIRST_TAP ? first_tap : job.stand_in;
+  if (job.counts_from_window) return argmax - first_tap;
+  return argmax * job.cell_step + p.n * job.batch_step + p.c * job.channel_step;
 }
 
 // Asks the host to find out, by the CPU engine's rules, whether this input has an answer.
-__device__ inline void doubt(const Job& job, Buffer<int> doubts) {
-  if (job.reports_doubts) doubts[0] = 1;
+__device__ inline void flag_error(const Job& job, Buffer<int> error_flag) {
+  if (job.reports_errors) error_flag[0] = 1;
 }

@@ -5,8 +5,8 @@ constexpr int REACH = (GROUP - 1) * STRIDE + COLUMNS;
 template <class T> struct alignas(GROUP * sizeof(T)) Pack { T lanes[GROUP]; };
 
 KERNEL regular(Job job, Buffer<const long long> tables, Buffer<const Source> x, Buffer<Result> y, Buffer<long long> indices,
-               Buffer<int> doubts) {
-  const Line& columns = job.axes[2];
+               Buffer<int> error_flag) {
+  const AxisTable& columns = job.axes[2];
   Index groups = ((Index)columns.count + GROUP - 1) / GROUP;
   EACH(thread, job.threads) {
     Place p = place_of(thread, job, job.channels, job.axes[0].count, job.axes[1].count, groups);
@@ -44,17 +44,17 @@ KERNEL regular(Job job, Buffer<const long long> tables, Buffer<const Source> x, 
 #pragma unroll
     for (int lane = 0; lane < GROUP; lane++) {
       if (p.at[2] + lane >= columns.count) break;
-      // A max with no winner, and a sum that left the range of its type, are rare: the general code has their rules.
-      if (IS_MAX ? best[lane].winner < 0 || !is_finite(best[lane].value) : !is_finite(totals[lane])) {
+      // A max with no argmax, and a sum that left the range of its type, are rare: the general code has their rules.
+      if (IS_MAX ? best[lane].argmax < 0 || !is_finite(best[lane].value) : !is_finite(totals[lane])) {
         is_plain = false;
-        pool_window(job, tables, x, output + lane, y, indices, doubts);
+        pool_window(job, tables, x, output + lane, y, indices, error_flag);
         results.lanes[lane] = y[output + lane];
         continue;
       }
       Cell divisor = job.divides ? (Cell)(slices.divisor * rows.divisor * span_of(columns, tables, p.at[2] + lane).divisor)
                                  : (Cell)job.fixed_divisor;
       results.lanes[lane] = Storing<Result>::of(IS_MAX ? best[lane].value : totals[lane] / divisor);
-      if (IS_MAX && job.wants_indices) indices[output + lane] = numbered(job, p, best[lane].winner, 0);
+      if (IS_MAX && job.wants_indices) indices[output + lane] = numbered(job, p, best[lane].argmax, 0);
     }
     if (is_plain) {
       store_pack<Pack<Result>, Result>(y, output, results);

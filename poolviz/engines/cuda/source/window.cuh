@@ -25,28 +25,28 @@ __device__ inline double power_sum(const Job& job, Buffer<const Source> x, const
   return total;
 }
 
-__device__ inline Result rescaled(const Job& job, Total total, const Window& window, Buffer<int> doubts) {
+__device__ inline Result rescaled(const Job& job, Total total, const Window& window, Buffer<int> error_flag) {
   double cells = (double)window.spans[0].taps * window.spans[1].taps * window.spans[2].taps;
   float factor = (float)job.multiplier / (float)window.divisor(job);
   float exact = (float)((double)total - cells * job.input_zero) * factor;
-  if (!is_finite(factor) || roundf(exact) != rintf(exact)) doubt(job, doubts);
+  if (!is_finite(factor) || roundf(exact) != rintf(exact)) flag_error(job, error_flag);
   return Storing<Result>::of(fminf(fmaxf((exact == exact ? roundf(exact) : 0) + job.output_zero, -128), 127));
 }
 
 __device__ inline void finish_max(const Job& job, const Place& p, Best best, long long first_tap, Index i, Buffer<Result> y,
-                                  Buffer<long long> indices, Buffer<int> doubts) {
-  if (!is_finite(best.value)) doubt(job, doubts);
-  y[i] = best.winner < 0 && job.has_unbeaten ? constant<Result>(job.unbeaten) : stored_max(best.value);
-  if (job.wants_indices) indices[i] = numbered(job, p, best.winner, first_tap);
+                                  Buffer<long long> indices, Buffer<int> error_flag) {
+  if (!is_finite(best.value)) flag_error(job, error_flag);
+  y[i] = best.argmax < 0 && job.has_unbeaten ? constant<Result>(job.unbeaten) : stored_max(best.value);
+  if (job.wants_indices) indices[i] = numbered(job, p, best.argmax, first_tap);
 }
 
-__device__ inline void finish_sum(const Job& job, Total total, double divisor, Index i, Buffer<Result> y, Buffer<int> doubts) {
-  if (!is_finite(total)) doubt(job, doubts);
+__device__ inline void finish_sum(const Job& job, Total total, double divisor, Index i, Buffer<Result> y, Buffer<int> error_flag) {
+  if (!is_finite(total)) flag_error(job, error_flag);
   y[i] = job.op == SUM ? Storing<Result>::of(total) : Storing<Result>::of(total / divisor);
 }
 
 __device__ __noinline__ void pool_window(const Job& job, Buffer<const long long> tables, Buffer<const Source> x, Index i,
-                                         Buffer<Result> y, Buffer<long long> indices, Buffer<int> doubts) {
+                                         Buffer<Result> y, Buffer<long long> indices, Buffer<int> error_flag) {
   Place p = output_place(i, job);
   Window window(job, tables, p);
   long long first_tap = in_plane(job, window.spans[0].first, window.spans[1].first, window.spans[2].first);
@@ -56,17 +56,17 @@ __device__ __noinline__ void pool_window(const Job& job, Buffer<const long long>
       best.meet(job, cell_at(job, x, p, d, h, w), in_plane(job, d, h, w));
       return true;
     });
-    finish_max(job, p, best, first_tap, i, y, indices, doubts);
+    finish_max(job, p, best, first_tap, i, y, indices, error_flag);
   } else if (job.op == SUM || job.op == AVG) {
     Total total = 0;
     window.each(job, [&](Index d, Index h, Index w) {
       Cell cell = cell_at(job, x, p, d, h, w);
-      if (job.largest > 0 && fabs((double)cell) >= job.largest) doubt(job, doubts);
+      if (job.largest > 0 && fabs((double)cell) >= job.largest) flag_error(job, error_flag);
       total += cell;
       return true;
     });
-    if (job.is_int8) y[i] = rescaled(job, total, window, doubts);
-    else finish_sum(job, total, window.divisor(job), i, y, doubts);
+    if (job.is_int8) y[i] = rescaled(job, total, window, error_flag);
+    else finish_sum(job, total, window.divisor(job), i, y, error_flag);
   } else {
     double total = power_sum(job, x, p, window, job.power, job.absolute), output = 0;
     if (job.op == LP) output = raised(total * job.scale / (job.divides ? window.divisor(job) : 1), 1 / job.power);
@@ -76,11 +76,11 @@ __device__ __noinline__ void pool_window(const Job& job, Buffer<const long long>
       double threshold = uniform_draw(job, p) * total, running = 0;
       window.each(job, [&](Index d, Index h, Index w) {
         running += output = (double)cell_at(job, x, p, d, h, w);
-        if (running >= threshold) best.winner = in_plane(job, d, h, w);
-        return best.winner < 0;
+        if (running >= threshold) best.argmax = in_plane(job, d, h, w);
+        return best.argmax < 0;
       });
-      if (best.winner < 0) doubt(job, doubts);
-      if (job.wants_indices) indices[i] = numbered(job, p, best.winner, first_tap);
+      if (best.argmax < 0) flag_error(job, error_flag);
+      if (job.wants_indices) indices[i] = numbered(job, p, best.argmax, first_tap);
     }
     y[i] = Storing<Result>::of(output);
   }

@@ -1,6 +1,6 @@
 // A global pool of contiguous planes, in two launches. First, `parts` neighbouring threads walk each plane together.
 
-KERNEL whole_parts(Job job, Buffer<const Source> x, Buffer<Total> totals, Buffer<Cell> values, Buffer<long long> winners) {
+KERNEL global_parts(Job job, Buffer<const Source> x, Buffer<Total> totals, Buffer<Cell> values, Buffer<long long> argmaxes) {
   Index cells = (Index)(job.axes[0].size * job.axes[1].size * job.axes[2].size), parts = (Index)job.parts;
   EACH(i, job.threads) {
     Index origin = i / parts * cells;
@@ -12,13 +12,13 @@ KERNEL whole_parts(Job job, Buffer<const Source> x, Buffer<Total> totals, Buffer
       if (job.op == MAX) best.meet(job, cell, at);
       else total += cell;
     }
-    if (job.op == MAX) values[i] = best.value, winners[i] = best.winner;
+    if (job.op == MAX) values[i] = best.value, argmaxes[i] = best.argmax;
     else totals[i] = total;
   }
 }
 
-KERNEL whole_planes(Job job, Buffer<const long long> tables, Buffer<const Total> totals, Buffer<const Cell> values,
-                    Buffer<const long long> winners, Buffer<Result> y, Buffer<long long> indices, Buffer<int> doubts) {
+KERNEL global_planes(Job job, Buffer<const long long> tables, Buffer<const Total> totals, Buffer<const Cell> values,
+                    Buffer<const long long> argmaxes, Buffer<Result> y, Buffer<long long> indices, Buffer<int> error_flag) {
   EACH(i, job.threads) {
     Place p = output_place(i, job);
     Best best(job);
@@ -26,16 +26,16 @@ KERNEL whole_planes(Job job, Buffer<const long long> tables, Buffer<const Total>
     for (long long part = i * job.parts; part < (i + 1) * job.parts; part++) {
       if (job.op != MAX) {
         total += totals[part];
-      } else if (Index winner = (Index)winners[part]; winner >= 0) {
+      } else if (Index argmax = (Index)argmaxes[part]; argmax >= 0) {
         // Parts are interleaved, so the order of the cells has to be read from their indices.
         Cell value = values[part];
-        bool is_later_nan = value != value && (best.value == best.value || winner > best.winner);
-        if (best.winner < 0 || value > best.value || is_later_nan || (value == best.value && winner < best.winner)) {
-          best.value = value, best.winner = winner;
+        bool is_later_nan = value != value && (best.value == best.value || argmax > best.argmax);
+        if (best.argmax < 0 || value > best.value || is_later_nan || (value == best.value && argmax < best.argmax)) {
+          best.value = value, best.argmax = argmax;
         }
       }
     }
-    if (job.op == MAX) finish_max(job, p, best, 0, i, y, indices, doubts);
-    else finish_sum(job, total, Window(job, tables, p).divisor(job), i, y, doubts);
+    if (job.op == MAX) finish_max(job, p, best, 0, i, y, indices, error_flag);
+    else finish_sum(job, total, Window(job, tables, p).divisor(job), i, y, error_flag);
   }
 }

@@ -1,0 +1,106 @@
+"""The disk cache never changes an answer or stops one, and a fork never hangs."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import pytest
+
+import poolviz
+from poolviz.engines import compiling
+
+SMALL_MAX = "import poolviz; print(poolviz.pool([1.0, 2.0], 'max', kernel=2))"
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
+
+
+@pytest.fixture
+def installation(tmp_path):
+    """A copy of the package, with nothing compiled."""
+    shutil.copytree(Path(poolviz.__file__).parent, tmp_path / "poolviz", ignore=shutil.ignore_patterns("*.kernel"))
+    return tmp_path
+
+
+def python(code, folder, **environment):
+    environment = os.environ | {"NUMBA_CACHE_DIR": "", "PYTHONPATH": str(folder)} | environment
+    done = subprocess.run([sys.executable, "-c", code], env=environment, cwd=folder, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
+
+
+def test_an_edit_to_what_a_kernel_calls_replaces_every_kernel(installation):
+    code = f"{SMALL_MAX}; print(poolviz.pool(range(5000), 'max', kernel='global'))"
+    assert python(code, installation).split() == ["[2.]", "[4999]"]
+    before = set(installation.rglob("*.kernel"))
+    source = installation / "poolviz/engines/simd/reductions.py"
+    source.write_text(source.read_text("utf-8").replace("where(value > best,", "where(value < best ,"), "utf-8")
+    assert python(code, installation).split() == ["[2.]", f"[{-(2**63)}]"]
+    after = set(installation.rglob("*.kernel"))
+    assert len(after) == len(before) > 0
+    assert not after & before
+
+
+def test_an_installation_with_nowhere_to_write_computes(installation):
+    for folder in {source.parent for source in installation.glob("poolviz/engines/**/*.py")}:
+        shutil.rmtree(folder / "__pycache__", ignore_errors=True)
+        (folder / "__pycache__").touch()  # unlike a permission, a file in the way stops root too
+    (home := installation / "home").touch()
+    assert python(SMALL_MAX, installation, HOME=str(home), XDG_CACHE_HOME=str(home)) == "[2.]"
+
+
+@needs_posix
+def test_a_full_disk_computes_and_what_it_leaves_does_no_harm(installation):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
+    assert python(f"{limit}; {SMALL_MAX}", installation, PYTHONDONTWRITEBYTECODE="1") == "[2.]"
+    assert python(SMALL_MAX, installation) == "[2.]"
+
+
+def _successor(number):
+    return number + 1
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data.replace(b"\x7fELF", b"\0\0\0\0") + b"."],
+    ids=["emptied", "cut", "changed"],
+)
+def test_a_damaged_file_is_compiled_again_and_then_loaded(monkeypatch, tmp_path, damage):
+    def is_loaded():
+        kernel = compiling.compiled(_successor, (numba.int64,))
+        assert kernel(41) == 42
+        return bool(kernel.stats.cache_hits)
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert [is_loaded(), is_loaded()] == [False, True]
+    (saved,) = tmp_path.rglob("*.kernel")
+    saved.write_bytes(damage(saved.read_bytes()))
+    assert [is_loaded(), is_loaded()] == [False, True]
+
+
+FORK = """
+import os, signal, threading, warnings
+import poolviz
+from numba.core import event
+
+class Started(event.Listener):
+    on_start = lambda self, _: is_compiling.set()
+    on_end = lambda self, _: None
+
+warnings.filterwarnings("ignore", ".*fork")
+is_compiling = threading.Event()
+event.register("numba:compile", Started())
+threading.Thread(target=lambda: poolviz.pool([1.0, 2.0], "max", kernel=2)).start()
+is_compiling.wait()
+if not (child := os.fork()):
+    signal.alarm(60)
+    os._exit(int(poolviz.pool([1.0, 2.0], "sum", kernel=2)[0]))
+print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+
+
+@needs_posix
+def test_a_child_forked_during_a_compile_can_compile(installation):
+    assert python(FORK, installation) == "3"
