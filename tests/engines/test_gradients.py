@@ -55,6 +55,7 @@ def test_saved_indices_give_the_same_gradient_and_unpool_to_the_maxima(layer, fr
     dx = pool_backward(x, dy, **options, framework=framework)
     assert_array_equal(pool_backward(x, dy, **options, framework=framework, indices=indices), dx)
     del options["op"]
+    assume(framework != "pytorch" or max(options["dilation"]) == 1)  # its unpooling knows no dilation
     assert_array_equal(unpool(y, indices, output_shape=x.shape, **options, framework=framework), x * (dx != 0))
 
 

@@ -10,18 +10,8 @@ import numpy as np
 
 from poolviz.engines.simd.building import Kernel, inline
 from poolviz.engines.simd.reductions import Target, load_before, reduction
-from poolviz.engines.simd.vectors import (
-    LANES,
-    bits,
-    is_negative_zero,
-    load,
-    load_masked,
-    picking,
-    pointer,
-    ramp,
-    splat,
-    where,
-)
+from poolviz.engines.simd.signed_zero import is_negative_zero
+from poolviz.engines.simd.vectors import LANES, bits, load, load_masked, picking, pointer, ramp, splat, where
 
 
 class Job(NamedTuple):

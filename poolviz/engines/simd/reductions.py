@@ -12,6 +12,7 @@ import numpy as np
 
 from poolviz.engines.simd import vectors
 from poolviz.engines.simd.building import inline
+from poolviz.engines.simd.signed_zero import bits_of_both, is_negative_zero
 from poolviz.engines.simd.vectors import LANES, bits, convert, load, ramp, reinterpret, splat, store, where
 
 TOP, LOW_WORD = 2**31 - 1, 2**32 - 1
@@ -48,6 +49,11 @@ def store_before(start: Any, at: int, vector: Any, limit: int) -> None:
 
 
 @inline
+def _second(identity: Any, total: Any) -> Any:
+    return total
+
+
+@inline
 def _larger(best: Any, value: Any) -> Any:
     return where(value > best, value, best)
 
@@ -55,12 +61,12 @@ def _larger(best: Any, value: Any) -> Any:
 @inline
 def _larger_keeping_nan(best: Any, value: Any) -> Any:
     """Unless one is larger, this has the bits of both: so a NaN wins, and −0 beats +0."""
-    return _larger(best, value) | _larger(value, best)
+    return bits_of_both(_larger(best, value), _larger(value, best))
 
 
 @inline
 def _larger_skipping_nan(best: Any, value: Any) -> Any:
-    return _larger(best, value) | where(value == best, value, 0)
+    return bits_of_both(_larger(best, value), where(value == best, value, 0))
 
 
 @inline
@@ -105,17 +111,17 @@ def _cells(name: str, is_max: bool = False) -> _Cells:
 
 
 def _maximum(cells: _Cells, name: str) -> Reduction:
-    """The plain "max" is for integers, and for floats that come in order."""
+    """The plain "max" is for integers, and for floats that come in order. "max_keep_nan" starts from −inf."""
     stored, computed, read, written = cells
-    combine = {"max": _larger, "max_keep_nan": _larger_keeping_nan, "max_skip_nan": _larger_skipping_nan}[name]
-    flag = inline((lambda total: 0) if name == "max" else lambda total: bits(vectors.is_negative_zero(total)))
+    combine = _larger if name == "max" else _larger_skipping_nan if name == "max_skip_nan" else _larger_keeping_nan
+    flag = inline((lambda total: 0) if name == "max" else lambda total: bits(is_negative_zero(total)) != 0)
 
     @inline
     def finish(target: Target, at: int, total: Any, divisors: Any, lanes: int) -> int:
         store_before(target.y, at, written(total), target.limit)
         return int(flag(total))
 
-    first_of = inline(lambda identity, total: _larger(total, identity)) if name == "max_keep_nan" else _larger
+    first_of = {"max_keep_nan": _second, "max_keep_nan_from_start": combine}.get(name, _larger)
     return Reduction(stored, computed, stored, inline(lambda values, place: read(values)), combine, finish, first_of)
 
 
@@ -128,7 +134,7 @@ def _sum(source: _Cells, total_kind: Any, result: _Cells, divides: bool) -> Redu
         return int(bits(total - total != 0) & ((1 << min(lanes, LANES)) - 1)) if can_overflow else 0
 
     lift, add = inline(lambda values, place: convert(read(values), total_kind)), inline(lambda a, b: a + b)
-    return Reduction(source.stored, total_kind, result.stored, lift, add, finish, inline(lambda _, total: total))
+    return Reduction(source.stored, total_kind, result.stored, lift, add, finish, _second)
 
 
 @inline

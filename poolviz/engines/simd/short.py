@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from poolviz.engines.simd.building import Kernel, inline
 from poolviz.engines.simd.passes import AxisTable, window
 from poolviz.engines.simd.reductions import Target, load_before, reduction
-from poolviz.engines.simd.vectors import LANES, load, picking, pointer, prefetch, ramp, splat, where
+from poolviz.engines.simd.signed_zero import is_negative_zero, keeping_negative_zero
+from poolviz.engines.simd.vectors import LANES, bits, load, picking, pointer, prefetch, ramp, splat, where
 
 AHEAD = 1024  # cells
 
@@ -48,6 +49,10 @@ def build(sizes: Window, *description: str) -> Kernel:
     source_kind, total_kind, result_kind, lift, combine, finish, first_of = reduction(*description)
     pick = picking([LANES + tap * dilation - begin for tap in range(columns)], stride)
     divides, looks_ahead = description[0] == "mean", (columns - 1) * dilation - begin >= stride
+    # Testing each vector for −0, as `finish` does, would cost a tenth of the time. So they are gathered in `seen`.
+    gathers_zeros = description[0].startswith("max_")
+    gather = keeping_negative_zero if gathers_zeros else inline(lambda seen, total: seen)
+    flags_of = inline((lambda _, seen: bits(is_negative_zero(seen))) if gathers_zeros else lambda flags, _: flags)
 
     def row_function(is_whole: bool) -> Any:
         """A whole row has all its taps, and is far enough from the array's end to read past its own."""
@@ -69,10 +74,10 @@ def build(sizes: Window, *description: str) -> Kernel:
             return total if is_inside else where(ramp() < width - at, total, identity)
 
         @inline
-        def row(job: Job, source: Any, y: Target, start: int, low: int, high: int, divisor: int, identity: Any) -> int:
+        def row(job: Job, source: Any, y: Target, start: int, low: int, high: int, divisor: int, identity: Any) -> Any:
             if steps:
                 low, high = 0, steps * LANES
-            at, flags = low * stride, 0
+            at, flags, seen = low * stride, 0, identity
             before = column(source, at - LANES, identity) if low and begin else identity
             following = column(source, at, identity) if looks_ahead else identity
             for output in range(low, high, LANES):
@@ -93,8 +98,8 @@ def build(sizes: Window, *description: str) -> Kernel:
                     edge = output if output < job.even_low else output - job.even_high + job.even_low
                     divisors = load(pointer(job.divisors, total_kind), edge) * divisor
                 flags |= finish(y, start + output, total, divisors, LANES)
-                at += stride * LANES
-            return flags
+                at, seen = at + stride * LANES, gather(seen, total)
+            return flags, seen
 
         return row
 
@@ -104,7 +109,7 @@ def build(sizes: Window, *description: str) -> Kernel:
         job = jobs[0]
         identity = splat(pointer(job.identity, total_kind)[0])
         depth, rows, width = job.depth, job.rows, job.width
-        area, flags = rows.size * width, 0
+        area, flags, seen = rows.size * width, 0, identity
         volume, slice_step, row_step = depth.size * area, depth.step * area, rows.step * width
         size = job.planes * volume
         last_whole = size - (all_slices - 1) * slice_step - (all_rows - 1) * row_step - width - LANES
@@ -127,10 +132,12 @@ def build(sizes: Window, *description: str) -> Kernel:
             if slices == all_slices and taps == all_rows and origin + place <= last_whole:
                 for i in range(count):
                     source = x, origin, place + i * pace, size, width, slices, slice_step, taps, row_step
-                    flags |= whole_row(job, source, target, start + i * job.outputs, first, last, divisor, identity)
+                    met = whole_row(job, source, target, start + i * job.outputs, first, last, divisor, identity)
+                    flags, seen = flags | met[0], gather(seen, met[1])
             else:
                 source, count = (x, origin, place, size, width, slices, slice_step, taps, row_step), 1
-                flags |= edge_row(job, source, target, start, first, last, divisor, identity)
+                met = edge_row(job, source, target, start, first, last, divisor, identity)
+                flags, seen = flags | met[0], gather(seen, met[1])
             low, tile = low + count, tile + 1
             if tile == job.tiles:
                 tile, number, at = 0, number + count, at + count
@@ -138,6 +145,6 @@ def build(sizes: Window, *description: str) -> Kernel:
                     at, layer = 0, layer + 1
                     if layer == depth.windows:
                         layer, plane = 0, plane + 1
-        return flags
+        return int(flags_of(flags, seen))
 
     return Kernel(kernel, Job, source_kind, result_kind, total_kind)

@@ -66,12 +66,6 @@ def _arithmetic(for_floats: str, for_integers: str) -> Callable[[Any, Any, Any, 
     return lambda builder, kind, a, b: getattr(builder, for_floats if kind in types.real_domain else for_integers)(a, b)
 
 
-def _bitwise_or(builder: Any, kind: Any, a: Any, b: Any) -> Any:
-    if kind not in types.real_domain:
-        return builder.or_(a, b)
-    return builder.bitcast(builder.or_(_as_words(builder, a), _as_words(builder, b)), a.type)
-
-
 def _comparison(sign: str) -> Callable[[Any, Any, Any, Any], Any]:
     def emit(builder: Any, kind: Any, a: Any, b: Any) -> Any:
         if kind in types.real_domain:
@@ -83,10 +77,9 @@ def _comparison(sign: str) -> Callable[[Any, Any, Any, Any], Any]:
 
 for _name, _floats, _integers in [
     *[("add", "fadd", "add"), ("sub", "fsub", "sub"), ("mul", "fmul", "mul"), ("truediv", "fdiv", "sdiv")],
-    *[("and_", "", "and_"), ("xor", "", "xor"), ("lshift", "", "shl"), ("rshift", "", "ashr")],
+    *[("and_", "", "and_"), ("or_", "", "or_"), ("xor", "", "xor"), ("lshift", "", "shl"), ("rshift", "", "ashr")],
 ]:
     _define(getattr(operator, _name), _arithmetic(_floats, _integers))
-_define(operator.or_, _bitwise_or)
 for _name, _sign in (("gt", ">"), ("lt", "<"), ("eq", "=="), ("ne", "!=")):
     _define(getattr(operator, _name), _comparison(_sign), is_test=True)
 
@@ -119,19 +112,6 @@ def bits(typing: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(64))
 
     return types.int64(mask), emit
-
-
-def _as_words(builder: Any, vector: Any) -> Any:
-    word = ir.IntType(32 if vector.type.element == ir.FloatType() else 64)
-    return builder.bitcast(vector, ir.VectorType(word, LANES))
-
-
-@builtin
-def is_negative_zero(typing: Any, floats: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.icmp_signed("==", _as_words(builder, values[0]), _as_words(builder, values[0].type(-0.0)))
-
-    return Vector(types.boolean)(floats), emit
 
 
 @builtin
