@@ -33,7 +33,7 @@ class BoxEditor {
       this.isDragging = false;
       this.releasedAt = moved && performance.now();
       if (moved) this.commit(number, moved);
-      else if (Number(number) !== current) this.picture.tell({ box: { number: Number(number) } });
+      else if (Number(number) !== current) this.picture.report({ box: { number: Number(number) } });
     };
     window.addEventListener("pointermove", follow);
     window.addEventListener("pointerup", release, { once: true });
@@ -54,7 +54,7 @@ class BoxEditor {
 
   commit(number, corners) {
     this.picture.data.boxes.corners[number] = corners;
-    this.picture.tell({ box: { number: Number(number), corners } });
+    this.picture.report({ box: { number: Number(number), corners } });
   }
 
   snapped(value) {

@@ -11,13 +11,13 @@ const within = (at, [start, stop, step]) => at >= start && at < stop && (at - st
 function patch(old, fresh) {
   const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
   freshes.forEach((node, i) => {
-    const twin = olds[i];
-    if (!twin) return old.append(node);
-    if (twin.isEqualNode(node)) return;
-    if (twin.nodeName !== node.nodeName || !node.attributes) return twin.replaceWith(node);
-    for (const name of twin.getAttributeNames()) if (!node.hasAttribute(name)) twin.removeAttribute(name);
-    for (const { name, value } of node.attributes) if (twin.getAttribute(name) !== value) twin.setAttribute(name, value);
-    patch(twin, node);
+    const existing = olds[i];
+    if (!existing) return old.append(node);
+    if (existing.isEqualNode(node)) return;
+    if (existing.nodeName !== node.nodeName || !node.attributes) return existing.replaceWith(node);
+    for (const name of existing.getAttributeNames()) if (!node.hasAttribute(name)) existing.removeAttribute(name);
+    for (const { name, value } of node.attributes) if (existing.getAttribute(name) !== value) existing.setAttribute(name, value);
+    patch(existing, node);
   });
   for (const extra of olds.slice(freshes.length)) extra.remove();
 }
@@ -25,7 +25,7 @@ function patch(old, fresh) {
 class Picture {
   // `send` takes what the user changed. Without it the picture is read-only.
   constructor(host, send) {
-    this.twins = [];
+    this.linked = [];
     this.boxes = new BoxEditor(this);
     this.host = host;
     this.send = send;
@@ -46,15 +46,15 @@ class Picture {
     if (!data.windows) return void (this.body.innerHTML = data.html);
     this.byKey = new Map(data.windows.map((entry) => [entry.at.join(), entry]));
     // The server echoes a choice late, and must not undo a newer one.
-    const isEcho = this.told?.has(data.current) && data.html === previous?.html;
-    const isUntold = this.telling && this.byKey.has(this.chosen);
-    if (!isEcho && !isUntold && (data.current !== previous?.current || !this.byKey.has(this.chosen))) {
+    const isEcho = this.reported?.has(data.current) && data.html === previous?.html;
+    const isUnreported = this.reportTimer && this.byKey.has(this.chosen);
+    if (!isEcho && !isUnreported && (data.current !== previous?.current || !this.byKey.has(this.chosen))) {
       this.chosen = data.current;
     }
     if (data.html !== previous?.html) {
       const template = Object.assign(document.createElement("template"), { innerHTML: data.html });
       patch(this.body, template.content);
-      this.told = new Set();
+      this.reported = new Set();
       this.hovered = null;
       this.markPlaying();
       if (!this.find(".pv-input").matches(":focus")) this.cell = null;
@@ -66,17 +66,17 @@ class Picture {
     const cell = this.hovered ? this.hovered.dataset.at && this.hovered : this.chosenCell();
     if (cell) this.lightCell(cell);
     else this.lightWindow(this.byKey.get(this.hovered?.dataset.window ?? this.chosen));
-    for (const twin of this.twins) twin.follow(this, cell);
+    for (const other of this.linked) other.follow(this, cell);
   }
 
   // Shows what the other picture of a pair shows.
   follow(leader, cell) {
     const key = leader.hovered?.dataset.window ?? leader.chosen;
     const own = cell && leader.ownCoordinates(cell).map((at, axis) => at + this.data.own[axis][0]);
-    const twinCell = own && this.find(`[data-at="${own}"]`);
+    const sameCell = own && this.find(`[data-at="${own}"]`);
     if (this.byKey.has(leader.chosen)) this.chosen = leader.chosen;
     this.cell = null;
-    if (twinCell) return this.lightCell(twinCell);
+    if (sameCell) return this.lightCell(sameCell);
     if (!cell && this.byKey.has(key)) return this.lightWindow(this.byKey.get(key));
     for (const part of [".pv-beam", ".pv-spot", ".pv-sentence", ".pv-position"]) this.find(part).replaceChildren();
     const exists = cell || numbers(key).every((at, axis) => at < this.data.counts[axis]);
@@ -118,8 +118,8 @@ class Picture {
 
   lightCell(cell) {
     const at = numbers(cell.dataset.at);
-    const told = this.data.cells?.[cell.dataset.at];
-    const readers = this.data.windows.filter((entry) => told ? told.readers.includes(entry.at.join()) :
+    const described = this.data.cells?.[cell.dataset.at];
+    const readers = this.data.windows.filter((entry) => described ? described.readers.includes(entry.at.join()) :
       entry.at.every((window, axis) => within(at[axis], this.data.edges[axis][window].reads)));
     const ring = (group, colour) => {
       const copy = group.firstChild.cloneNode();
@@ -131,10 +131,10 @@ class Picture {
     this.find(".pv-beam").replaceChildren();
     this.find(".pv-spot").replaceChildren(ring(cell, "ink"), ...rings);
     this.lightBars(readers);
-    if (told) {
-      this.find(".pv-spot").insertAdjacentHTML("beforeend", told.overlay ?? "");
-      this.find(".pv-formula").innerHTML = told.formula;
-      return void (this.find(".pv-sentence").textContent = told.sentence);
+    if (described) {
+      this.find(".pv-spot").insertAdjacentHTML("beforeend", described.overlay ?? "");
+      this.find(".pv-formula").innerHTML = described.formula;
+      return void (this.find(".pv-sentence").textContent = described.sentence);
     }
     const count = at.reduce((product, position, axis) => product * this.data.timesRead[axis][position], 1);
     const names = readers.slice(0, 9).map((entry) => `out[${entry.at.join(", ")}]`);
@@ -162,9 +162,9 @@ class Picture {
     this.chosen = key;
     this.cell = this.hovered = null;
     this.light();
-    clearTimeout(this.telling);
+    clearTimeout(this.reportTimer);
     // The address follows in the background, once the user rests.
-    this.telling = this.timer || !this.send ? null : setTimeout(() => this.tell({}), 350);
+    this.reportTimer = this.timer || !this.send ? null : setTimeout(() => this.report({}), 350);
   }
 
   chooseCell(at) {
@@ -173,10 +173,10 @@ class Picture {
     this.light();
   }
 
-  tell(changes) {
-    clearTimeout(this.telling);
-    this.telling = null;
-    this.told.add(this.chosen);
+  report(changes) {
+    clearTimeout(this.reportTimer);
+    this.reportTimer = null;
+    this.reported.add(this.chosen);
     this.send({ window: numbers(this.chosen), corner: this.data.movable ? this.data.corner : [], ...changes });
   }
 
@@ -259,7 +259,7 @@ class Picture {
     const overview = this.send && this.find(".pv-overview");
     const pan = () => {
       const halves = numbers(overview.dataset.shown).map((n) => Math.ceil(n / 2));
-      this.tell({ corner: moved(this.data.corner, halves.length > 1 ? halves : [0, ...halves]) });
+      this.report({ corner: moved(this.data.corner, halves.length > 1 ? halves : [0, ...halves]) });
     };
     if (part === "pv-overview") return overview && pan();
     if (part === "pv-output") {
@@ -295,7 +295,7 @@ class Picture {
     overview.onpointermove = follow;
     overview.onlostpointercapture = () => {
       overview.onpointermove = null;
-      this.tell({ corner });
+      this.report({ corner });
     };
   }
 
@@ -318,7 +318,7 @@ class Picture {
       if (refocus) this.find(`.pv-${side}`).focus({ preventScroll: true });
       this.chooseCell(at);
       if (keep && editor.value.trim() && editor.value !== value) {
-        this.tell({ edit: { side, cell: place, text: editor.value } });
+        this.report({ edit: { side, cell: place, text: editor.value } });
       }
     };
     editor.onblur = () => close(true, false);
@@ -336,7 +336,7 @@ class Picture {
 
   stop() {
     clearInterval(this.timer);
-    clearTimeout(this.telling);
+    clearTimeout(this.reportTimer);
   }
 }
 
@@ -354,10 +354,10 @@ class Gallery {
       this.pictures = all.map(() => new Picture(this.host.appendChild(document.createElement("div")), this.send));
     }
     this.pictures.forEach((picture, i) => {
-      picture.twins = [];
+      picture.linked = [];
       picture.render(all[i]);
     });
-    for (const picture of this.pictures) picture.twins = this.pictures.filter((other) => other !== picture);
+    for (const picture of this.pictures) picture.linked = this.pictures.filter((other) => other !== picture);
     if (all.length > 1) this.pictures[all.findIndex((data) => data.leads)].light();
   }
 

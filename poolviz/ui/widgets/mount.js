@@ -31,7 +31,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
   // Only the browser knows its screen for sure. Asking before the picture changes costs no restyling.
   const screen = { dark: isDark(state.gallery.host), phone: matchMedia("(max-width: 520px)").matches };
   state.gallery.render(data.pictures);
-  const isThisScreen = (told) => told?.dark === screen.dark && told?.phone === screen.phone;
+  const isThisScreen = (sent) => sent?.dark === screen.dark && sent?.phone === screen.phone;
   if (!isThisScreen(data.screen) && !state.pending.some((change) => isThisScreen(change.screen))) state.send({ screen });
   return () => state.gallery.stop();
 }

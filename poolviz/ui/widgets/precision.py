@@ -76,8 +76,8 @@ def _precision(view: View, run: Run) -> None:
 
 def _in_opencv(view: View, options: Options) -> Options:
     """Give every option, so that a default in which OpenCV differs does not pass for an error of int8."""
-    spelt: dict[str, Any] = settings(edits.shown_layer(view))
-    return replace(options, pads_vector=None, **spelt)
+    given: dict[str, Any] = settings(edits.shown_layer(view))
+    return replace(options, pads_vector=None, **given)
 
 
 def _scales(options: Options) -> None:

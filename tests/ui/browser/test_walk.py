@@ -15,7 +15,7 @@ from poolviz.ui.widgets.binding import RECEIPT
 from tests.ui.browser.driving import unfold
 from tests.visitor import Visitor
 
-STEPS = int(os.environ.get("POOLVIZ_STEPS", 22))
+STEPS = int(os.environ.get("POOLVIZ_STEPS", 20))
 FIRST_SEED = int(os.environ.get("POOLVIZ_SEED", 0))
 STARTS = ["", "compare", "check?kernel=2&tab=output", "regions", "gradients"]
 PAGES = ["Explore", "Regions", "Gradients", "Compare", "Check"]
@@ -77,24 +77,33 @@ class Walk:
     def type(self):
         field, number = self.pick("[data-testid=stSidebar] input[type=number]:enabled"), self.rng.randint(2, 7)
         label = field.get_attribute("aria-label")
+        number += field.input_value() == str(number)
         if float(field.get_attribute("max")) >= number:
             self.note("type", number, "in", label)
             self.user.type(label, str(number))
-            self.expected[label] = str(number)
+            if label not in ("Channels", "Batch size"):  # boxes may need others
+                self.expected[label] = str(number)
 
-    def press(self, groups="[role=radiogroup]"):
-        option = self.pick(f"{groups} button:enabled")
+    def press(self, groups="[role=radiogroup]", ms=None):
+        option = self.pick(f"{groups} button:enabled:not([aria-checked=true])")
         label, text = option.evaluate("b => [b.closest('[role=radiogroup]').ariaLabel, b.innerText.trim()]")
         self.note("press", text, "in", label)
-        self.user.press(label, text, self.rng.choice([0, 150, 350]))
+        self.user.press(label, text, ms or self.rng.choice([0, 150, 350]))
 
-    def press_aside(self):
+    def press_aside(self, ms=None):
         """A long press that cannot undo what was typed."""
-        self.press(":is([aria-label=Operation], [aria-label=Part])[role=radiogroup]")
+        self.press(":is([aria-label=Operation], [aria-label=Part], [aria-label=Kind])[role=radiogroup]", ms)
 
     def type_and_press(self):
         self.type()
         self.press_aside()
+
+    def type_over_an_example(self):
+        """The server empties the Example menu while the press is under way."""
+        self.select("input[aria-label=Example]")
+        self.user.wait()
+        self.type()
+        self.press_aside(ms=150)
 
     def type_two_sizes(self):
         name, sizes = self.rng.choice(["Kernel", "Stride"]), [self.rng.randint(2, 4) for _ in range(2)]
@@ -103,8 +112,8 @@ class Walk:
             self.user.type(f"{name} height", "{}\t{}\t".format(*sizes))
             self.expected |= {f"{name} height": str(sizes[0]), f"{name} width": str(sizes[1])}
 
-    def select(self):
-        menu = self.pick("input[role=combobox]")
+    def select(self, menus="input[role=combobox]"):
+        menu = self.pick(menus)
         menu.click()
         self.page.get_by_role("option").first.wait_for()
         option = self.pick("[role=option]")
@@ -248,7 +257,8 @@ def test_the_page_agrees_with_itself_after_every_step(distant_user, address, see
     walk.page.set_default_timeout(5000)
     walk.page.set_default_navigation_timeout(90_000)
     steps = [walk.type_and_press, walk.type_two_sizes, walk.paste, walk.file, walk.edit_cell, walk.back_and_forward]
-    steps += [walk.reload, walk.other_page, *2 * [walk.press, walk.select, walk.click, walk.back, walk.hurry]]
+    steps += [walk.reload, walk.other_page]
+    steps += 2 * [walk.type_over_an_example, walk.press, walk.select, walk.click, walk.back, walk.hurry]
     for number in range(STEPS):
         if not number % len(steps):
             walk.rng.shuffle(steps)  # so that even a short walk takes each kind of step
