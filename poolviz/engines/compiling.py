@@ -25,11 +25,8 @@ def _digest(data: bytes) -> bytes:
     return hashlib.sha256(data).hexdigest()[:16].encode()
 
 
-def _hash_of_sources() -> str:
-    return _digest(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))).decode()
-
-
-_SOURCES = _hash_of_sources()
+_FILES = {path: path.stat().st_mtime_ns for path in sorted(Path(__file__).parent.rglob("[!.]*.py"))}
+_SOURCES = _digest(b"".join(map(Path.read_bytes, _FILES))).decode()
 
 
 class _DiskCache(caching.NullCache):  # type: ignore[misc]
@@ -39,8 +36,8 @@ class _DiskCache(caching.NullCache):  # type: ignore[misc]
         self.name = name
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        if _hash_of_sources() != _SOURCES:
-            raise OSError("The sources have changed since they were imported.")
+        if any(path.stat().st_mtime_ns != written for path, written in _FILES.items()):
+            raise OSError("The sources have changed since they were hashed, perhaps before an import.")
         try:
             folder = Path(caching.FunctionCache(_digest).cache_path)
         except RuntimeError as error:

@@ -80,6 +80,14 @@ def test_a_damaged_file_is_compiled_again_and_then_loaded(monkeypatch, tmp_path,
     assert [is_loaded(), is_loaded()] == [False, True]
 
 
+def test_nothing_is_saved_after_an_edit_under_a_running_process(monkeypatch, tmp_path):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setitem(compiling._FILES, Path(compiling.__file__), 0)
+    assert compiling.compiled(_successor, (numba.int64,))(41) == 42
+    assert not list(tmp_path.rglob("*.kernel"))
+
+
 FORK = """
 import os, signal, threading, warnings
 import poolviz

@@ -70,6 +70,7 @@ def assert_same_as_general(x, **layer):
         ("short", (5, 6, 35), {"op": "max", "kernel": 2, "dilation": 2, "stride": 1, "framework": "openvino"}),
         ("short", (1001,), {"op": "sum", "kernel": (6,), "stride": 4, "padding": [(5, 0)]}),
         ("short", (9, 17), {"op": "max", "kernel": 2, "stride": 2, "framework": "caffe", "return_indices": True}),
+        ("from_start", (9, 17), {"op": "max", "kernel": 2, "stride": 2, "framework": "mnn"}),
         ("flat", (13, 19), {"op": "max", "kernel": 5, "stride": 1, "padding": 2}),
         ("flat", (7, 7), {"op": "avg", "kernel": (2, 3), "stride": 1, "padding": "same", "count_include_pad": False}),
         ("global_pooling", (7, 7), {"op": "max", "kernel": "global", "return_indices": True}),

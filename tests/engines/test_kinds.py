@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from poolviz import NotModelled, PoolingError, explain, pool
+from poolviz import NotModelled, PoolingError, explain, pool, pool_backward
 from poolviz.analysis.explain import precision
 from poolviz.cli import main
 from poolviz.io.reading import read_file
@@ -43,6 +43,15 @@ def test_bad_boxes_are_named(options, words):
 def test_float32_stretches_the_last_of_seven_bins_over_57_cells():
     x = np.arange(64, dtype=np.float32)[None]
     assert pool(x, "roi", rois=[[0, 0, 0, 56, 0]], output_size=(1, 7))[0, 0, 0, -1] == 57
+
+
+def test_caffe_passes_nothing_back_to_the_cell_that_float32_adds_to_a_box():
+    x, layer = np.arange(64, dtype=np.float32), {"op": "roi", "framework": "caffe"}
+    for plane, box, bins in ((x[None], [0, 0, 0, 56, 0], (1, 7)), (x[:, None], [0, 0, 0, 0, 56], (7, 1))):
+        y = pool(plane, **layer, rois=[box], output_size=bins)
+        dx = pool_backward(plane, np.ones_like(y), **layer, rois=[box], output_size=bins)
+        assert y.flat[-1] == 57
+        assert np.flatnonzero(dx).tolist() == y.flat[:-1].tolist()
 
 
 def test_a_huge_box_samples_only_near_the_map():
@@ -82,6 +91,12 @@ def test_stochastic_pooling_draws_each_cell_by_its_share():
     assert_allclose([np.mean(drawn == value) for value in (1, 0, 3, 4)], [1 / 8, 0, 3 / 8, 4 / 8], atol=0.02)
     assert_array_equal(drawn[:100], pool(x[:400].astype(np.float32), "stochastic", kernel=4, seed=7))
     assert (drawn != pool(x, "stochastic", kernel=4, seed=8)).any()
+
+
+def test_a_draws_index_points_at_the_cell_that_was_drawn():
+    x = np.arange(1.0, 64).reshape(7, 9)
+    drawn, indices = pool(x, "stochastic", kernel=2, stride=1, dilation=(2, 3), seed=0, return_indices=True)
+    assert_array_equal(x.flat[indices], drawn)
 
 
 def test_the_test_time_form_is_what_opencl_computes():

@@ -84,3 +84,14 @@ def test_a_max_gives_its_first_zero_as_pytorch_does(launches, kernel, dtype, sha
                 assert_array_equal(y, expected)
                 assert_array_equal(np.signbit(y), np.signbit(expected))
     assert any(kernel in name for name in launches)
+
+
+@pytest.mark.parametrize("tuning", [GENERAL, FORCED], ids=["general", "fast"])
+@pytest.mark.parametrize("p", [1, 3])
+def test_a_norm_of_absolute_values_passes_back_each_cells_sign(by_tables, tuning, p):
+    x = np.random.default_rng(0).normal(size=(1, 2, 4, 6)).astype(np.float32)
+    window = {"kernel": (2, 2), "stride": (2, 2), "dilation": (1, 1), "padding": "valid", "ceil_mode": False}
+    plan, dy = backward_plan(x.shape, read_options({"op": "lp", "p": p, "framework": "onnx", **window})), x[..., :2, :3]
+    expected = np.sign(x[0, 1]) * naive.gradient(np.abs(x[0, 1]), dy[0, 1], "lp", p=p, **window)
+    assert_allclose(backward.run(plan, x, dy, tuning=tuning)[0, 1], expected, 1e-5)
+    assert bool(by_tables) == (tuning is FORCED)

@@ -35,7 +35,7 @@ POLLS_PER_YIELD = 1 << 14
 # Places in the shared state. Those that are written often have a cache line each, and so has each thread's `_NEXT`.
 _OWNER, _AWAKE, _INSIDE, _FLAGS, _OPEN, _CALL, _NEXT, _LINE = 0, 1, 16, 17, 32, 33, 48, 16
 _KERNEL, _SCRATCH_BYTES, _TASKS, _CHUNK, _THREADS, _JOB = range(6)  # places in a launch's record
-# Where NumPy's C interface puts an array's address. Asking through `ctypes.data` would slow small layers by a third.
+# Where NumPy's C interface puts an array's address. `ctypes.data` takes 1.3 µs an array, and a small layer 13.
 _DATA = object.__basicsize__
 _yield = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
 _compiled: dict[str, Any] = {}  # None for a kernel that failed
