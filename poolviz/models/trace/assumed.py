@@ -14,7 +14,7 @@ from poolviz.models.trace.values import Instance, Tensor
 
 _MEMBER = re.compile(r"\s*\(([\w-]+)\):\s*(?:(\d{1,3}) x )?(.*)")
 _IN_ORDER = ("Sequential", "ModuleList", "Conv2dNormActivation")
-_ASK = "Paste the class, with its forward, to be sure."
+_ASK = "Paste the class with its forward, or the whole Sequential, to be sure."
 
 
 class Part(NamedTuple):

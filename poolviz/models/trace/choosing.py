@@ -21,7 +21,7 @@ def follow_code(new_run: Callable[[], Script], tree: ast.Module) -> Any:
     is_own_class = any(model.cls.line for model in run.models)
     if classes and not is_own_class and not run.inputs and not _builds_its_own(run, classes):
         return _follow_class(run, classes)
-    if not run.models and not run.inputs and not run.loose and (builder := _last_builder(run)):
+    if not run.models and not run.inputs and not run.built and (builder := _last_builder(run)):
         return _follow_function(new_run, tree, builder)
     if run.models and (is_own_class or run.inputs or not run.calls_loose_layer) and not _is_a_part(run):
         return _follow_model(run)
@@ -37,7 +37,7 @@ def _builds_its_own(run: Script, classes: list[Class]) -> bool:
 
 def _is_a_part(run: Script) -> bool:
     """Whether Keras layers were applied after the last model was made, which is then only a block."""
-    return bool(run.layers and run.inputs and "outputs" not in run.models[-1].attributes)
+    return len(run.layers) > run.layers_before_model and bool(run.inputs) and "outputs" not in run.models[-1].attributes
 
 
 def _open_arguments(function: Any, skipped: int, line: int | None) -> dict[str, Any]:
@@ -84,9 +84,12 @@ def _follow_function(new_run: Callable[[], Script], tree: ast.Module, name: str)
 
 
 def _follow_model(run: Script) -> Any:
-    if run.pending:
-        raise run.pending
     model = run.models[-1].lineage[0]
+    # A Sequential that holds the place of the stop runs up to there.
+    if run.pending and not any(
+        isinstance(each, Opaque) and each.cause is run.pending for each in model.members.values()
+    ):
+        raise run.pending
     if len({each.lineage[0] for each in run.models}) > 1:
         run.note(f"The last model built, on line {model.line}, is followed.")
     if "outputs" in model.attributes and model.cls.line is None:
@@ -104,14 +107,23 @@ def _follow_lines(new_run: Callable[[], Script], tree: ast.Module) -> Any:
     run = new_run()
     run.takes_input = True
     run.scope.names["self"] = Instance(run.library.find("Module" if run.layout == "channels_first" else "Layer"), None)
+    sequential = Instance(run.library.find("Sequential"), None)  # for `model.add` lines that come without it
+    paths = [path_of(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    if sequential.cls.find("add") is not MISSING:
+        adders = {path.partition(".")[0] for path in paths if path.partition(".")[2] == "add"}
+        run.scope.names |= dict.fromkeys(sorted(adders - run.library.aliases.keys())[:1], sequential)
     jump = run.run_block(tree.body, run.scope)
     if run.pending:
         raise run.pending
     if run.layers:
         last = Tensor(run.layers[-1].output_shape, len(run.layers) - 1)
         return jump.value if jump and is_traced(jump.value) else last
-    made = sorted([*run.loose, *run.models], key=lambda each: each.line or 0)
-    parts = [Part(each, each.line) for each in made if not (isinstance(each, Instance) and each.parent in run.models)]
+    if sequential.members:
+        run.models, run.takes_input = [sequential], False
+        return _follow_model(run)
+    parts = [
+        Part(each, each.line) for each in run.built if not (isinstance(each, Instance) and each.parent in run.models)
+    ]
     if not parts:
         run.line = None
         raise Stop("There is no layer here that poolviz knows. Paste a model, one call, or rows such as: max 2")

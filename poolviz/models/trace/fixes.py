@@ -80,9 +80,8 @@ def _square(shape: tuple[int, ...], run: Run, side: int) -> tuple[int, ...]:
 
 def _mix_up(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
     """The input may lack its batch axis, or have its channels at the wrong end."""
-    batched = (1,) * (4 - len(shape)) + shape
-    if run.layout == "channels_last" and len(shape) == 2:
-        batched = (1, *shape, 1)
+    lacks_channels = run.layout == "channels_last" and shape[-1] > 4
+    batched = (1, 1, 1, *shape, 1)[-4:] if lacks_channels else (1, 1, 1, *shape)[-4:]
     if len(shape) < 4 and _runs(attempt(batched)):
         return f"The input needs its batch and channel axes: {times(batched)} runs."
     if len(shape) < 4:
@@ -112,7 +111,7 @@ def _smallest(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if is_too_small(middle) else (low, middle)
-    fits = f"The smallest square input in which every window fits is {times(_square(shape, run, high))}."
+    fits = f"For its windows to fit, a square input must be at least {times(_square(shape, run, high))}."
     with contextlib.suppress(PoolingError):
         for side in range(high, 8 * high):  # a Linear may need one size, larger than the windows do
             if _runs(attempt(square := _square(shape, run, side))):

@@ -132,10 +132,13 @@ class Interpreter(Expressions):
                 raise Stop("This change to a container is not followed.")
             self.assign(node.target, new, scope)
 
+    def rounds(self, over: Any) -> list[Any]:
+        """What a for loop meets. A list is handed back itself, since it may change under its loop."""
+        return over if isinstance(over, list) else self.items(over)
+
     def _loop(self, node: ast.For | ast.While, scope: Scope) -> Jump | None:
         if isinstance(node, ast.For):
-            over = self.evaluate(node.iter, scope)
-            rounds = iter(over if isinstance(over, list) else self.items(over))  # a list may change under its loop
+            rounds = iter(self.rounds(self.evaluate(node.iter, scope)))
         else:
             rounds = iter(lambda: self.is_true(self.evaluate(node.test, scope)), False)
         for value in rounds:

@@ -113,6 +113,8 @@ def concatenate(run: Run, tensors: Any, axis: Any = -1) -> Tensor:
 def _pad(run: Run, seen: Map, amounts: Any, sign: int) -> Tensor:
     rank = len(seen.spatial)
     each_axis = amounts if isinstance(amounts, tuple | list) and rank > 1 else [amounts] * rank
+    if any(isinstance(pair, tuple | list) and len(pair) != 2 for pair in each_axis):
+        raise Stop(f"{run.step.name} takes a number, or a pair, for each axis.")
     pairs = [[sign * as_size(integer("A side", side)) for side in integers("A side", pair, 2)] for pair in each_axis]
     if any(size + sum(pair) < 1 for size, pair in zip(seen.spatial, pairs, strict=True)):
         raise Failure(f"{run.step.name} would leave nothing of {seen.x}.", kind="too small")
@@ -137,11 +139,17 @@ def upsampling(
 
 
 def resizing(run: Run, x: Any, height: Any, width: Any, interpolation: Any = None, seed: Any = None) -> Tensor:
+    run.forget(augmentation(run, x))
     return windows.resize(run, _map(run, x, 2, None), integers("The size", (height, width), 2))
 
 
-def batch_norm(run: Run, x: Any, axis: Any = -1, *settings: Any, **named: Any) -> Tensor:
-    shapes.axes_of(run.tensor(x), axis)
+def normalization(run: Run, x: Any, axis: Any = -1, *settings: Any, **named: Any) -> Tensor:
+    return shapes.along(run, x, axis)
+
+
+def augmentation(run: Run, x: Any, *settings: Any, **named: Any) -> Tensor:
+    if run.tensor(x).rank != 4:
+        raise Stop(f"{run.step.name} is followed only on a batch of images, and is given {x}.")
     return same(run, x)
 
 
@@ -164,10 +172,10 @@ def embedding(run: Run, x: Any, input_dim: Any, output_dim: Any, *, mask_zero: A
 
 
 _RULES: dict[str, Callable[..., Any]] = {
-    "Activation ReLU LeakyReLU PReLU ELU ThresholdedReLU Softmax Dropout AlphaDropout GaussianNoise GaussianDropout "
-    "SpatialDropout1D SpatialDropout2D SpatialDropout3D Rescaling Normalization LayerNormalization Identity Masking "
-    "RandomFlip RandomRotation RandomZoom RandomContrast RandomBrightness RandomTranslation InputLayer": same,
-    "BatchNormalization": batch_norm,
+    "Activation ReLU LeakyReLU PReLU ELU ThresholdedReLU Dropout AlphaDropout GaussianNoise GaussianDropout "
+    "Rescaling Normalization Identity Masking InputLayer": same,
+    "RandomFlip RandomRotation RandomZoom RandomContrast RandomBrightness RandomTranslation": augmentation,
+    "BatchNormalization LayerNormalization UnitNormalization Softmax": normalization,
     "Dense": dense,
     "Flatten": flatten,
     "Reshape": reshape,
@@ -176,6 +184,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "Add Subtract Multiply Average Maximum Minimum": merge,
     "Concatenate": concatenate,
     "LSTM GRU SimpleRNN": recurrent,
+    "RepeatVector": lambda run, x, n: run.record("reshape", [x], (x.shape[0], n, *x.shape[1:])),
     "Embedding": embedding,
 }
 for _rank in (1, 2, 3):
@@ -184,5 +193,6 @@ for _rank in (1, 2, 3):
     _RULES[f"DepthwiseConv{_rank}D"] = partial(depthwise_conv, _rank)
     _RULES[f"ZeroPadding{_rank}D"] = partial(zero_padding, _rank)
     _RULES[f"Cropping{_rank}D"] = partial(cropping, _rank)
+    _RULES[f"SpatialDropout{_rank}D"] = partial(shapes.with_rank, range(_rank + 2, _rank + 3))
     _RULES[f"UpSampling{_rank}D"] = partial(upsampling, _rank)
 LAYERS = {name: rule for names, rule in _RULES.items() for name in names.split()}

@@ -9,7 +9,7 @@ from typing import Any
 from poolviz.frameworks.calls import Call
 from poolviz.frameworks.tensorflow import pasted
 from poolviz.models.trace import shapes, windows
-from poolviz.models.trace.keras_layers import LAYERS
+from poolviz.models.trace.keras_layers import LAYERS, conv
 from poolviz.models.trace.modules import (
     LAYER,
     SEQUENTIAL,
@@ -23,7 +23,7 @@ from poolviz.models.trace.modules import (
     settings_of,
 )
 from poolviz.models.trace.objects import Library, Objects
-from poolviz.models.trace.python import ignore
+from poolviz.models.trace.python import ignore, unchanged
 from poolviz.models.trace.shapes import same
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known, resolved
 from poolviz.models.trace.values import MISSING, MODULE, Bound, Builtin, Class, Function, Instance, Tensor, tensors_in
@@ -172,6 +172,35 @@ def _start_lambda(run: Objects, layer: Instance, function: Any, output_shape: An
     layer.attributes["call"] = Bound(function, (), _take_common(layer, named).get("arguments") or {})
 
 
+def _start_wrapper(run: Objects, wrapper: Instance, layer: Any, **named: Any) -> None:
+    if _take_common(wrapper, named):
+        raise Stop(f"These settings of {wrapper.cls.name} are not followed.")
+    wrapper.attributes["layer"] = layer
+
+
+def _at_each_step(run: Objects, wrapper: Instance, inputs: Any, training: Any = None) -> Tensor:
+    """TimeDistributed shows its layer on one step."""
+    begin_step(run, wrapper)
+    shapes.check_rank(run, x := run.tensor(inputs), range(3, 99))
+    made = run.tensor(run.call(wrapper.attributes["layer"], [Tensor((x.shape[0], *x.shape[2:]), x.source)]))
+    begin_step(run, wrapper)
+    return run.record("elementwise", [made], (*x.shape[:2], *made.shape[1:]))
+
+
+def _both_ways(run: Objects, wrapper: Instance, inputs: Any, training: Any = None) -> Tensor:
+    made = run.call(wrapper.attributes["layer"], [inputs])
+    begin_step(run, wrapper)
+    return shapes.concatenate(run, [made, made], -1)
+
+
+def _tf_conv(run: Objects, input: Any, filters: Any, strides: Any, padding: Any, name: Any = None) -> Tensor:
+    *kernel, takes, gives = run.tensor(filters).shape
+    if not run.agree(takes, run.tensor(input).shape[-1]):
+        raise Stop(f"The filters take {takes} channels, and are given {input}. Only groups would make that fit.")
+    strides = strides[1:3] if isinstance(strides, list | tuple) and len(strides) == 4 else strides
+    return conv(2, run, input, gives, kernel, strides, padding, "channels_last")
+
+
 def _set_layout(run: Objects, layout: str) -> None:
     run.layout = pasted.LAYOUTS[{"th": "nchw", "tf": "nhwc"}.get(layout, layout)]
 
@@ -211,6 +240,10 @@ _CLASSES = {
     **{name: _pool_class(name) for name in pasted.LAYERS},
     "Layer": _LAYER,
     "Lambda": Class("Lambda", [LAYER, _LAYER], methods({"__init__": _start_lambda, "call": ignore})),
+    "TimeDistributed": Class(
+        "TimeDistributed", [LAYER, _LAYER], methods({"__init__": _start_wrapper, "call": _at_each_step})
+    ),
+    "Bidirectional": Class("Bidirectional", [LAYER, _LAYER], methods({"__init__": _start_wrapper, "call": _both_ways})),
     "Model": Class("Model", [_LAYER], methods({"__init__": _start_model, "call": _call_graph})),
     "Sequential": Class("Sequential", [SEQUENTIAL, _LAYER], _SEQUENTIAL),
 }
@@ -230,8 +263,14 @@ _RULES: dict[str, Callable[..., Any]] = {
     "expand_dims": shapes.unsqueeze,
     "matmul": shapes.matmul,
     "pad": _tf_pad,
+    "conv2d": _tf_conv,
+    "bias_add": lambda run, value, bias: shapes.broadcast(run, value, bias),
+    "Variable": unchanged,
+    "constant": lambda run, value, dtype=None, shape=None: value if shape is None else Tensor(tuple(shape)),
     "shape int_shape": lambda run, x: run.tensor(x).shape,
-    "zeros ones normal uniform": lambda run, shape, *values, **named: Tensor(tuple(shape)),
+    "zeros ones normal uniform random_normal truncated_normal": lambda run, shape, *values, **named: Tensor(
+        tuple(shape)
+    ),
     "placeholder": lambda run, dtype, shape, name=None: _input(run, batch_shape=shape),
     "image_data_format": lambda run: run.layout,
     "set_image_data_format set_image_dim_ordering": _set_layout,
@@ -250,6 +289,8 @@ def _find(path: str) -> Any:
         return _POOLS[name]
     if not home or _KERAS.fullmatch(home):
         return _CLASSES.get(name) or _LAYER_FUNCTIONS.get(name, MISSING)
+    if name == "conv2d" and not home.endswith(".nn"):
+        return MISSING
     return _FUNCTIONS.get(name, MISSING) if _TENSORFLOW.fullmatch(home) else MISSING
 
 

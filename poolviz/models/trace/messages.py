@@ -100,7 +100,7 @@ _MESSAGES: list[tuple[str, str, str, Callable[..., Problem]]] = [
     ("pytorch", "Given input size:", rf" \({_SHAPE}\)\. Calculated output size: \({_SHAPE}\)", _too_small),
     ("pytorch", "input size per channel:", rf" \({_SHAPE}\)\. Kernel size: \({_SHAPE}\)", _large_kernel),
     ("pytorch", r"shape ['‘]\[", rf"{_SHAPE}\]['’] is invalid for input of size {_N}", _view),
-    ("pytorch", "Sizes of tensors must", rf" match [\w .]{{,30}}(?:size|Got) {_N} (?:but got size|and) {_N}", _unequal),
+    ("pytorch", "Sizes of tensors must", rf" match [\w .]{{,40}}(?:size|Got) {_N} (?:but got size|and) {_N}", _unequal),
     ("pytorch", "The size of tensor a", rf" \({_N}\) must match the size of tensor b \({_N}\)", _unequal),
     ("pytorch", r"expected input ?\[", rf"{_SHAPE}\] to have {_N} channels, but got {_N}", _channels),
     ("tensorflow", "Negative dimension size", rf" caused by subtracting {_N} from {_N}", _negative),

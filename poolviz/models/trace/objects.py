@@ -71,6 +71,8 @@ class Objects(Run, ABC):
             return resolved(owner.part(f"{owner}.{name}"))
         if isinstance(owner, Tensor):
             found = self.library.tensor_attribute(self, owner, name)
+        elif isinstance(owner, tuple) and len(owner) == 2 and name in ("values", "indices"):  # as max gives them
+            found = owner[0] if name == "values" else owner[1]
         elif isinstance(owner, Super):
             found = self._bound(owner.receiver.cls.find(name, owner.after), owner.receiver)
             found = Builtin(name, python.ignore) if found is MISSING and name == "__init__" else found
@@ -118,6 +120,10 @@ class Objects(Run, ABC):
         elif isinstance(owner, Tensor):
             if name == "data":
                 owner.shape = self.tensor(value).shape
+        elif isinstance(owner, Class) or (
+            isinstance(owner, Opaque) and self.library.find(f"{owner.path}.{name}") is not MISSING and owner.path
+        ):
+            raise Stop("This changes the framework itself, which is not followed.", is_final=True)
         elif isinstance(owner, Opaque) and not is_module(value) and not isinstance(value, Function | Class):
             owner.parts[f"{owner}.{name}"] = value
         else:

@@ -8,6 +8,7 @@ import operator
 import re
 import string
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from poolviz.errors import PastLimit
@@ -45,7 +46,7 @@ OPERATORS: dict[type, tuple[str, Callable[[Any, Any], Any]]] = {
 
 def _small(power: Any) -> Any:
     if power > 256:
-        raise Stop("This is an expression too large to work out.")
+        raise PastLimit("The paste has an expression too large to work out.")
     return power
 
 
@@ -64,7 +65,7 @@ def leaves(run: Objects, value: Any) -> list[Any]:
 
 def checked(run: Objects, value: Any) -> Any:
     """A value that was just made, if it is of a size that a model could need."""
-    if isinstance(value, int) and value.bit_length() > 80:
+    if isinstance(value, int) and value.bit_length() > 256:
         raise Stop("This is an expression too large to work out.")
     if isinstance(value, CONTAINERS):
         if len(value) > MOST_ITEMS:
@@ -77,12 +78,13 @@ def _apply(run: Objects, function: Callable[..., Any], /, *values: Any, **keywor
     """Call one of the real functions listed here. If it has to look inside an unknown, its result is unknown."""
     leaves(run, [values, keywords])
     try:
-        return checked(run, function(*values, **keywords))
+        result = function(*values, **keywords)
     except Stop as stop:
         stop.line = stop.line or run.line
         return Opaque("an expression", run.line, stop)
     except (ZeroDivisionError, LookupError) as error:
         raise Failure(f"Python raises {type(error).__name__} here.") from None
+    return checked(run, result)
 
 
 def arithmetic(run: Objects, kind: type, left: Any, right: Any) -> Any:
@@ -239,6 +241,13 @@ def _copy(run: Objects, value: Any, copies: dict[int, Any] | None = None) -> Any
     return Tensor(value.shape, value.source) if isinstance(value, Tensor) else copies.get(id(value), value)
 
 
+def _shallow_copy(run: Objects, value: Any) -> Any:
+    if not isinstance(value, Instance):
+        return run.call(run.attribute(value, "copy"), [])
+    run.budget.spend(len(value.attributes) + len(value.members))
+    return replace(value, attributes=dict(value.attributes), members=dict(value.members), parent=None)
+
+
 def _is_callable(run: Objects, value: Any) -> Any:
     return (
         value
@@ -346,6 +355,7 @@ STANDARD: dict[str, Any] = {
     "abc.ABC": BUILTINS["object"],
     "collections.OrderedDict": BUILTINS["dict"],
     "copy.deepcopy": Builtin("deepcopy", lambda run, value: _copy(run, resolved(value))),
+    "copy.copy": Builtin("copy", _shallow_copy),
     "functools.reduce": Builtin("reduce", _reduce),
     "functools.partial": Builtin("partial", lambda run, function, /, *values, **named: Bound(function, values, named)),
     "itertools.repeat": Builtin("repeat", lambda run, value, count: arithmetic(run, ast.Mult, [value], count)),

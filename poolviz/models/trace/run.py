@@ -84,7 +84,7 @@ class Run:
         self.first_layer = len(self.layers)
         return replace(self.inputs[-1])
 
-    def tensor(self, value: Any) -> Tensor:
+    def tensor(self, value: Any, may_be_empty: bool = False) -> Tensor:
         """A layer's argument. In code that has no model around it, the first one is the input."""
         value, is_first = resolved(value), self.takes_input and not self.inputs
         if isinstance(value, Opaque):
@@ -94,10 +94,16 @@ class Run:
         elif not isinstance(value, Tensor):
             raise Stop(f"{self.step.name} is given {described(value)}, where it takes a tensor.")
         elif is_first:
-            vars(value).update(vars(self.new_input(value.shape)))
+            self.adopt(value)
         assert isinstance(value, Tensor)
         value.shape = tuple(map(resolved, value.shape))
+        if not may_be_empty and any(isinstance(size, int) and not size for size in value.shape):
+            raise Stop(f"{self.step.name} is given an empty tensor, {value}, which is not followed.")
         return value
+
+    def adopt(self, x: Tensor) -> None:
+        """Make a tensor that the text has made the input."""
+        vars(x).update(vars(self.new_input(x.shape)))
 
     def record(self, kind: Kind, inputs: Sequence[Tensor], shape: Sequence[Any], *reasons: str, **more: Any) -> Tensor:
         """The running step's output. Work on weights and constants is no layer, unless it is a pool."""
@@ -120,6 +126,7 @@ class Run:
         """Take back the layer that was just recorded."""
         if made.source is not None:
             del self.layers[made.source :]
+            self.paddings.pop(made.source, None)
 
     def agree(self, wanted: Any, given: Any) -> bool:
         """Whether two sizes are equal. If one is unknown, it is learnt from the other."""

@@ -5,17 +5,18 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from poolviz.models.trace.interpreter import Interpreter, Jump
+from poolviz.models.trace.interpreter import Interpreter, Jump, required
 from poolviz.models.trace.modules import LAYER, SEQUENTIAL, append, descends
 from poolviz.models.trace.objects import HARMLESS, Library
 from poolviz.models.trace.recognise import LAYER_WORDS, path_of
 from poolviz.models.trace.run import Budget, Request
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, resolved
-from poolviz.models.trace.values import MODULE, Bound, Class, Instance, Scope, Tensor, is_module, is_traced
+from poolviz.models.trace.values import MODULE, Bound, Class, Function, Instance, Scope, Tensor, is_module, is_traced
 
 _CHANGING = re.compile(r"add\w*|append|extend|insert|pop|remove|update|clear|sort|reverse|register_\w+|apply")
-_TRAINING = ("backward", "step", "fit", "train_on_batch", "apply_gradients")
-_NO_SHAPE = ("trainable", "requires_grad", "stop_training")
+MOST_ROUNDS = 200  # a longer loop outside a model prepares its data
+_TRAINING = {"backward", "step", "fit", "train_on_batch", "apply_gradients"}
+_NO_SHAPE = ("trainable", "requires_grad", "stop_training", "data", "grad")
 _NOT_A_LAYER = re.compile(r"Loss|optim|transforms|data|Data|callbacks|regularizers|initializers|constraints|metrics")
 
 
@@ -24,17 +25,20 @@ class Script(Interpreter):
         super().__init__(library, request, budget)
         self.definitions = {n.name: n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef | ast.ClassDef)}
         self.scope = Scope({})
+        self._reaches: dict[ast.AST, list[ast.AST]] = {}
         self.models: list[Instance] = []  # whole ones, built outside any other
-        self.loose: list[Instance | Opaque] = []  # layers likewise
         self.examples: dict[Instance, Sequence[Any]] = {}  # what the code itself first calls each model with
         self.calls_loose_layer = False
+        self.built: list[Instance | Opaque] = []  # those and loose layers, in order
+        self.layers_before_model = 0  # how many had run when the last model was built
         self.pending: Stop | None = None  # from a statement that may have built a later model
 
     def execute(self, node: ast.stmt, scope: Scope) -> Jump | None:
         if self.is_in_model:
             return super().execute(node, scope)
         try:
-            if isinstance(node, ast.For | ast.While) and any(name in _TRAINING for name in self._called(node)):
+            is_loop = isinstance(node, ast.For | ast.While)
+            if is_loop and self._called(node) & _TRAINING and not self._builds(node, scope):
                 raise Stop("A training loop is not followed.", node.lineno)
             return super().execute(node, scope)
         except Failure as failure:
@@ -44,13 +48,24 @@ class Script(Interpreter):
             stop = Stop(failure.sentence, self.line)
         except Stop as caught:
             (stop := caught).line = caught.line or self.line
-            if _leaves_its_block(node):
+            if stop.is_final or _leaves_its_block(node):
                 raise
         self._pass_over(node, scope, stop)
         return None
 
-    def _reach(self, node: ast.AST) -> Iterator[ast.AST]:
-        """The nodes of a statement, and of the pasted functions that it may call."""
+    def rounds(self, over: Any) -> list[Any]:
+        if len(rounds := super().rounds(over)) > MOST_ROUNDS and not self.is_in_model:
+            raise Stop(f"Outside a model, a loop of more than {MOST_ROUNDS} rounds is not followed.")
+        return rounds
+
+    def _reach(self, node: ast.AST) -> list[ast.AST]:
+        """The calls and changes in a statement, and in the pasted functions that it may call."""
+        if node not in self._reaches:
+            self._reaches[node] = [each for each in self._walk(node) if _last_name(each) or _changed(each)]
+        self.budget.spend(len(self._reaches[node]))
+        return self._reaches[node]
+
+    def _walk(self, node: ast.AST) -> Iterator[ast.AST]:
         waiting, seen = [node], set()
         while waiting:
             for each in ast.walk(waiting.pop()):
@@ -73,9 +88,11 @@ class Script(Interpreter):
         has_layers = any(
             LAYER_WORDS.search(name) and name not in self.definitions and "model" not in name for name in called
         )
-        if self.models and not self.takes_input:
-            return has_layers and any(_changed(each) for each in self._reach(node))
         names = [resolved(scope.find(each.id)) for each in ast.walk(node) if isinstance(each, ast.Name)]
+        if self.models and not self.takes_input:
+            changes = [each for each in self._reach(node) if _changed(each) not in ("", "self")]
+            sets_attribute = any(isinstance(each, ast.Attribute) for each in changes) and any(map(is_module, names))
+            return sets_attribute or (has_layers and bool(changes))
         return has_layers or any(is_traced(each) or is_module(each) for each in names)
 
     def _pass_over(self, node: ast.stmt, scope: Scope, stop: Stop) -> None:
@@ -117,7 +134,7 @@ class Script(Interpreter):
         if self.is_in_model or not (builds_module or is_module(owner)):
             made = super().call(callee, values, keywords)
             if not self.is_in_model and isinstance(callee, Opaque) and _may_be_layer(callee.path or callee.name):
-                self.loose.append(made)
+                self.built.append(made)
             return made
         self.is_in_model = True
         try:
@@ -126,16 +143,19 @@ class Script(Interpreter):
             made = super().call(callee, values, keywords)
         finally:
             self.is_in_model = False
-        if descends(made, LAYER) and made.cls.line is None:
-            self.loose.append(made)
-        elif not self.models or is_model_class(callee):
+        self.built.append(made)
+        if not _is_loose(made) and (not self.models or (is_model_class(callee) and not self._is_loss(made))):
             self.models.append(made)
-            self.pending = None
+            self.pending, self.layers_before_model = None, len(self.layers)
         return made
+
+    def _is_loss(self, made: Instance) -> bool:
+        """A module with no layers of its own that needs more inputs than the model before it."""
+        return not made.members and _inputs(made.cls) > _inputs(self.models[-1].cls)
 
     def _use(self, module: Instance, callee: Any, values: Sequence[Any], keywords: dict[str, Any] | None) -> Any:
         """Call a module, or one of its methods. A model's own trial run may fail: its trace will say so."""
-        self.calls_loose_layer |= callee is module and any(each is module for each in self.loose)
+        self.calls_loose_layer |= callee is module and _is_loose(module)
         if callee is not module or module not in self.models or self.takes_input or is_traced(values):
             return super().call(callee, values, keywords)
         if module in self.examples:
@@ -151,6 +171,15 @@ def is_model_class(cls: Class) -> bool:
     """Whether it is a module that could be the whole model, which a loss or a bare list is not."""
     has_pass = any(name in each.attributes for each in cls.order for name in ("forward", "call"))
     return has_pass and not re.search("(?i)loss|criterion", cls.name)
+
+
+def _is_loose(module: Instance) -> bool:
+    return descends(module, LAYER) and module.cls.line is None
+
+
+def _inputs(cls: Class) -> int:
+    forward = cls.find("forward")
+    return max(len(required(forward)) - 1, 1) if isinstance(forward, Function) else 1
 
 
 def _may_be_layer(path: str) -> bool:
@@ -178,6 +207,8 @@ def _changed(node: ast.AST) -> str:
 
 def _leaves_its_block(node: ast.AST, is_in_loop: bool = False) -> bool:
     """Whether a statement may return, or end a loop around it, so that what follows it cannot be trusted."""
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Yield | ast.YieldFrom):
+        return True
     if isinstance(node, ast.Return | ast.Break | ast.Continue):
         return isinstance(node, ast.Return) or not is_in_loop
     inner = [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.stmt | ast.excepthandler)]

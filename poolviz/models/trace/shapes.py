@@ -8,7 +8,7 @@ from poolviz.models.trace.run import Run
 from poolviz.models.trace.strides import strides_of
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, as_multiple, known, resolved
 from poolviz.models.trace.values import Tensor, as_size, integer
-from poolviz.plan.steps import listed, times
+from poolviz.plan.steps import counted, listed, times
 
 
 def is_one(size: Any) -> bool:
@@ -59,7 +59,7 @@ def broadcast(run: Run, *values: Any) -> Tensor:
 
 
 def concatenate(run: Run, values: Any, axis: Any) -> Tensor:
-    tensors = [run.tensor(value) for value in _sequence(values)]
+    tensors = [run.tensor(value, may_be_empty=True) for value in _sequence(values)]
     first, *rest = tensors = [x for x in tensors if x.rank != 1 or str(x) != "0"] or tensors  # empty ones are skipped
     axis, start = axis_of(first, axis), f"{listed(tensors[:6])} cannot be joined"
     if any(x.rank != first.rank for x in rest):
@@ -136,7 +136,27 @@ def permute(run: Run, x: Tensor, order: Sequence[Any]) -> Tensor:
 def axes_of(x: Tensor, axes: Any) -> list[int]:
     """One axis, several, or all of them for None."""
     listed_axes = range(x.rank) if axes is None else axes if isinstance(axes, tuple | list) else [axes]
-    return [axis_of(x, axis) for axis in listed_axes or range(x.rank)]
+    found = [axis_of(x, axis) for axis in listed_axes or range(x.rank)]
+    if len(set(found)) < len(found):
+        raise Failure(f"An axis of {x} is named twice.")
+    return found
+
+
+def along(run: Run, x: Any, axis: Any = None, /, *settings: Any, **named: Any) -> Tensor:
+    """The rule of whatever keeps the shape, but works along some axes."""
+    axes_of(run.tensor(x), named.get("dim", named.get("dims", named.get("axis", axis))))
+    return same(run, x)
+
+
+def with_rank(ranks: range, run: Run, x: Any, /, *settings: Any, **named: Any) -> Tensor:
+    """The rule of whatever keeps the shape, but takes only some numbers of axes."""
+    check_rank(run, x, ranks)
+    return same(run, x)
+
+
+def check_rank(run: Run, x: Any, ranks: range) -> None:
+    if run.tensor(x).rank not in ranks:
+        raise Failure(f"{run.step.name} does not take {counted(x.rank, 'dimension')}, and is given {x}.")
 
 
 def reduce(run: Run, x: Any, axis: Any = None, keepdims: Any = False) -> Tensor:

@@ -24,7 +24,7 @@ from poolviz.models.trace.unknowns import Failure, Opaque, Stop
 from poolviz.models.trace.values import tensors_in
 from poolviz.plan.checks import one_of, read_shape
 
-SEARCH_SECONDS = 0.3  # for finding inputs that run
+SEARCH_SECONDS = 0.25  # for finding inputs that run
 _LIBRARIES = {"pytorch": torch_library.LIBRARY, "tensorflow": keras_library.LIBRARY}
 _SUMMARY = re.compile(r"Layer \(type[^)]{0,20}\)[\s┃│|]+(Input Shape\s+)?Output Shape")
 _TOO_DEEP = "The paste is past the limit of depth: it nests too deeply, or a function calls itself without end."

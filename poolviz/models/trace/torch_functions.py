@@ -12,7 +12,7 @@ from poolviz.models.trace import shapes, windows
 from poolviz.models.trace.python import MOST_ITEMS, ignore, unchanged
 from poolviz.models.trace.run import Run
 from poolviz.models.trace.shapes import axis_of, replaced, same
-from poolviz.models.trace.strides import can_view
+from poolviz.models.trace.strides import can_view, strides_of
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known, resolved
 from poolviz.models.trace.values import NO_VALUES, Tensor, as_size, integer, integers
 from poolviz.plan.steps import times
@@ -31,6 +31,8 @@ def pool(name: str, run: Run, /, *values: Any, **keywords: Any) -> Any:
         value = known(role, value)
         if role in ("kernel_size", "stride") and (value == 0 or (isinstance(value, tuple | list) and 0 in value)):
             raise Failure(f"{run.step.name} is given {role}={value}, and needs at least 1.", kind="too small")
+        if role == "kernel_size" and name.lower().replace("_", "") == "lppool1d":
+            integer("The kernel of a 1-D Lp pool", value)
         return value
 
     layer = windows.read_pool(pasted.read, Call(name, values, keywords, read))
@@ -147,6 +149,8 @@ def pad(run: Run, input: Any, pad: Any, mode: Any = "constant", value: Any = Non
     pairs = [pad[at - 2 : at] for at in range(len(pad), 0, -2)]  # the last axis comes first
     if len(pad) % 2 or len(pairs) > x.rank or (mode != "constant" and x.rank - len(pairs) not in (1, 2)):
         raise Failure(f"PyTorch cannot pad {x} by {len(pad)} numbers in {mode} mode.")
+    if mode != "constant" and (min(pad) < 0 or len(pairs) > 3):
+        raise Stop(f"This padding is not followed in {mode} mode.")
     if mode == "circular" and any(max(pair) > size for pair, size in zip(pairs[::-1], x.shape[::-1], strict=False)):
         raise Failure(f"Circular padding would wrap around {x} more than once.", kind="too small")
     number = None if isinstance(value, Opaque | Tensor) else float(value or 0)
@@ -177,12 +181,20 @@ def interpolate(
         return windows.resize(run, seen, integers("The size", size, rank))
     scales = wanted if isinstance(wanted, tuple | list) else [wanted] * rank
     sizes = [math.floor(old * float(scale)) for old, scale in zip(seen.spatial, scales, strict=True)]
+    if mode == "area" and 0 in sizes:
+        raise Stop(f"{run.step.name} gives an empty map here, which is not followed.")
     sums = (f"⌊{old} × {scale:g}⌋ = {new}" for old, scale, new in zip(seen.spatial, scales, sizes, strict=True))
     return windows.resize(run, seen, sizes, *dict.fromkeys(sums))
 
 
+def _image(run: Run, input: Any) -> windows.Map:
+    """A map with any number of axes before its channels."""
+    x = run.tensor(input)
+    return windows.as_map(run, Tensor(x.shape[-3:], x.source), 2)._replace(x=x, batch=x.shape[:-3])
+
+
 def pixel_shuffle(run: Run, input: Any, upscale_factor: Any) -> Tensor:
-    seen, factor = windows.as_map(run, input, 2), integer("The factor", upscale_factor)
+    seen, factor = _image(run, input), integer("The factor", upscale_factor)
     channels, rest = divmod(known("The number of channels", seen.channels), factor**2)
     if rest:
         raise Failure(f"The channels of {seen.x} do not divide by {factor}².")
@@ -190,15 +202,14 @@ def pixel_shuffle(run: Run, input: Any, upscale_factor: Any) -> Tensor:
 
 
 def pixel_unshuffle(run: Run, input: Any, downscale_factor: Any) -> Tensor:
-    seen, factor = windows.as_map(run, input, 2), integer("The factor", downscale_factor)
+    seen, factor = _image(run, input), integer("The factor", downscale_factor)
     if any(size % factor for size in seen.spatial):
         raise Failure(f"The rows and columns of {seen.x} do not divide by {factor}.")
     return windows.resize(run, seen, [size // factor for size in seen.spatial], channels=seen.channels * factor**2)
 
 
 def softmax(run: Run, input: Any, dim: Any = None, _stacklevel: Any = 3, dtype: Any = None) -> Tensor:
-    shapes.axes_of(run.tensor(input), dim)
-    return same(run, input)
+    return shapes.along(run, input, dim)
 
 
 def _listed(sizes: Sequence[Any], named: Any = None) -> Sequence[Any]:
@@ -225,9 +236,20 @@ def unflatten(run: Run, x: Any, dim: Any, unflattened_size: Any) -> Tensor:
     return shapes.reshape(run, run.tensor(x), replaced(x.shape, axis_of(x, dim), *unflattened_size))
 
 
-def _transpose(run: Run, x: Any, dim0: Any = 0, dim1: Any = -1) -> Tensor:
+def _transpose(run: Run, x: Any, dim0: Any, dim1: Any) -> Tensor:
     swapped = {axis_of(run.tensor(x), dim0): dim1, axis_of(x, dim1): dim0}
     return shapes.permute(run, x, [swapped.get(axis, axis) for axis in range(x.rank)])
+
+
+def _move(run: Run, x: Tensor, source: Any, destination: Any) -> Tensor:
+    order = list(range(x.rank))
+    order.insert(axis_of(x, destination), order.pop(axis_of(x, source)))
+    return shapes.permute(run, x, order)
+
+
+def _repeat_each(run: Run, x: Tensor, repeats: Any, dim: Any) -> Tensor:
+    axis = axis_of(x, dim)
+    return run.record("reshape", [x], replaced(x.shape, axis, x.shape[axis] * integer("repeats", repeats)))
 
 
 def _expand(run: Run, x: Tensor, *sizes: Any) -> Tensor:
@@ -239,7 +261,10 @@ def _expand(run: Run, x: Tensor, *sizes: Any) -> Tensor:
             wanted[axis] = x.shape[axis]
         elif not shapes.is_one(x.shape[axis]) and not run.agree(x.shape[axis], wanted[axis]):
             raise Failure(f"{x} cannot be expanded to {times(wanted)}: only an axis of 1 stretches.")
-    return run.record("reshape", [x], wanted)
+    made = run.record("reshape", [x], wanted)
+    kept = (0 if shapes.is_one(size) else stride for size, stride in zip(x.shape, strides_of(x), strict=True))
+    made.strides = (*[0] * (made.rank - x.rank), *kept)
+    return made
 
 
 def _repeat(run: Run, x: Tensor, *counts: Any) -> Tensor:
@@ -365,13 +390,12 @@ ACTIVATIONS = (
 )
 _EACH_CELL = (
     "abs neg sign exp expm1 log log2 log10 log1p sqrt rsqrt square reciprocal sin cos tan acos asin atan erf floor "
-    "ceil round trunc isnan nan_to_num logical_not flip roll cumsum cumprod tril triu normalize local_response_norm "
-    "stochastic_depth"
+    "ceil round trunc isnan nan_to_num logical_not roll tril triu local_response_norm stochastic_depth"
 )
 _RULES: dict[str, Callable[..., Any]] = {
     f"{ACTIVATIONS} {_EACH_CELL}": lambda run, /, input, *values, **named: same(run, input),
     "add sub mul div multiply subtract divide true_divide floor_divide pow fmod remainder atan2 maximum minimum eq ne "
-    "lt le gt ge logical_and logical_or where masked_fill lerp addcmul clamp clip clamp_min clamp_max": cellwise,
+    "lt le gt ge logical_and logical_or masked_fill lerp addcmul clamp clip clamp_min clamp_max": cellwise,
     "to cpu cuda float double half long int bool byte type type_as detach clone Variable Parameter": _copy,
     "contiguous": lambda run, x, **named: replace(x, strides=None),
     "normal_ uniform_ zero_ fill_ copy_ bernoulli_ random_ requires_grad_ retain_grad": unchanged,
@@ -384,10 +408,13 @@ _RULES: dict[str, Callable[..., Any]] = {
     "item": lambda run, x: Opaque("a tensor's value", run.line, Stop(NO_VALUES, run.line), is_number=True),
     "Size": lambda run, sizes: tuple(sizes),
     "softmax log_softmax softmin": softmax,
+    "flip cumsum cumprod": shapes.along,
+    "normalize": lambda run, input, p=2, dim=1, eps=0: shapes.along(run, input, dim),
     "sum mean prod amax amin argmax argmin logsumexp any all": _reduce,
     "std var": _spread,
     "norm": lambda run, x, p=2, dim=None, keepdim=False: _reduce(run, x, dim, keepdim),
     "max min median": _extreme,
+    "where": lambda run, condition, x, y: cellwise(run, condition, x, y),
     "topk": _topk,
     "cat concat concatenate": lambda run, tensors, dim=0, axis=0: shapes.concatenate(run, tensors, dim or axis),
     "stack": lambda run, tensors, dim=0, axis=0: shapes.stack(run, tensors, dim or axis),
@@ -402,13 +429,18 @@ _RULES: dict[str, Callable[..., Any]] = {
     "squeeze": lambda run, x, dim=None: shapes.squeeze(run, x, dim),
     "unsqueeze": lambda run, x, dim: shapes.unsqueeze(run, x, dim),
     "permute": lambda run, x, *order, dims=None: shapes.permute(run, run.tensor(x), _listed(order, dims)),
-    "transpose swapaxes t": _transpose,
+    "transpose swapaxes": _transpose,
+    "t": lambda run, x: shapes.permute(run, x, range(min(x.rank, 2))[::-1]),
+    "movedim moveaxis": _move,
+    "unbind": lambda run, x, dim=0: tuple(shapes.squeeze(run, part, dim) for part in _split(run, x, 1, dim)),
+    "repeat_interleave": _repeat_each,
     "expand": _expand,
     "expand_as": lambda run, x, other: _expand(run, x, other.shape),
     "repeat": _repeat,
     "__getitem__": shapes.index,
     "__setitem__": _set_item,
     "matmul": shapes.matmul,
+    "dot": partial(_matrices, 1),
     "mm": partial(_matrices, 2),
     "bmm": partial(_matrices, 3),
     "einsum": _einsum,
@@ -416,6 +448,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "new_zeros new_ones new_empty": lambda run, x, *sizes, **named: _new(run, *sizes, **named),
     "zeros_like ones_like empty_like rand_like randn_like full_like": lambda run, x, *fill, **named: Tensor(x.shape),
     "full": lambda run, size, fill_value, **named: Tensor(tuple(size)),
+    "randint": lambda run, *bounds, size=None, **named: Tensor(tuple(size or bounds[-1])),
     "eye": lambda run, n, m=None, **named: Tensor((n, n if m is None else m)),
     "linspace": lambda run, start, end, steps, **named: Tensor((steps,)),
     "arange": _arange,

@@ -29,10 +29,11 @@ def conv(
     *,
     weight: Any = None,
 ) -> Tensor:
-    if padding_mode == "reflect" and not isinstance(padding, str):
-        seen = windows.as_map(run, x, rank)
-        if any(pad >= size for pad, size in zip(integers("The padding", padding, rank), seen.spatial, strict=True)):
-            raise Failure(f"{seen.x} is too small to reflect {padding} cells of padding.", kind="too small")
+    if padding_mode != "zeros" and padding != "valid":  # a padding layer comes first, with its own limits
+        spans = zip(integers("The kernel", kernel_size, rank), integers("The dilation", dilation, rank), strict=True)
+        sides = [-(-(k - 1) * d // 2) for k, d in spans] if padding == "same" else integers("padding", padding, rank)
+        widths = [side for side in sides[::-1] for _ in range(2)]
+        run.forget(functions.pad(run, windows.as_map(run, x, rank).x, widths, padding_mode))
     return functions.conv(rank, run, x, weight, None, stride, padding, dilation, groups)
 
 
@@ -81,15 +82,12 @@ def make_weights(name: str, settings: dict[str, Any]) -> dict[str, Any]:
     else:
         sizes = [settings[each] for each in ("num_features", "num_channels", "num_parameters") if each in settings]
         shape = sizes or [1]
+        if settings.get("track_running_stats"):
+            settings |= {"running_mean": Tensor(tuple(shape)), "running_var": Tensor(tuple(shape))}
         if not settings.get("affine", name in ("LayerNorm", "PReLU", "Embedding")):
             return {"weight": None, "bias": None} if "affine" in settings else {}
     has_bias = settings.get("bias", True)
     return {"weight": Tensor(tuple(shape)), "bias": Tensor(tuple(shape[:1])) if has_bias is not False else None}
-
-
-def _check_rank(run: Run, x: Tensor, ranks: range) -> None:
-    if x.rank not in ranks:
-        raise Failure(f"{run.step.name} does not take {x.rank} axes, and is given {x}.")
 
 
 def batch_norm(
@@ -102,7 +100,7 @@ def batch_norm(
     affine: Any = True,
     track_running_stats: Any = True,
 ) -> Tensor:
-    _check_rank(run, x := run.tensor(x), ranks)
+    shapes.check_rank(run, x := run.tensor(x), ranks)
     if affine or track_running_stats:
         windows.check_channels(run, x, x.shape[1], num_features)
     if not track_running_stats:
@@ -129,7 +127,7 @@ def instance_norm(
 
 
 def group_norm(run: Run, x: Any, num_groups: Any, num_channels: Any, eps: Any = 1e-5, affine: Any = True) -> Tensor:
-    _check_rank(run, x := run.tensor(x), range(2, 99))
+    shapes.check_rank(run, x := run.tensor(x), range(2, 99))
     if affine:
         windows.check_channels(run, x, x.shape[1], num_channels)
     each, rest = divmod(known("The number of channels", x.shape[1]), known("num_groups", num_groups))
@@ -148,12 +146,16 @@ def layer_norm(
     run: Run, x: Any, normalized_shape: Any, eps: Any = 1e-5, elementwise_affine: Any = True, bias: Any = True
 ) -> Tensor:
     x, wanted = run.tensor(x), normalized_shape if isinstance(normalized_shape, tuple | list) else [normalized_shape]
-    if len(wanted) > x.rank or not all(map(run.agree, wanted, x.shape[-len(wanted) :])):
+    if not 0 < len(wanted) <= x.rank or not all(map(run.agree, wanted, x.shape[-len(wanted) :])):
         fix = f"Write {list(x.shape[-len(wanted) :])} in its place."
         raise Failure(
             f"LayerNorm takes a shape that ends in {times(wanted)}, but is given {x}.", fix, run.step.built_line
         )
     return same(run, x)
+
+
+def dropout(ranks: range, run: Run, x: Any, p: Any = 0.5, inplace: Any = False) -> Tensor:
+    return shapes.with_rank(ranks, run, x)
 
 
 def prelu(run: Run, x: Any, num_parameters: Any = 1, init: Any = 0.25) -> Tensor:
@@ -196,7 +198,7 @@ def recurrent(
     dropout: Any = 0,
     bidirectional: Any = False,
 ) -> Any:
-    _check_rank(run, x := run.tensor(x), range(2, 4))
+    shapes.check_rank(run, x := run.tensor(x), range(2, 4))
     windows.check_channels(run, x, x.shape[-1], input_size, "feature")
     directions, batch = 2 if bidirectional else 1, x.shape[:-2] if batch_first else x.shape[1:-1]
     made = run.record("linear", [x], (*x.shape[:-1], as_size(hidden_size) * directions))
@@ -207,9 +209,13 @@ def recurrent(
 _PADDING = {"Zero": "constant", "Constant": "constant", "Reflection": "reflect", "Replication": "replicate"}
 _RULES: dict[str, Callable[..., Any]] = {
     "ReLU ReLU6 LeakyReLU RReLU ELU SELU CELU GELU SiLU Mish Sigmoid LogSigmoid Tanh Hardtanh Hardsigmoid Hardswish "
-    "Softplus Softsign Softshrink Hardshrink Tanhshrink Threshold Softmax2d LocalResponseNorm Identity "
+    "Softplus Softsign Softshrink Hardshrink Tanhshrink Threshold Identity "
     "StochasticDepth": same,
-    "Dropout Dropout1d Dropout2d Dropout3d AlphaDropout": lambda run, x, p=0.5, inplace=False: same(run, x),
+    "Dropout Dropout3d AlphaDropout": partial(dropout, range(99)),
+    "Dropout1d": partial(dropout, range(2, 4)),
+    "Dropout2d": partial(dropout, range(2, 99)),
+    "Softmax2d": partial(shapes.with_rank, range(3, 5)),
+    "LocalResponseNorm CrossMapLRN2d": partial(shapes.with_rank, range(3, 99)),
     "Softmax LogSoftmax Softmin": functions.softmax,
     "Linear": linear,
     "Flatten": lambda run, x, start_dim=1, end_dim=-1: shapes.flatten(run, x, start_dim, end_dim),

@@ -19,7 +19,6 @@ from poolviz.models.trace.modules import (
 )
 from poolviz.models.trace.objects import Library, Objects
 from poolviz.models.trace.python import ignore, unchanged
-from poolviz.models.trace.shapes import same
 from poolviz.models.trace.torch_functions import FUNCTIONS, cellwise, in_place, pool
 from poolviz.models.trace.torch_layers import LAYERS, layer_norm, make_weights
 from poolviz.models.trace.unknowns import Opaque, Stop
@@ -37,7 +36,7 @@ def _descendants(run: Objects, module: Instance, path: str = "") -> dict[Instanc
 
 def _weights(run: Objects, module: Instance, **settings: Any) -> list[tuple[str, Tensor]]:
     pairs = ((path, pair) for each, path in _descendants(run, module).items() for pair in each.attributes.items())
-    return [(f"{path}.{name}", value) for path, (name, value) in pairs if isinstance(value, Tensor)]
+    return [(f"{path}.{name}".removeprefix("."), value) for path, (name, value) in pairs if isinstance(value, Tensor)]
 
 
 def _apply(run: Objects, module: Instance, function: Any) -> Instance:
@@ -102,6 +101,7 @@ _MODULE = Class(
             "named_modules": lambda run, this: [(path, each) for each, path in _descendants(run, this).items()],
             "modules": lambda run, this: list(_descendants(run, this)),
             "named_parameters": _weights,
+            "state_dict": lambda run, this: dict(_weights(run, this)),
             "parameters": lambda run, this: [weight for _, weight in _weights(run, this)],
             "apply": _apply,
             "__getattr__": lambda run, this, name: run.attribute(this, name),
@@ -143,10 +143,9 @@ def _layer_class(name: str, is_lazy: bool = False) -> Class:
         if is_lazy:  # it learns its input's size, as an unknown does
             named.pop("in_features", None)
             values = (Opaque(f"The input size of Lazy{name}", run.line), *values)
-        if rule is not same:
-            settings = settings_of(name, rule, values, named)
-            weights = make_weights(name, settings)
-            layer.attributes |= settings | weights
+        settings = settings_of(name, rule, values, named)
+        weights = make_weights(name, settings)
+        layer.attributes |= settings | weights
 
     def forward(run: Objects, layer: Instance, /, input: Any, *values: Any, **named: Any) -> Any:
         named |= zip(("indices", "output_size")[: len(values)], values, strict=True)
@@ -163,6 +162,8 @@ def _pool_class(name: str) -> Class:
         if len(values) > len(names) or named.keys() & names[: len(values)]:
             raise Stop(f"{name} is given too many arguments, or one of them twice.")
         settings = dict(zip(names, values, strict=False)) | named
+        if settings.get("stride", 1) is None:
+            del settings["stride"]
         layer.attributes |= settings | {"pool's settings": [*names, *named]}
 
     def forward(run: Objects, layer: Instance, /, x: Any, *boxes: Any) -> Any:
@@ -172,7 +173,9 @@ def _pool_class(name: str) -> Class:
         }
         return pool(name, run, input=x, **dict(zip(["boxes"], boxes, strict=False)), **settings)
 
-    return Class(name, [LAYER, _MODULE], methods({"__init__": build, "forward": forward}))
+    defaults = {"padding": 0, "dilation": 1, "ceil_mode": False, "return_indices": False, "count_include_pad": True}
+    stride = methods({"stride": lambda run, layer: layer.attributes["kernel_size"]}, "property")
+    return Class(name, [LAYER, _MODULE], methods({"__init__": build, "forward": forward}) | defaults | stride)
 
 
 def _apply_function(run: Objects, cls: Class, /, *values: Any) -> Any:

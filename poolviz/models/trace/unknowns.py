@@ -11,8 +11,9 @@ LONGEST_NAME = 80
 class Stop(Exception):
     """The text does something that is not followed. This says nothing about whether it runs."""
 
-    def __init__(self, reason: str, line: int | None = None) -> None:
+    def __init__(self, reason: str, line: int | None = None, is_final: bool = False) -> None:
         self.reason, self.line = reason, line
+        self.is_final = is_final  # it cannot be passed over, even outside the model
 
 
 @dataclass(eq=False)

@@ -41,6 +41,8 @@ def as_map(run: Run, value: Any, rank: int, layout: LayoutName = "channels_first
         axes = ["batch", "channels", *(f"{cell}s" for cell in AXIS_CELLS[rank])]
         axes = [axes[0], *axes[2:], axes[1]] if layout == "channels_last" else axes
         raise Failure(f"{run.step.name} takes {times(axes)}, but is given {x}.")
+    if run.takes_input and x is value and x.source is None:  # loose lines go on to another tensor
+        run.adopt(x)
     rest = list(x.shape[-rank - 1 :])
     channels = rest.pop(-1 if layout == "channels_last" else 0)
     spatial = tuple(integer("A size of the map", size) for size in rest)
@@ -77,8 +79,9 @@ def pool(run: Run, value: Any, pasted: Pasted, needs_batch: bool = False, keeps_
     padded = _with_padding(run, x, pasted.options, rank)
     run.pools.append(pasted._replace(options=padded or pasted.options))
     seen = as_map(run, x, rank, layout, needs_batch)
-    options = pasted.options if x.rank > 3 else replace(for_rank(pasted.options, rank), layout=pasted.options.layout)
-    shape = tuple(size if isinstance(size, int) else 1 for size in x.shape)
+    is_plain = x.rank == rank + 2 > 3  # otherwise only a size for each axis says which axes are pooled
+    options = pasted.options if is_plain else replace(for_rank(pasted.options, rank), layout=pasted.options.layout)
+    shape = tuple(size if isinstance(size, int) else 1 for size in (x.shape if seen.batch else (1, *x.shape)))
     plan = _planned(run, seen, lambda: make_plan(shape, options, pasted.return_indices))
     traits = {"pool": with_layout(shape, options), "padded_pool": padded, "returns_indices": pasted.return_indices}
     shape = seen.shape(seen.channels, plan.counts if keeps_axes else ())
@@ -127,6 +130,8 @@ def convolve_transposed(run: Run, seen: Map, channels: Any, axes: Sequence[tuple
     for size, (stride, span, extra) in zip(seen.spatial, axes, strict=True):
         sizes.append((size - 1) * stride + span + extra)
         sums.append(f"({size} − 1) × {stride} + {span} {'−' if extra < 0 else '+'} {abs(extra)} = {sizes[-1]}")
+    if 0 in sizes:
+        raise Stop(f"{run.step.name} would give an empty map, which only some of its kernels refuse.")
     return resize(run, seen, sizes, *dict.fromkeys(sums), channels=channels)
 
 
