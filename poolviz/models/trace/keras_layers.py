@@ -106,6 +106,11 @@ def permute(run: Run, x: Any, dims: Any) -> Tensor:
     return shapes.permute(run, run.tensor(x), (0, *dims))
 
 
+def repeat_vector(run: Run, x: Any, n: Any) -> Tensor:
+    shapes.check_rank(run, x, range(2, 3))
+    return run.record("reshape", [x], (x.shape[0], n, x.shape[1]))
+
+
 def concatenate(run: Run, tensors: Any, axis: Any = -1) -> Tensor:
     return shapes.concatenate(run, tensors, axis)
 
@@ -184,7 +189,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "Add Subtract Multiply Average Maximum Minimum": merge,
     "Concatenate": concatenate,
     "LSTM GRU SimpleRNN": recurrent,
-    "RepeatVector": lambda run, x, n: run.record("reshape", [x], (x.shape[0], n, *x.shape[1:])),
+    "RepeatVector": repeat_vector,
     "Embedding": embedding,
 }
 for _rank in (1, 2, 3):
