@@ -1,3 +1,5 @@
+"""Runs the `poolviz` command as `python -m poolviz`."""
+
 import sys
 
 from poolviz.cli import main

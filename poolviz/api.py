@@ -23,9 +23,11 @@ from poolviz.frameworks import any_plan, check_layout, framework_named
 from poolviz.frameworks.unpooling import unpooling_plan
 from poolviz.io.live_images import unwrap_image
 from poolviz.io.size_limit import check_size
+from poolviz.plan.checks import flag, read_shape
+from poolviz.plan.kinds import Op
 from poolviz.plan.layer import layout_of
 from poolviz.plan.layout import Array
-from poolviz.plan.options import OPTIONS, LayoutName, Op, Options, PaddingMode, flag, read_options, read_shape
+from poolviz.plan.options import OPTIONS, LayoutName, Options, PaddingMode, read_options
 from poolviz.render.exports.notebook import ShownComparison, ShownExplanation
 
 if TYPE_CHECKING:
@@ -84,7 +86,7 @@ def pool(
 
     `x` is (N, C, *spatial) with one to three spatial axes, or a single 1-D or 2-D plane. An option that
     is left out takes the framework's own default. With `return_indices`, a max also returns its
-    winners, in the framework's numbering.
+    indices, in the framework's numbering.
 
     Raises `PoolingError` for bad options or a layer that the framework refuses, and `NotModelled`
     where the framework's answer is unknown.
@@ -113,7 +115,7 @@ def pool_backward(
     """The gradient with respect to `x`, as `framework` computes it, given the gradient of the output.
 
     A framework with no backward pass gets the true derivative of its forward pass, and so does any with
-    `gradient="true"`. `indices` saved from `pool` spare a max from finding its winners again.
+    `gradient="true"`. `indices` saved from `pool` spare a max from a second search.
     """
     options |= {"op": op, "framework": framework}
     array = adopt(unwrap_image(x, options))

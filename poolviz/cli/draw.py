@@ -7,8 +7,8 @@ from poolviz.api import explain, show
 from poolviz.cli.files import check_targets, in_layout, names_a_file, read_named
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords, shape_of
 from poolviz.io.saving import save
+from poolviz.plan.checks import one_of, read_shape, whole
 from poolviz.plan.option_text import read_sizes
-from poolviz.plan.options import one_of, read_shape, whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

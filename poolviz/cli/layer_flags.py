@@ -9,8 +9,10 @@ import numpy as np
 from poolviz.cli.files import read_array
 from poolviz.errors import PoolingError
 from poolviz.frameworks import FRAMEWORKS
+from poolviz.plan.checks import read_shape
+from poolviz.plan.kinds import OPS
 from poolviz.plan.option_text import read_sizes
-from poolviz.plan.options import FLAG, OPS, OPTION_READERS, OPTIONS, read_shape
+from poolviz.plan.options import FLAG, OPTION_READERS, OPTIONS
 
 _FLAGS = [name for name in OPTIONS if name not in ("op", "gradient")]  # no command runs a backward pass by name
 

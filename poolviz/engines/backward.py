@@ -34,7 +34,7 @@ def run(backward: Backward, x: Array, dy: Array, saved: Saved | None = None, tun
         dy = dy if dy.dtype == dx.dtype and dy.flags.aligned else dy.astype(dx.dtype)
         argmax = _saved_argmax(*saved) if saved else None
         if argmax_plan and not saved:
-            argmax = _prepared(argmax_plan, x.dtype, True, tuning)(x).winners
+            argmax = _prepared(argmax_plan, x.dtype, True, tuning)(x).argmax
         if not _ran_fast(backward, x, dy, argmax, dx, tuning):
             _run_general(backward, x, dy, argmax, dx, saved is not None)
         dtypes.narrow_into(gradient, dx)
@@ -51,7 +51,7 @@ def check_arguments(backward: Backward, x: Array, dy: Array, saved: Saved | None
         raise NotModelled(plan.unknown)
     if isinstance(plan, Plan) and plan.quantised:
         raise PoolingError("The int8 path has no gradient. Leave out the scales and zero points.")
-    uses_argmax = plan.has_winners and backward.ties is Ties.WINNER
+    uses_argmax = plan.has_argmax and backward.ties is Ties.FIRST
     if saved:
         if not uses_argmax:
             raise PoolingError(f"{plan.who} does not use indices: it compares each cell with the max again.")
@@ -74,7 +74,7 @@ def _ran_fast(backward: Backward, x: Array, dy: Array, argmax: Array | None, dx:
         return False
     from poolviz.engines.simd.backward import for_plan
 
-    with suppress(scope.Declined):
+    with suppress(scope.NotTaken):
         fast, y = for_plan(backward, dx.dtype, tuning), dy
         if backward.plan.traits.has_power:
             y = _prepared(backward.forward, dx.dtype, False, tuning)(x.astype(dx.dtype, copy=False)).output

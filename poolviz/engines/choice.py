@@ -12,7 +12,7 @@ from poolviz.engines.forward import Result
 from poolviz.engines.tuning import Tuning
 from poolviz.errors import PoolingError
 from poolviz.plan.backward import Backward
-from poolviz.plan.options import one_of
+from poolviz.plan.checks import one_of
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 
@@ -32,12 +32,12 @@ def _beside(x: Any, result: Any) -> Any:
     return device.to_host(result) if isinstance(x, np.ndarray) else result
 
 
-def pool(engine: object, plan: AnyPlan, x: Any, keep_winners: bool, tuning: Tuning) -> Result:
+def pool(engine: object, plan: AnyPlan, x: Any, keep_argmax: bool, tuning: Tuning) -> Result:
     """Pool `x` by `plan`, on the engine of that name."""
     if not uses_gpu(engine, x):
-        return forward.run(plan, x, keep_winners, tuning)
+        return forward.run(plan, x, keep_argmax, tuning)
     with device.working_beside(x):
-        return Result(*(_beside(x, array) for array in gpu_forward.run(plan, device.to_device(x), keep_winners)))
+        return Result(*(_beside(x, array) for array in gpu_forward.run(plan, device.to_device(x), keep_argmax)))
 
 
 def pool_backward(engine: object, plan: Backward, x: Any, dy: Any, saved: backward.Saved | None, tuning: Tuning) -> Any:

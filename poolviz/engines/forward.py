@@ -29,15 +29,15 @@ class Result(NamedTuple):
 
     output: Array
     indices: Array | None = None  # in the framework's numbering, if the plan asks for them
-    winners: Array | None = None  # indices into each plane, −1 for none, if the caller does
+    argmax: Array | None = None  # indices into each plane, −1 for none, if the caller does
 
 
 Runner = Callable[[Array], Result]
 
 
-def run(plan: AnyPlan, x: Array, keep_winners: bool = False, tuning: Tuning = PRECISE) -> Result:
+def run(plan: AnyPlan, x: Array, keep_argmax: bool = False, tuning: Tuning = PRECISE) -> Result:
     """Pool `x` by `plan` on the CPU."""
-    return prepare(plan, x.dtype, keep_winners, tuning)(x)
+    return prepare(plan, x.dtype, keep_argmax, tuning)(x)
 
 
 def check_plan(plan: AnyPlan, dtype: DType) -> None:
@@ -49,14 +49,14 @@ def check_plan(plan: AnyPlan, dtype: DType) -> None:
     refuse_huge(plan.output_shape)
 
 
-def prepare(plan: AnyPlan, dtype: DType, keep_winners: bool = False, tuning: Tuning = PRECISE) -> Runner:
+def prepare(plan: AnyPlan, dtype: DType, keep_argmax: bool = False, tuning: Tuning = PRECISE) -> Runner:
     """Do once all that does not depend on the data. The runner takes arrays of the plan's shape."""
     check_plan(plan, dtype)
     if isinstance(plan, Plan) and plan.quantised and plan.op != "max":
         summing = replace(plan, op="sum", divides=False, scale=Fraction(1), quantised=None)
         sums = prepare(summing, np.dtype(np.int16), tuning=tuning)
         return lambda x: Result(quantised.pool(plan, lambda centred: sums(centred).output, x))
-    wants_argmax = plan.has_winners and (keep_winners or plan.return_indices or plan.op == "stochastic")
+    wants_argmax = plan.has_argmax and (keep_argmax or plan.return_indices or plan.op == "stochastic")
     shape, dtype = plan.output_shape, dtypes.pooled_dtype(plan, dtype)
     with fitting_in_memory(shape):
         compute, checks = _choose_kernel(plan, dtype, wants_argmax, tuning), may_be_unknown(plan, dtype)
@@ -73,11 +73,11 @@ def prepare(plan: AnyPlan, dtype: DType, keep_winners: bool = False, tuning: Tun
             if is_special and isinstance(plan, Plan):
                 _apply_special_cases(plan, output, argmax)
             if argmax is None or not plan.return_indices:
-                return Result(output, None, argmax if keep_winners else None)
-            indices = argmax.copy() if keep_winners else argmax
+                return Result(output, None, argmax if keep_argmax else None)
+            indices = argmax.copy() if keep_argmax else argmax
             if isinstance(plan, Plan):
                 to_indices(plan, plan.layout.planes(indices))
-            return Result(output, indices, argmax if keep_winners else None)
+            return Result(output, indices, argmax if keep_argmax else None)
         except MemoryError:
             raise too_large(shape) from None
 
@@ -99,7 +99,7 @@ def _choose_kernel(plan: AnyPlan, dtype: DType, wants_argmax: bool, tuning: Tuni
     def compute(x: Array, output: Array, argmax: Array | None) -> None:
         try:
             fast(x, output, argmax)
-        except scope.Declined:
+        except scope.NotTaken:
             general()(x, output, argmax)
 
     return compute

@@ -7,7 +7,7 @@ import numpy as np
 
 from poolviz.errors import PoolingError
 from poolviz.plan.layout import Array
-from poolviz.plan.maximum import IndexFormula, NoWinner, Numbering
+from poolviz.plan.maximum import IndexFormula, NoArgmax, Numbering
 from poolviz.plan.plan import Plan
 
 
@@ -19,7 +19,7 @@ def index_formula(plan: Plan) -> IndexFormula:
 def to_indices(plan: Plan, argmax: Array) -> None:
     """Renumber `argmax`, which is (batch, channels, *spatial) with −1 for none, in place."""
     rule = plan.maximum
-    may_lack = rule.no_winner is not NoWinner.MINUS_ONE and (rule.start != "first" or plan.has_empty_window)
+    may_lack = rule.no_argmax is not NoArgmax.MINUS_ONE and (rule.start != "first" or plan.has_empty_window)
     if rule.numbering is not Numbering.PLANE or (may_lack and argmax.min(initial=0) < 0):
         index_formula(plan).renumber(argmax, *_places(plan))
 
@@ -50,7 +50,7 @@ def refuse_stray(indices: Array, argmax: Array, cells: int, numbering: Numbering
 def _places(plan: Plan) -> tuple[Any, Array, Array]:
     """Each output's first tap if the numbering needs that, its batch item, and its channel."""
     batch, channel = np.ix_(range(plan.layout.batch), range(plan.layout.channels), *[range(1)] * len(plan.axes))[:2]
-    if plan.maximum.numbering is not Numbering.WINDOW and plan.maximum.no_winner is not NoWinner.FIRST_TAP:
+    if plan.maximum.numbering is not Numbering.WINDOW and plan.maximum.no_argmax is not NoArgmax.FIRST_TAP:
         return 0, batch, channel
     firsts = np.ix_(*(axis.table().first for axis in plan.axes))
     return sum(first * step for first, step in zip(firsts, plan.cell_steps, strict=True)), batch, channel

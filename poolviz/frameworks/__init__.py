@@ -9,8 +9,9 @@ from importlib import import_module
 from poolviz.errors import AmbiguousLayout, MissingOption, PoolingError
 from poolviz.frameworks.framework import Framework
 from poolviz.plan.backward import Backward
+from poolviz.plan.checks import one_of
 from poolviz.plan.layer import Feature, Layer, layout_of
-from poolviz.plan.options import Options, one_of
+from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import counted, listed, times

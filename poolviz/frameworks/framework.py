@@ -8,10 +8,11 @@ from poolviz.frameworks.importer import Importer
 from poolviz.frameworks.port_code import PortTarget
 from poolviz.frameworks.script import CodeGenerator
 from poolviz.plan.backward import Backward, true_derivative
+from poolviz.plan.kinds import Op
 from poolviz.plan.layer import RARE, Defaults, Feature, Layer, resolve_defaults
 from poolviz.plan.layout import Layout
 from poolviz.plan.maximum import MaxRule
-from poolviz.plan.options import Op, Options
+from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan, RegionRules, plan_regions
 

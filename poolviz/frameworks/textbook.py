@@ -10,7 +10,7 @@ from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward
 from poolviz.plan.layer import Feature, Layer
-from poolviz.plan.maximum import NoWinner
+from poolviz.plan.maximum import NoArgmax
 from poolviz.plan.plan import Evidence, Plan
 
 _EVIDENCE = Evidence("read", "PyTorch's rules and the ONNX specification")
@@ -40,8 +40,8 @@ def plan(layer: Layer) -> Plan:
         return lp_plan(layer, axes)
     # PyTorch's index for an empty window points at a cell outside it. Beyond PyTorch's range, say −1.
     like_pytorch = all(axis.begin == axis.end <= axis.kernel // 2 for axis in axes)
-    no_winner = NoWinner.FIRST_TAP if like_pytorch else NoWinner.MINUS_ONE
-    return layer.plan(axes, maximum=replace(MAXIMUM, no_winner=no_winner))
+    no_argmax = NoArgmax.FIRST_TAP if like_pytorch else NoArgmax.MINUS_ONE
+    return layer.plan(axes, maximum=replace(MAXIMUM, no_argmax=no_argmax))
 
 
 FRAMEWORK = Framework(

@@ -4,7 +4,7 @@ import re
 
 from poolviz.errors import PoolingError
 from poolviz.plan.boxes import COLUMNS
-from poolviz.plan.options import quoted
+from poolviz.plan.checks import quoted
 from poolviz.plan.steps import listed
 
 _BATCH = re.compile(r"(batch|image|img|im)(id|idx|ind|inds|index)?|b|n")

@@ -8,8 +8,8 @@ import numpy as np
 
 from poolviz.errors import PoolingError
 from poolviz.io.cells import number_or_none, shortened
+from poolviz.plan.checks import quoted
 from poolviz.plan.layout import Array
-from poolviz.plan.options import quoted
 from poolviz.plan.steps import counted, times
 
 DEEPEST = 8

@@ -4,7 +4,7 @@ import math
 import re
 
 from poolviz.errors import PoolingError
-from poolviz.plan.options import quoted
+from poolviz.plan.checks import quoted
 
 _PLAIN_CHARACTERS = str.maketrans(
     dict.fromkeys("−–—‒‐‑﹣－", "-")

@@ -18,8 +18,8 @@ from poolviz.errors import PoolingError
 from poolviz.io.cells import plain
 from poolviz.io.printouts import Row, row_of
 from poolviz.io.size_limit import check_size
+from poolviz.plan.checks import quoted
 from poolviz.plan.layout import Array
-from poolviz.plan.options import quoted
 from poolviz.plan.steps import listed, times
 
 NAMES = "a .npy, .npz, .mat, .safetensors or .xlsx file"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from poolviz.errors import PoolingError
 from poolviz.io.cells import NUMERAL, is_label
 from poolviz.io.printouts import Row
-from poolviz.plan.options import quoted
+from poolviz.plan.checks import quoted
 
 Splitter = Callable[[Row], list[str]]
 

@@ -42,6 +42,7 @@ PATTERNS: dict[str, Callable[[tuple[int, ...], int], Array]] = {
 
 
 def make_pattern(name: str, layout: Layout, seed: int) -> Array:
+    """Fill an array of this layout with the pattern `name`."""
     array = np.empty(layout.shape, np.float32)
     planes = layout.planes(array)
     planes[...] = PATTERNS[name](planes.shape, seed)

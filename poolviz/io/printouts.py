@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from poolviz.errors import PoolingError
 from poolviz.io.cells import is_label, shortened
-from poolviz.plan.options import quoted
+from poolviz.plan.checks import quoted
 
 
 class Row(NamedTuple):

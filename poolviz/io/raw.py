@@ -6,9 +6,9 @@ import numpy as np
 
 from poolviz.errors import PoolingError
 from poolviz.io.size_limit import MOST_VALUES, check_size
+from poolviz.plan.checks import one_of, read_shape
 from poolviz.plan.layout import Array
 from poolviz.plan.option_text import read_sizes
-from poolviz.plan.options import one_of, read_shape
 from poolviz.plan.steps import times
 
 SUFFIXES = ("bin", "raw", "dat")

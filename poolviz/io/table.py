@@ -11,8 +11,8 @@ from poolviz.errors import PoolingError
 from poolviz.io import headers, printouts
 from poolviz.io.cells import NUMERAL, is_label, number_or_none, shortened, two_readings
 from poolviz.io.printouts import Row
+from poolviz.plan.checks import quoted
 from poolviz.plan.layout import Array
-from poolviz.plan.options import quoted
 from poolviz.plan.steps import counted, listed
 
 _BLANK = re.compile(r"(?!\"\"$)[\s,;|\"]*|\"?sep=.\"?|[-\s|:=+]{3,}|, , \d+")  # a lone "" is one empty cell

@@ -9,7 +9,7 @@ from google.protobuf.message import Error as ProtobufError
 from onnx import inliner, shape_inference
 
 from poolviz.errors import PoolingError
-from poolviz.plan.options import is_sequence, quoted, read_shape, suggestion, whole
+from poolviz.plan.checks import is_sequence, quoted, read_shape, suggestion, whole
 
 MOST_BYTES = 2**30
 LARGEST_KEPT = 1024  # values: shapes and pads are smaller, and weights do not matter

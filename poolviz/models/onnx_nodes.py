@@ -11,7 +11,8 @@ from poolviz.analysis.explain.words import sizes_in_words
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.frameworks.onnx.code import OPERATORS
 from poolviz.models.onnx_file import OWN_DOMAINS, Graph, text_of
-from poolviz.plan.options import Options, PadFill, is_sequence, one_of, quoted, read_options
+from poolviz.plan.checks import is_sequence, one_of, quoted
+from poolviz.plan.options import Options, PadFill, read_options
 
 _OPS = {name: op for op, name in OPERATORS.items()}
 _AUTO_PADS = {"notset": None, "valid": "valid", "same_upper": "same", "same_lower": "same_lower"}

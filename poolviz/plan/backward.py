@@ -9,7 +9,7 @@ from poolviz.plan.regions import AnyPlan, RegionPlan
 class Ties(Enum):
     """Who gets a max's gradient. The value completes "PyTorch …"."""
 
-    WINNER = "gives it all to the first"
+    FIRST = "gives it all to the first"
     SHARED = "shares it equally among them"
     ALL_CLOSE = "gives the whole of it to each of them, and to any cell within 0.00001"
     ALL_AT_LEAST = "gives the whole of it to each of them"
@@ -20,7 +20,7 @@ class Ties(Enum):
 class Backward:
     forward: AnyPlan
     plan: AnyPlan  # the windows and divisors that the gradient goes back through
-    ties: Ties = Ties.WINNER
+    ties: Ties = Ties.FIRST
     shift: tuple[int, ...] = ()  # how far from its cell a gradient lands
     note: str = ""
     is_true_derivative: bool = False  # worked out from the forward pass, and not the framework's own

@@ -17,7 +17,7 @@ MOST_TABLE_ROWS = 2**24
 HALF, ONE = np.float32(0.5), np.float32(1)
 
 
-class Side(NamedTuple):
+class BoxAxis(NamedTuple):
     """One axis of every box, and what a rule needs to know of it."""
 
     edges: Floats  # (boxes, 2), in image coordinates
@@ -54,7 +54,7 @@ class Cuts(NamedTuple):
     samples: Samples | None = None
 
 
-Rule = Callable[[Side], Cuts]
+Rule = Callable[[BoxAxis], Cuts]
 
 
 def round_half_away(values: Floats) -> Floats:
@@ -81,7 +81,7 @@ def _clipped(
     return Cuts(tuple(stages), stages[-1][1][:, 0], length, rule, *unclipped, first, taps, np.maximum(taps, 1))
 
 
-def _whole_cells(side: Side, extra: int, limit: int, rounding: Callable[[Floats], Floats] = round_half_away) -> Cuts:
+def _whole_cells(side: BoxAxis, extra: int, limit: int, rounding: Callable[[Floats], Floats] = round_half_away) -> Cuts:
     scaled = side.edges * side.scale
     rounded = rounding(scaled)
     length = np.maximum(rounded[:, 1] - rounded[:, 0] + np.float32(extra), ONE)
@@ -91,36 +91,36 @@ def _whole_cells(side: Side, extra: int, limit: int, rounding: Callable[[Floats]
     return _clipped([("Scaled", scaled), ("Rounded", rounded)], length, rule, low, high, limit)
 
 
-def fast_rcnn(side: Side) -> Cuts:
+def fast_rcnn(side: BoxAxis) -> Cuts:
     """Scale, round to whole cells, and count the last cell in."""
     return _whole_cells(side, extra=1, limit=side.size)
 
 
-def fast_rcnn_backward(side: Side) -> Cuts:
+def fast_rcnn_backward(side: BoxAxis) -> Cuts:
     """Caffe passes a gradient only to cells between the rounded edges, which an inverted box has none of."""
     cuts = fast_rcnn(side)
     stop = np.minimum(cuts.first + cuts.taps, cuts.stages[-1][1][:, 1:].astype(np.int64) + 1)
     return cuts._replace(taps=np.maximum(stop - cuts.first, 0))
 
 
-def opencv_roi(side: Side) -> Cuts:
+def opencv_roi(side: BoxAxis) -> Cuts:
     """Fast R-CNN's, but a bin's start is truncated after the box's start is added."""
     cuts = _whole_cells(side, extra=1, limit=side.size, rounding=_add_half_and_truncate)
     low = np.trunc(cuts.start[:, None] + _offsets(cuts.length, side.bins)[:, :-1])
     return _clipped(list(cuts.stages), cuts.length, cuts.length_rule, low, cuts.high.astype(np.float32), side.size)
 
 
-def torchvision_psroi(side: Side) -> Cuts:
+def torchvision_psroi(side: BoxAxis) -> Cuts:
     """The last cell is left out, both of the box and of the map."""
     return _whole_cells(side, extra=0, limit=side.size - 1)
 
 
-def torchvision_psroi_backward(side: Side) -> Cuts:
+def torchvision_psroi_backward(side: BoxAxis) -> Cuts:
     """On the way back, torchvision's bins reach the map's last cell."""
     return _whole_cells(side, extra=0, limit=side.size)
 
 
-def _round_then_scale(side: Side, rounded: Floats) -> Cuts:
+def _round_then_scale(side: BoxAxis, rounded: Floats) -> Cuts:
     scaled = rounded * side.scale
     length = np.maximum(scaled[:, 1] - scaled[:, 0], np.float32(0.1))
     edges = scaled[:, :1] + _offsets(length, side.bins)
@@ -128,17 +128,17 @@ def _round_then_scale(side: Side, rounded: Floats) -> Cuts:
     return _clipped(stages, length, "max({1} − {0}, 0.1)", np.floor(edges[:, :-1]), np.ceil(edges[:, 1:]), side.size)
 
 
-def rfcn(side: Side) -> Cuts:
+def rfcn(side: BoxAxis) -> Cuts:
     """Round the box in the image, count its last pixel in, and then scale."""
     return _round_then_scale(side, round_half_away(side.edges) + np.array([0, 1], np.float32))
 
 
-def opencv_psroi(side: Side) -> Cuts:
+def opencv_psroi(side: BoxAxis) -> Cuts:
     """R-FCN's rule, with OpenCV's own rounding."""
     return _round_then_scale(side, _add_half_and_truncate(side.edges + np.array([0, 1], np.float32)))
 
 
-def sample_points(side: Side) -> Cuts:
+def sample_points(side: BoxAxis) -> Cuts:
     """RoIAlign: no rounding. Each bin averages a few points, and each point blends the two nearest cells."""
     edges = side.edges * side.scale
     stages, length_rule = [("Scaled", edges)], "max({1} − {0}, 1)"
@@ -171,7 +171,7 @@ def _refuse_large_table(rows: int) -> None:
         raise PoolingError(f"These boxes need {rows:,} sample points, past the limit of {MOST_TABLE_ROWS:,}.")
 
 
-def _samples(side: Side, starts: Floats, bin_length: Floats, grid: Ints) -> Samples:
+def _samples(side: BoxAxis, starts: Floats, bin_length: Floats, grid: Ints) -> Samples:
     divisor = np.maximum(grid, 1).astype(np.float32)[:, None, None]
     numbers = np.arange(min(grid.max(initial=0), side.sampling_ratio or 2 * side.size + 8))[None, None]
     _refuse_large_table(starts.size * numbers.size)

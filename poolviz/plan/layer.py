@@ -10,9 +10,9 @@ from typing import Any, Literal, Self, TypeVar
 from poolviz.errors import MissingOption, PoolingError
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
-from poolviz.plan.kinds import Traits
+from poolviz.plan.kinds import Op, Traits
 from poolviz.plan.layout import Layout, read_layout
-from poolviz.plan.options import INT8_OPTIONS, Op, Options, PaddingMode, PadFill
+from poolviz.plan.options import INT8_OPTIONS, Options, PaddingMode, PadFill
 from poolviz.plan.plan import Evidence, Plan, Quantised
 from poolviz.plan.steps import AXIS_CELLS, Step, counted, listed, step, times
 

@@ -36,7 +36,7 @@ class Numbering(Enum):
         return (0, 1, channels) if self is Numbering.CHANNELS_LAST else (0, 0, 1)
 
 
-class NoWinner(Enum):
+class NoArgmax(Enum):
     """The index of a window that is empty, or in which nothing beats the start value."""
 
     MINUS_ONE = "−1"
@@ -52,7 +52,7 @@ class IndexFormula(NamedTuple):
     channel_step: int
     cell_step: int
     counts_from_window: bool
-    no_winner: NoWinner
+    no_argmax: NoArgmax
     stand_in: int  # for the argmax of a window with none, where that is one fixed number
 
     def offset(self, first_tap: Any, batch: Any, channel: Any) -> Any:
@@ -62,9 +62,9 @@ class IndexFormula(NamedTuple):
 
     def renumber(self, argmax: NDArray[np.int64], first_tap: Any, batch: Any, channel: Any) -> None:
         """Turn each argmax, which is −1 for none, into the framework's index, in place."""
-        is_numbered = argmax >= 0 if self.no_winner is NoWinner.MINUS_ONE and argmax.min(initial=0) < 0 else True
-        if self.no_winner is not NoWinner.MINUS_ONE:
-            np.copyto(argmax, first_tap if self.no_winner is NoWinner.FIRST_TAP else self.stand_in, where=argmax < 0)
+        is_numbered = argmax >= 0 if self.no_argmax is NoArgmax.MINUS_ONE and argmax.min(initial=0) < 0 else True
+        if self.no_argmax is not NoArgmax.MINUS_ONE:
+            np.copyto(argmax, first_tap if self.no_argmax is NoArgmax.FIRST_TAP else self.stand_in, where=argmax < 0)
         np.multiply(argmax, self.cell_step, out=argmax, where=is_numbered)
         np.add(argmax, self.offset(first_tap, batch, channel), out=argmax, where=is_numbered)
 
@@ -78,12 +78,12 @@ class MaxRule:
     start: float | Literal["first", "lowest", "unknown"] = "first"
     nan: Nan = Nan.KEEP
     numbering: Numbering = Numbering.PLANE
-    no_winner: NoWinner = NoWinner.MINUS_ONE
-    unbeaten: float | None = None  # what a window with no winner gives, if not the start value
+    no_argmax: NoArgmax = NoArgmax.MINUS_ONE
+    unbeaten: float | None = None  # what a window with no argmax gives, if not the start value
 
     def index_formula(self, sizes: Sequence[int], channels: int) -> IndexFormula:
         """How the cells of planes of these `sizes` are numbered."""
         steps, stand_in = self.numbering.steps(math.prod(sizes), channels), 0
-        if self.no_winner is NoWinner.MINUS_ONE_EACH_AXIS:
+        if self.no_argmax is NoArgmax.MINUS_ONE_EACH_AXIS:
             stand_in = -sum(math.prod(sizes[axis + 1 :]) for axis in range(len(sizes)))
-        return IndexFormula(*steps, self.numbering is Numbering.WINDOW, self.no_winner, stand_in)
+        return IndexFormula(*steps, self.numbering is Numbering.WINDOW, self.no_argmax, stand_in)

@@ -8,20 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from poolviz.errors import PoolingError
 from poolviz.plan import checks, option_text
 from poolviz.plan.boxes import Boxes
-from poolviz.plan.checks import LARGEST_OPTION as LARGEST_OPTION
-from poolviz.plan.checks import PADDING_MODES as PADDING_MODES
-from poolviz.plan.checks import flag as flag
-from poolviz.plan.checks import is_sequence as is_sequence
-from poolviz.plan.checks import one_of as one_of
-from poolviz.plan.checks import quoted as quoted
-from poolviz.plan.checks import read_shape as read_shape
-from poolviz.plan.checks import suggestion as suggestion
-from poolviz.plan.checks import whole as whole
-from poolviz.plan.kinds import OPS as OPS
-from poolviz.plan.kinds import REGION_OPS as REGION_OPS
-from poolviz.plan.kinds import TRAITS, Traits
-from poolviz.plan.kinds import WINDOW_OPS as WINDOW_OPS
-from poolviz.plan.kinds import Op as Op
+from poolviz.plan.kinds import OPS, REGION_OPS, TRAITS, WINDOW_OPS, Op, Traits
 from poolviz.plan.steps import listed
 
 PaddingMode = Literal["valid", "same", "same_lower"]

@@ -78,7 +78,7 @@ class Plan:
         return any(axis.has_empty_window() for axis in self.axes)
 
     @property
-    def has_winners(self) -> bool:
+    def has_argmax(self) -> bool:
         """Whether each output is one of its window's cells."""
         return self.op == "max" or self.seed is not None
 
@@ -95,10 +95,6 @@ class Plan:
     def cell_steps(self) -> list[int]:
         """What one more along each axis adds to a cell's index in its plane."""
         return [math.prod(axis.size for axis in self.axes[i + 1 :]) for i in range(len(self.axes))]
-
-    @property
-    def index_steps(self) -> tuple[int, int, int]:
-        return self.maximum.numbering.steps(math.prod(axis.size for axis in self.axes), self.layout.channels)
 
     @property
     def counts(self) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from poolviz.errors import MissingOption, NotModelled, PoolingError
-from poolviz.plan.bins import MOST_TABLE_ROWS, Cuts, Rule, Side
+from poolviz.plan.bins import MOST_TABLE_ROWS, BoxAxis, Cuts, Rule
 from poolviz.plan.boxes import Boxes
 from poolviz.plan.kinds import TRAITS, Op, Traits
 from poolviz.plan.layer import check_kind, each_axis
@@ -41,7 +41,7 @@ class RegionPlan:
     op: Op
     layout: Layout
     boxes: Boxes
-    sides: tuple[Side, ...]  # rows, then columns
+    sides: tuple[BoxAxis, ...]  # rows, then columns
     cuts: tuple[Cuts, ...] = field(repr=False)
     rules: RegionRules
     who: str
@@ -70,7 +70,7 @@ class RegionPlan:
         return "row", "column"
 
     @property
-    def has_winners(self) -> bool:
+    def has_argmax(self) -> bool:
         return self.op == "roi"
 
     @cached_property
@@ -114,7 +114,7 @@ def plan_regions(layout: Layout, options: Options, return_indices: bool, rules: 
         raise NotModelled(f"A box reaches past ±{LARGEST_COORDINATE:,}, where float32 no longer tells cells apart.")
     aligned = rules.aligned if options.aligned is None else options.aligned
     sides = tuple(
-        Side(boxes.array[:, columns], scale, count, size, options.sampling_ratio or 0, aligned)
+        BoxAxis(boxes.array[:, columns], scale, count, size, options.sampling_ratio or 0, aligned)
         for columns, count, size in zip(([2, 4], [1, 3]), bins, layout.spatial, strict=True)
     )
     notes = []

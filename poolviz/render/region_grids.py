@@ -44,7 +44,7 @@ class RegionGrids(Drawing):
         self.values = self.channels  # what the map's cells show
         result = run.result_at((self.box, self.channel))
         self.output = result.output
-        self.argmax = np.full(plan.counts, -1) if result.winners is None else result.winners
+        self.argmax = np.full(plan.counts, -1) if result.argmax is None else result.argmax
         self.current = tuple(clamp(at, range(n)) for at, n in zip((0, 0, *focus.window)[-2:], plan.counts, strict=True))
         self.shown_channel = self.source(self.current)
         self.has_numbers = max(plan.layout.spatial) <= MOST_CELLS

@@ -2,12 +2,11 @@
 
 import math
 
-from poolviz.engines.dtypes import DType, pooled_dtype
+from poolviz.engines.dtypes import DType
+from poolviz.engines.simd.scope import is_separable
 from poolviz.errors import NotModelled, PoolingError
-from poolviz.io.size_limit import MOST_VALUES
-from poolviz.io.size_limit import check_size as check_size
+from poolviz.io.size_limit import MOST_VALUES, check_size
 from poolviz.plan.axis import AdaptiveAxis
-from poolviz.plan.maximum import Nan
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
@@ -24,23 +23,13 @@ MOST_ADAPTIVE_WINDOWS = 2**24
 
 def seconds_for(plan: AnyPlan, dtype: DType | None = None) -> float:
     """Estimate a layer's running time. Given the input's `dtype`, allow for a fast forward kernel."""
-    is_slow = plan.op in ("lp", "stochastic") and getattr(plan, "power", 2) not in (1, 2)  # a power for each read
+    is_slow = isinstance(plan, Plan) and plan.power not in (1, 2)  # a power for each read
     reads = plan.reads
-    if dtype is not None and isinstance(plan, Plan) and _is_separable(plan, dtype):
+    if dtype is not None and isinstance(plan, Plan) and is_separable(plan, dtype):
         cells = math.prod(plan.layout.shape_with(tuple(max(axis.size, axis.count) for axis in plan.axes)))
         depth, window = (math.prod(axis.kernel for axis in axes) for axes in (plan.axes[:-2], plan.axes))
         reads = min(reads, 8 * cells * depth + MOST_DESCRIBED * window)
     return reads / READS_A_SECOND * (12 if is_slow else 1)
-
-
-def _is_separable(plan: Plan, dtype: DType) -> bool:
-    """Whether the time is sure not to grow with the kernel's height and width."""
-    if any(axis.dilation > 1 or axis.span > 4096 or axis.clamps or axis.stops_at_padding for axis in plan.axes):
-        return False
-    dtype = pooled_dtype(plan, dtype)
-    finds_winners = not plan.return_indices or dtype.itemsize <= 2 or dtype == "float32"
-    may_start_again = dtype.kind == "f" and plan.maximum.nan is Nan.LEADING
-    return plan.op in ("avg", "sum", "lp") or (plan.op == "max" and finds_winners and not may_start_again)
 
 
 def check_boxes(options: Options) -> None:

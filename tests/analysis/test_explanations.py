@@ -45,7 +45,7 @@ def plan_of(x, **options):
 def plane_of(x, plan):
     if plan.unknown:
         assume(False)
-    return pooled_plane(plan, x, run(plan, x, keep_winners=True))
+    return pooled_plane(plan, x, run(plan, x, keep_argmax=True))
 
 
 @given(layers(), frameworks)

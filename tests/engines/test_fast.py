@@ -46,7 +46,7 @@ def assert_same_as_general(x, **layer):
     except poolviz.PoolingError:
         assume(False)
     result = forward.run(plan, x, tuning=FORCED)
-    if plan.has_winners:
+    if plan.has_argmax:
         assert_array_equal(result.output, expected.output, strict=True)
         assert_array_equal(result.indices, expected.indices)
         assert_array_equal(*(np.signbit(each.output[expected.output == 0]) for each in (result, expected)))

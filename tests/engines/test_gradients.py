@@ -66,7 +66,7 @@ def test_the_picture_accounts_for_the_whole_gradient(layer, framework, name):
     y, given = output_or_skip(x, **options), read_options(options)
     assume(x.ndim < 5 and np.isfinite(y).all())
     plan, view = explain(x.shape, **options).plan, View(given, Source(x.shape))
-    forward = Run(plan, x, run(plan, x, keep_winners=True))
+    forward = Run(plan, x, run(plan, x, keep_argmax=True))
     assert live_picture(draw_forward(forward, view.focus, LIGHT))["windows"]
     try:
         gradient = run_gradient(backward_plan(x.shape, given), forward, np.ones_like(y))

@@ -4,12 +4,14 @@ import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 
+import numpy as np
+
 from poolviz.analysis.compare.boxes import differing_bins
 from poolviz.analysis.compare.formulas import Share, formula, shares
 from poolviz.analysis.compare.limits import check_limits, evenly_spaced
 from poolviz.analysis.explain.pooled import Index
+from poolviz.engines.indices import index_formula
 from poolviz.plan.axis import Axis
-from poolviz.plan.maximum import NoWinner, Numbering
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
 
@@ -76,32 +78,27 @@ def _kind(a: Plan, b: Plan, of_a: Share, of_b: Share) -> Hashable:
 
 def _are_numbered_alike(a: Plan, b: Plan, rows: list[Row]) -> bool:
     def numbering(plan: Plan) -> object:
-        batch, channel, cell = plan.index_steps
-        offsets = batch * (plan.layout.batch - 1), channel * (plan.layout.channels - 1)
-        return *offsets, cell, plan.maximum.numbering is Numbering.WINDOW, [axis.fill for axis in plan.axes]
+        own = index_formula(plan)
+        offsets = own.offset(0, plan.layout.batch - 1, 0), own.offset(0, 0, plan.layout.channels - 1)
+        return *offsets, own.cell_step, own.counts_from_window, [axis.fill for axis in plan.axes]
 
     return numbering(a) == numbering(b) and all(x.reads and x.reads == y.reads for row in rows for _, x, y in row)
 
 
 def indices(plan: Plan, window: Sequence[Share]) -> list[int]:
     """The index of each corner of a window, in the first and last plane. Being linear, these decide for all."""
-    rule, steps = plan.maximum, plan.cell_steps
 
     def flat(position: Sequence[int]) -> int:
-        return sum((at + axis.fill[0]) * step for at, axis, step in zip(position, plan.axes, steps, strict=True))
+        places = zip(position, plan.axes, plan.cell_steps, strict=True)
+        return sum((at + axis.fill[0]) * step for at, axis, step in places)
 
-    first = flat([share.reads.start for share in window])
+    corners = [-1] * 2 ** len(window)
     if all(share.reads for share in window):
         corners = [flat(corner) for corner in itertools.product(*((s.reads[0], s.reads[-1]) for s in window))]
-    elif rule.no_winner is NoWinner.MINUS_ONE:
-        return [-1] * (3 << len(window))
-    else:
-        stand_ins = {NoWinner.FIRST_TAP: first, NoWinner.MINUS_ONE_EACH_AXIS: -sum(steps)}
-        corners = [stand_ins.get(rule.no_winner, 0)] * 2 ** len(window)
-    batch, channel, cell = plan.index_steps
-    origin = first if rule.numbering is Numbering.WINDOW else 0
-    offsets = 0, (plan.layout.batch - 1) * batch, (plan.layout.channels - 1) * channel
-    return [(corner - origin) * cell + offset for offset in offsets for corner in corners]
+    planes = np.array([[0, 0], [plan.layout.batch - 1, 0], [0, plan.layout.channels - 1]], object)
+    argmax = np.array([corners] * len(planes), object)  # Python's integers, since a shape alone can be huge
+    index_formula(plan).renumber(argmax, flat([s.reads.start for s in window]), planes[:, :1], planes[:, 1:])
+    return list(argmax.ravel())
 
 
 def window_shares(plan: Plan, window: Index) -> list[Share]:

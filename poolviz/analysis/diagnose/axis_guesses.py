@@ -10,8 +10,9 @@ import numpy as np
 
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis, Divisor, Ints
+from poolviz.plan.kinds import Op
 from poolviz.plan.layout import Array
-from poolviz.plan.options import Op, PadFill
+from poolviz.plan.options import PadFill
 
 MOST_KERNEL, MOST_STRIDE, MOST_DILATION = 7, 4, 3
 LARGEST_EXTRA_KERNEL = 1024

@@ -96,7 +96,7 @@ def note_sentences(plan: AnyPlan) -> list[str]:
         sentences.append(f"Indices {plan.maximum.numbering.value}{padded}.")
     if plan.traits.is_random:
         seeded = "A seed means the training form. The rule is Caffe's, but the random numbers are poolviz's own."
-        sentences.append(seeded if plan.has_winners else "With no seed, this is the test-time form.")
+        sentences.append(seeded if plan.has_argmax else "With no seed, this is the test-time form.")
     return sentences
 
 

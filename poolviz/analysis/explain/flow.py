@@ -37,8 +37,8 @@ class GradientRun(NamedTuple):
 def run_gradient(backward: Backward, run: Run, dy: Array, engine: str = "cpu") -> GradientRun:
     """Run the backward pass of a finished run, for the upstream gradient `dy`."""
     result, plan = run.result._replace(indices=None), backward.plan
-    if isinstance(plan, Plan) and plan.has_winners and backward.ties is Ties.WINNER and plan != backward.forward:
-        result = result._replace(winners=choice.pool(engine, plan, run.x, True, AT_ONCE).winners)
+    if isinstance(plan, Plan) and plan.has_argmax and backward.ties is Ties.FIRST and plan != backward.forward:
+        result = result._replace(argmax=choice.pool(engine, plan, run.x, True, AT_ONCE).argmax)
     dx = choice.pool_backward(engine, backward, run.x, dy, None, AT_ONCE)
     return GradientRun(backward, Run(plan, run.x, result), dy, dx)
 
@@ -122,7 +122,7 @@ def window_flow(
 
     flow, plan, calculator = Flow(backward, dy), plane.plan, Calculator(plane)
     shift = backward.shift or (0,) * len(plan.axes)
-    is_saved = plan.has_winners and backward.ties is Ties.WINNER
+    is_saved = plan.has_argmax and backward.ties is Ties.FIRST
     for window in windows:
         reaches = calculator.reaches(window)
         cells, output = calculator.values(reaches), plane.output[window]
@@ -172,7 +172,7 @@ def _window_rule(backward: Backward, ties: int, divisor: int, cells: int) -> str
         lost = f" The window has only {counted(cells, 'cell')} of data, so the rest is lost."
         return f"The average divides by {divisor}, so each cell gets that share.{lost if cells < divisor else ''}"
     if plan.op == "stochastic":
-        return "The cell that was drawn gets it all." if plan.has_winners else "Each cell gets dy × (2x − y) ÷ the sum."
+        return "The cell that was drawn gets it all." if plan.has_argmax else "Each cell gets dy × (2x − y) ÷ the sum."
     return "Each cell of a sum gets it all." if plan.op == "sum" else "Each cell gets dy × (x ÷ y)^(p − 1)."
 
 
@@ -181,7 +181,7 @@ def box_flow(gradient: GradientRun, box: int, channel: int, bins: list[Index]) -
     backward, (plan, _, result) = gradient.backward, gradient.run
     assert isinstance(plan, RegionPlan)
     dy = plan.output_layout.planes(gradient.dy)[:, channel]
-    argmax = None if result.winners is None else plan.output_layout.planes(result.winners)[:, channel]
+    argmax = None if result.argmax is None else plan.output_layout.planes(result.argmax)[:, channel]
     flow, width = Flow(backward, dy[box]), plan.layout.spatial[1]
     rules = {"roi": "The bin's max gets it all.", "psroi": "The bin's cells share it, in the bin's own channel."}
 

@@ -61,7 +61,7 @@ class PooledPlane:
             for axis, row in zip(self.plan.axes, rows, strict=True)
         )
         alone = replace(self.plan, layout=Layout(1, 1, self.cells.shape), axes=axes, fill=None, return_indices=False)
-        argmax = run(alone, self.cells[None, None], keep_winners=True, tuning=GENERAL).winners
+        argmax = run(alone, self.cells[None, None], keep_argmax=True, tuning=GENERAL).argmax
         return -1 if argmax is None else int(argmax.item())
 
     def own_coordinates(self, position: Index) -> Index:
@@ -73,7 +73,7 @@ def pooled_plane(plan: Plan, x: Array, result: Result, batch: int = 0, channel: 
     """Take one batch item's channel out of a finished run."""
     own, cells = Run(plan, x, result).result_at((batch, channel)), plan.layout.planes(x)[batch, channel]
     cells = with_fill(plan, cells[None, None])[0, 0]
-    return PooledPlane(plan, cells, own.output, own.winners, own.indices, (batch, channel))
+    return PooledPlane(plan, cells, own.output, own.argmax, own.indices, (batch, channel))
 
 
 def subscript(name: str, index: Index) -> str:

@@ -19,7 +19,8 @@ from poolviz.frameworks import FRAMEWORKS, SYNONYMS, any_plan, framework_named
 from poolviz.frameworks.native import native_code
 from poolviz.frameworks.script import framed
 from poolviz.plan.axis import AdaptiveAxis
-from poolviz.plan.options import Options, one_of
+from poolviz.plan.checks import one_of
+from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
 from poolviz.plan.steps import listed, times

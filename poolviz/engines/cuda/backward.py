@@ -62,7 +62,7 @@ def run(backward: Backward, x: DeviceArray, dy: DeviceArray, saved: on_cpu.Saved
 
 def _can_gather(backward: Backward, plan: Plan, saved: on_cpu.Saved | None, checks: bool) -> bool:
     is_by_plane = saved is None or (isinstance(saved[0], Plan) and saved[0].maximum.numbering is Numbering.PLANE)
-    has_route = plan.traits.is_linear or (plan.has_winners and backward.ties is Ties.WINNER and is_by_plane)
+    has_route = plan.traits.is_linear or (plan.has_argmax and backward.ties is Ties.FIRST and is_by_plane)
     return forward.is_regular(plan) and has_route and plan.fill is None and not checks
 
 

@@ -42,10 +42,10 @@ def new_error_flag(job: jobs.Job, is_wanted: bool) -> DeviceArray:
     return (device.cupy().zeros if is_wanted else device.cupy().empty)(1, np.int32)
 
 
-def run(plan: AnyPlan, x: DeviceArray, keep_winners: bool = False) -> Result:
+def run(plan: AnyPlan, x: DeviceArray, keep_argmax: bool = False) -> Result:
     """Pool `x` by `plan`. The argmax and the indices are found apart, so asking for both runs twice."""
     output, indices = pool(plan, x, plan.return_indices, is_numbered=True)
-    return Result(output, indices, pool(plan, x, True)[1] if keep_winners and plan.has_winners else None)
+    return Result(output, indices, pool(plan, x, True)[1] if keep_argmax and plan.has_argmax else None)
 
 
 def pool(plan: AnyPlan, x: DeviceArray, wants_indices: bool, is_numbered: bool = False) -> tuple[DeviceArray, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from poolviz.engines import dtypes
 from poolviz.engines.arithmetic import arithmetic_of
 from poolviz.engines.cuda import kernels
-from poolviz.engines.cuda.kernels import FILLINGS, JOB, NO_WINNERS, as_field
+from poolviz.engines.cuda.kernels import FILLINGS, JOB, NO_ARGMAX_RULES, as_field
 from poolviz.engines.dtypes import DType
 from poolviz.engines.indices import index_formula
 from poolviz.engines.tables import BIN_MAX, bin_tables, three_axes
@@ -89,8 +89,8 @@ def number_as(plan: AnyPlan, fields: Array) -> None:
     """Make the kernels give and take indices as the plan's framework numbers them."""
     if isinstance(plan, Plan):
         formula = index_formula(plan)
-        name = formula.no_winner.name if formula.no_winner.name in NO_WINNERS else "STAND_IN"
-        for field, value in (formula._asdict() | {"no_winner": NO_WINNERS.index(name)}).items():
+        name = formula.no_argmax.name if formula.no_argmax.name in NO_ARGMAX_RULES else "STAND_IN"
+        for field, value in (formula._asdict() | {"no_argmax": NO_ARGMAX_RULES.index(name)}).items():
             fields[field] = value
 
 

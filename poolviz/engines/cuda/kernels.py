@@ -15,7 +15,7 @@ MOST_BLOCKS = 1 << 20
 LARGEST_NARROW_INDEX = 2**30  # leaves room for the sum of two
 OPTIONS = ("--std=c++17",)
 FILLINGS = ("NO_FILL", "CONSTANT", "REFLECT", "REPLICATE")
-NO_WINNERS = ("MINUS_ONE", "FIRST_TAP", "STAND_IN")
+NO_ARGMAX_RULES = ("MINUS_ONE", "FIRST_TAP", "STAND_IN")
 
 
 def _fields(names: str, kind: Any = np.int64) -> list[tuple[str, Any]]:
@@ -31,7 +31,7 @@ JOB = np.dtype(
         *_fields("x_strides dy_strides dx_strides index_strides", (np.int64, 5)),
         *_fields("threads parts rank channels channels_last op route divides absolute seed filling fill"),
         *_fields("start first_starts nan_wins has_unbeaten unbeaten reports_errors is_int8 input_zero output_zero"),
-        *_fields("wants_indices no_winner stand_in counts_from_window batch_step channel_step cell_step"),
+        *_fields("wants_indices no_argmax stand_in counts_from_window batch_step channel_step cell_step"),
         *_fields("fixed_divisor scale power multiplier largest", np.float64),
     ]
 )
@@ -50,7 +50,7 @@ class Variant(NamedTuple):
         lines += [f"using {name} = {_C_TYPES[dtype.name]};" for name, dtype in self.types]
         lines += [f"#define {name} {int(value)}" for name, value in self.constants]
         named = [[f"{each.name} = {each.value}" for each in kind] for kind in (Arithmetic, Route)]
-        lines += [f"enum {{ {', '.join(names)} }};" for names in (*named, FILLINGS, NO_WINNERS)]
+        lines += [f"enum {{ {', '.join(names)} }};" for names in (*named, FILLINGS, NO_ARGMAX_RULES)]
         parts = ["common.cuh", *([] if self.file == "boxes" else ["window.cuh"]), f"{self.file}.cu"]
         texts = [(files(__package__) / "source" / part).read_text(encoding="utf-8") for part in parts]
         return "\n".join([*lines, _struct("AxisTable", AXIS_TABLE), _struct("Job", JOB), *texts])

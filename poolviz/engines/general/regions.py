@@ -20,12 +20,12 @@ def pool_bins(plan: RegionPlan, x: Array, output: Array, argmax: Array | None) -
     """Fill the output and any argmax. These arrays are in the caller's layout."""
     wide, planes = dtypes.workspace(output), plan.output_layout.planes
     x, y = np.require(plan.layout.planes(x), wide.dtype, "A"), planes(wide)
-    if plan.has_winners:
+    if plan.has_argmax:
         found = np.empty((0,) * 4, np.int64) if argmax is None else planes(argmax)
         _max_bins(x, y, found, bin_tables(plan), *dtypes.max_constants(BIN_MAX, x.dtype)[:2])
     else:
         _linear_bins(x, y, x[:0].copy(), bin_tables(plan), _weights(plan), plan.op == "psroi")
-    dtypes.narrow_into(output, wide, plan.has_winners)
+    dtypes.narrow_into(output, wide, plan.has_argmax)
 
 
 def route_bins(plan: RegionPlan, dy: Array, argmax: Array | None, dx: Array) -> None:

@@ -1,4 +1,4 @@
-"""Fast backward passes, each made once for a plan and a number type. Making or running one may raise `Declined`."""
+"""Fast backward passes, each made once for a plan and a number type. Making or running one may raise `NotTaken`."""
 
 import math
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def for_plan(backward: Backward, dtype: DType, tuning: Tuning) -> BackwardPass:
     plan, waits = backward.plan, backward.plan.reads >= tuning.compile_threshold
     if isinstance(plan, RegionPlan):
         launch = jobs.for_bins_backward(plan, dtype)
-    elif plan.has_winners:
+    elif plan.has_argmax:
         planes, channels = interleaving(plan.layout)
         job = scatter.Job(math.prod(plan.counts), math.prod(plan.layout.spatial), channels)
         work = planes * channels * (job.cells + 4 * job.outputs)
@@ -37,7 +37,7 @@ def for_plan(backward: Backward, dtype: DType, tuning: Tuning) -> BackwardPass:
 
     def run(x: Array, y: Array, dy: Array, argmax: Array | None, dx: Array) -> None:
         if launch(np.ascontiguousarray(dy), dx, None if argmax is None else np.ascontiguousarray(argmax), waits):
-            raise scope.Declined  # an index is outside its plane, and the general pass will name it
+            raise scope.NotTaken  # an index is outside its plane, and the general pass will name it
 
     return run
 
@@ -73,7 +73,7 @@ def _for_sums(plan: Plan, dtype: DType, is_wide: bool, waits: bool) -> BackwardP
     axes = [reverse for axis in plan.axes if (reverse := window_jobs.reversed_axis(axis))]
     common, narrow = None if has_power else _common_divisor(plan), FLOAT64 if has_power and is_wide else dtype
     if len(axes) < len(plan.axes) or common == 0 or not scope.takes_axes(axes):
-        raise scope.Declined
+        raise scope.NotTaken
 
     @cache
     def reducer(kind: DType) -> Reduce:

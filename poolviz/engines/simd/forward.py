@@ -1,4 +1,4 @@
-"""Fast forward passes, each made once for a plan and a number type. When one runs, it may raise `Declined`."""
+"""Fast forward passes, each made once for a plan and a number type. When one runs, it may raise `NotTaken`."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -95,7 +95,7 @@ def for_plan(plan: AnyPlan, dtype: DType, wants_argmax: bool, tuning: Tuning) ->
         else:
             is_flagged = in_blocks(planes(x), planes(y), None if argmax is None else planes(argmax))
         if declines_nan and np.isnan(y.max()):
-            raise scope.Declined
+            raise scope.NotTaken
         if is_flagged and plan.traits.is_max:
             restore_first_zeros(plan, x, y)
 

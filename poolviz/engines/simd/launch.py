@@ -23,7 +23,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from poolviz.engines import compiling
 from poolviz.engines.simd.building import Kernel, inline
-from poolviz.engines.simd.scope import Declined
+from poolviz.engines.simd.scope import NotTaken
 from poolviz.engines.simd.vectors import builtin, pointer
 from poolviz.engines.threads import THREADS, per_process, thread_pool
 from poolviz.plan.layout import Array
@@ -194,13 +194,13 @@ class Launch:
     def __call__(self, x: Array, y: Array, argmax: Array | None = None, waits: bool = True) -> bool:
         """Run on C-contiguous arrays of just the job's sizes, and return whether the kernel raised a flag.
 
-        Raises `Declined` if the kernel fails to compile, or has yet to and the caller does not wait.
+        Raises `NotTaken` if the kernel fails to compile, or has yet to and the caller does not wait.
         """
         if not self._is_compiled:
             if self.name not in _compiled:
                 (_compile if waits else _start_compile)(*self._recipe)
             if not _compiled.get(self.name):
-                raise Declined(f"The kernel {self.name} is not compiled.")
+                raise NotTaken(f"The kernel {self.name} is not compiled.")
             self._record[_KERNEL], self._is_compiled = _compiled[self.name].address, True
         workers = _workers()
         if workers.view[_AWAKE] < self._threads - 1:

@@ -17,7 +17,7 @@ LONGEST_SEPARABLE_SPAN = 4096  # past this, a thread's buffer may hold too few r
 MOST_RANKED_CELLS = 2**30 - 64  # an argmax's key has 30 bits for the place
 
 
-class Declined(Exception):
+class NotTaken(Exception):
     """A fast kernel has no answer after all: it is not compiled, or it met data that it leaves to the general one."""
 
 
@@ -49,8 +49,8 @@ def takes_gradient(backward: Backward) -> bool:
     """Whether there is a fast kernel for this kind of backward pass."""
     plan = backward.plan
     if isinstance(plan, RegionPlan):
-        return not plan.output_layout.channels_last and (plan is backward.forward or not plan.has_winners)
-    return plan.fill is None and (backward.ties is Ties.WINNER if plan.has_winners else plan.traits.adds)
+        return not plan.output_layout.channels_last and (plan is backward.forward or not plan.has_argmax)
+    return plan.fill is None and (backward.ties is Ties.FIRST if plan.has_argmax else plan.traits.adds)
 
 
 def declines_nan(plan: Plan, dtype: DType) -> bool:

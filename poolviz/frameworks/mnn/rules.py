@@ -7,7 +7,7 @@ from poolviz.plan import rules
 from poolviz.plan.axis import Axis, Divisor
 from poolviz.plan.backward import Backward, Ties
 from poolviz.plan.layer import Layer
-from poolviz.plan.maximum import MaxRule, Nan, NoWinner
+from poolviz.plan.maximum import MaxRule, Nan, NoArgmax
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
 
@@ -48,7 +48,7 @@ def plan(layer: Layer) -> Plan:
 
     if is_beyond_python(layer):
         layer = replace(layer, evidence=Evidence("read", "MNN 3.6.1's ShapePool.cpp and CPUPool.hpp"))
-    return layer.plan(map(windows, layer.axes), maximum=MaxRule(MAX_START, Nan.UNKNOWN, no_winner=NoWinner.PLANE_START))
+    return layer.plan(map(windows, layer.axes), maximum=MaxRule(MAX_START, Nan.UNKNOWN, no_argmax=NoArgmax.PLANE_START))
 
 
 def backward(layer: Layer, forward: Plan) -> Backward:

@@ -5,9 +5,9 @@ from typing import Any
 from poolviz.errors import NotModelled
 from poolviz.plan import bins, rules
 from poolviz.plan.axis import Axis
+from poolviz.plan.kinds import Op
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan, Numbering
-from poolviz.plan.options import Op
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import RegionRules
 

@@ -7,7 +7,7 @@ from poolviz.frameworks.onnx import rules as onnx
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.layer import Feature, Layer
-from poolviz.plan.maximum import MaxRule, Nan, NoWinner, Numbering
+from poolviz.plan.maximum import MaxRule, Nan, NoArgmax, Numbering
 from poolviz.plan.plan import Plan
 
 
@@ -43,7 +43,7 @@ def plan(layer: Layer) -> Plan:
         return replace(axis, empty="lowest" if layer.op == "max" else 0.0 if skips_division else None)
 
     if plain_loops and not may_be_blocked:
-        maximum = MaxRule("first", Nan.LEADING, Numbering.TENSOR, NoWinner.MINUS_ONE_EACH_AXIS)
+        maximum = MaxRule("first", Nan.LEADING, Numbering.TENSOR, NoArgmax.MINUS_ONE_EACH_AXIS)
     else:
         maximum = MaxRule("unknown", Nan.UNKNOWN)
     onnx.require_whole_power(layer)

@@ -7,11 +7,11 @@ from poolviz.frameworks.onnx import rules as onnx
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.layer import Feature, Layer
-from poolviz.plan.maximum import MaxRule, Nan, NoWinner, Numbering
+from poolviz.plan.maximum import MaxRule, Nan, NoArgmax, Numbering
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import step
 
-_WITH_INDICES = MaxRule("lowest", Nan.SKIP, Numbering.TENSOR, NoWinner.PLANE_START, unbeaten=0.0)
+_WITH_INDICES = MaxRule("lowest", Nan.SKIP, Numbering.TENSOR, NoArgmax.PLANE_START, unbeaten=0.0)
 
 
 def plan(layer: Layer) -> Plan:

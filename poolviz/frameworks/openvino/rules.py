@@ -4,7 +4,7 @@ from poolviz.errors import NotModelled, PoolingError
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis, Divisor
 from poolviz.plan.layer import Feature, Layer, no_window_fits
-from poolviz.plan.maximum import MaxRule, Nan, NoWinner, Numbering
+from poolviz.plan.maximum import MaxRule, Nan, NoArgmax, Numbering
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import AXIS_CELLS
 
@@ -26,4 +26,4 @@ def plan(layer: Layer) -> Plan:
     # With no padding at all, even an average that counts padding divides by its input cells.
     counts_all = layer.count_include_pad and any(axis.begin or axis.end for axis in axes)
     axes = [rules.divide_by(axis, counts_all, Divisor.KERNEL) for axis in axes]
-    return layer.plan(axes, maximum=MaxRule("lowest", Nan.SKIP, Numbering.TENSOR, NoWinner.PLANE_START))
+    return layer.plan(axes, maximum=MaxRule("lowest", Nan.SKIP, Numbering.TENSOR, NoArgmax.PLANE_START))

@@ -8,10 +8,10 @@ from poolviz.plan import rules
 from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward
 from poolviz.plan.layer import Feature, Layer
-from poolviz.plan.maximum import MaxRule, Nan, NoWinner
+from poolviz.plan.maximum import MaxRule, Nan, NoArgmax
 from poolviz.plan.plan import Plan
 
-MAXIMUM = MaxRule(start="first", nan=Nan.KEEP, no_winner=NoWinner.FIRST_TAP)
+MAXIMUM = MaxRule(start="first", nan=Nan.KEEP, no_argmax=NoArgmax.FIRST_TAP)
 
 
 def plan(layer: Layer) -> Plan:

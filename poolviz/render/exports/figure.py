@@ -80,7 +80,7 @@ def figure_of(
     sizes = {"box" if options.is_regions else "batch": layout.batch, "channel": layout.channels}
     batch, channel, box = (whole(name, at, 0, sizes.get(name, 1) - 1) for name, at in place.items())
     shown = "values" if shown == "mask" and options.op != "max" else shown  # only a max has a mask to draw
-    focus, run = Focus(shown, batch, channel, box, window), Run(plan, x, forward.run(plan, x, keep_winners=True))
+    focus, run = Focus(shown, batch, channel, box, window), Run(plan, x, forward.run(plan, x, keep_argmax=True))
     if upstream is None:
         return Figure([Panel(draw_forward(run, focus, palette))])
     dy = upstream if upstream.dtype.kind == "f" else upstream.astype(float)

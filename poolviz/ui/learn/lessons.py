@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan
-from poolviz.plan.options import one_of
+from poolviz.plan.checks import one_of
 from poolviz.ui.learn.questions import ASKS
 from poolviz.ui.learn.steps import LessonStep
 from poolviz.ui.state import links

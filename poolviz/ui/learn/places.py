@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from poolviz.errors import PoolingError
+from poolviz.plan.checks import one_of, quoted, whole
 from poolviz.plan.option_text import read_sizes
-from poolviz.plan.options import one_of, quoted, whole
 from poolviz.ui.learn.exercises import TOPICS
 from poolviz.ui.learn.lessons import Lesson
 from poolviz.ui.state.links import read_hidden

@@ -14,7 +14,7 @@ from poolviz.analysis.explain.pooled import Run, subscript
 from poolviz.errors import PoolingError
 from poolviz.frameworks import backward_plan, framework_named
 from poolviz.models.stack import Stack
-from poolviz.plan.options import suggestion
+from poolviz.plan.checks import suggestion
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
 from poolviz.render.arrangement import Room

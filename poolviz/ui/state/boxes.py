@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from poolviz.plan.options import Op
+from poolviz.plan.kinds import Op
 from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.examples import FIRST_REGIONS, FIRST_VIEW, example_shown
 from poolviz.ui.state.view import View

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from poolviz.analysis.compare.causes import settings
 from poolviz.analysis.compare.difference import Difference
 from poolviz.frameworks import framework_named, layer_for
+from poolviz.plan.kinds import Op
 from poolviz.plan.layer import Feature, Layer
-from poolviz.plan.options import Op
 from poolviz.ui.state.view import View
 
 T = TypeVar("T")

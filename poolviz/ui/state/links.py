@@ -16,13 +16,14 @@ from poolviz.frameworks import framework_named
 from poolviz.io.cells import read_number
 from poolviz.io.patterns import PATTERNS
 from poolviz.io.raw import DTYPES
+from poolviz.io.size_limit import check_size
 from poolviz.io.writing import number_texts
+from poolviz.plan.checks import LARGEST_OPTION, flag, is_sequence, one_of, quoted, whole
 from poolviz.plan.layer import each_axis
 from poolviz.plan.layout import Array
 from poolviz.plan.option_text import option_text, read_flag, read_sizes
-from poolviz.plan.options import LARGEST_OPTION, OPTION_READERS, Options, flag, is_sequence, one_of, quoted, whole
+from poolviz.plan.options import OPTION_READERS, Options
 from poolviz.plan.steps import times
-from poolviz.ui.limits import check_size
 from poolviz.ui.state.boxes import completed
 from poolviz.ui.state.source import LOST, OWN, Cell, OwnData, Source
 from poolviz.ui.state.view import HIDDEN, PER_AXIS, SHOWS, UPSTREAM, View

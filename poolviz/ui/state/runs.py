@@ -7,6 +7,7 @@ from poolviz.engines import choice
 from poolviz.engines.tuning import AT_ONCE
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan
+from poolviz.io.size_limit import check_size
 from poolviz.plan.regions import AnyPlan
 from poolviz.ui import limits
 from poolviz.ui.state.view import View
@@ -14,7 +15,7 @@ from poolviz.ui.state.view import View
 
 def check_input(view: View) -> None:
     """Raise PoolingError if the view's input or boxes are past the app's limits."""
-    limits.check_size("The input", view.source.shape)
+    check_size("The input", view.source.shape)
     limits.check_boxes(view.options)
 
 

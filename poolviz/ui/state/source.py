@@ -10,8 +10,8 @@ import numpy as np
 from poolviz.engines.dtypes import DType
 from poolviz.io.patterns import make_pattern
 from poolviz.io.reading import narrowed_if_lossless
+from poolviz.io.size_limit import check_size
 from poolviz.plan.layout import Array, Layout
-from poolviz.ui.limits import check_size
 
 OWN = "own"
 LOST = "lost"  # random numbers, in place of an array that a link could not hold

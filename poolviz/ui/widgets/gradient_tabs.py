@@ -15,6 +15,7 @@ from poolviz.analysis.explain.pooled import Run, pooled_plane, subscript
 from poolviz.analysis.explain.unpool_sizes import default_sizes, size_sentence
 from poolviz.errors import PoolingError
 from poolviz.frameworks import backward_plan, framework_named, has_two_gradients
+from poolviz.io.size_limit import check_size
 from poolviz.plan.backward import Ties
 from poolviz.plan.options import GradientName
 from poolviz.plan.steps import counted, times
@@ -66,7 +67,7 @@ def _gradient(view: View, run: Run, name: GradientName | None, slot: str) -> Gra
 def backward_pass(view: View) -> None:
     run = run_view(view := replace(view, show="values"))
     own = _gradient(view, run, view.gradient, "gradient")
-    is_plain = own.backward.plan == own.backward.forward and own.backward.ties is Ties.WINNER
+    is_plain = own.backward.plan == own.backward.forward and own.backward.ties is Ties.FIRST
     true = own if is_plain or own.backward.is_true_derivative else _gradient(view, run, "true", "true gradient")
     differs = ~np.isclose(own.dx, true.dx, 1e-5, 1e-7, equal_nan=True) if true is not own else np.zeros(1, bool)
     if not differs.any() and not has_two_gradients(framework_named(view.options.framework)):
@@ -133,7 +134,7 @@ def unpooling(view: View) -> None:
     steps: dict[str, Any] = {} if options.is_adaptive else {"stride": options.stride, "padding": options.padding}
     shape = plan.layout.shape_with(default if is_ambiguous and view.default_size else seen)
     try:
-        limits.check_size("The unpooled array", shape)
+        check_size("The unpooled array", shape)
         unpooled = poolviz.unpool(
             run.result.output,
             indices,

@@ -11,7 +11,7 @@ from typing import Any
 
 import streamlit as st
 
-from poolviz.plan.options import LARGEST_OPTION
+from poolviz.plan.checks import LARGEST_OPTION
 from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import reported

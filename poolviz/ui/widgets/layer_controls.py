@@ -4,10 +4,10 @@ import streamlit as st
 
 from poolviz.frameworks import FRAMEWORKS
 from poolviz.io.cells import read_number
-from poolviz.plan.kinds import TRAITS
+from poolviz.plan.checks import LARGEST_OPTION
+from poolviz.plan.kinds import TRAITS, WINDOW_OPS
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.option_text import option_text
-from poolviz.plan.options import LARGEST_OPTION, WINDOW_OPS
 from poolviz.ui.state import edits
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.inputs import (
@@ -34,7 +34,7 @@ def window_controls(view: View) -> None:
     """Draw the controls that are always in the sidebar."""
     options, layer = view.layer_options, edits.shown_layer(view)
     choice("Operation", {op: TRAITS[op].title for op in WINDOW_OPS}, options.op, edits.with_op)
-    if options.op == "lp":
+    if options.traits.has_power:
         text("Power, p", option_text(layer.power), set_option("p", read_number))
     if options.op == "stochastic":
         _stochastic_controls(view)

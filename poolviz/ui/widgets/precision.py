@@ -61,7 +61,7 @@ def _precision(view: View, run: Run) -> None:
         int8_plan, steps = precision.quantise(_in_opencv(view, options), x)
         if int8_plan.output_shape != plan.output_shape:
             raise PoolingError(f"OpenCV gives this layer another shape than {plan.whom} does.")
-        result = forward.run(int8_plan, steps, keep_winners=True)
+        result = forward.run(int8_plan, steps, keep_argmax=True)
         rows.append(row("int8, as in OpenCV", precision.dequantise(int8_plan, result.output), 1))
         arithmetic = Calculator(pooled_plane(int8_plan, steps, result, *place)).describe(window)
         notes.append(f"In int8, {arithmetic}. That path is {int8_plan.evidence}.")

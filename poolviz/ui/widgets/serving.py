@@ -8,7 +8,7 @@ import numpy as np
 from streamlit import net_util
 
 import poolviz
-from poolviz.plan.options import OPS, REGION_OPS
+from poolviz.plan.kinds import OPS, REGION_OPS
 
 
 def stay_off_the_network() -> None:

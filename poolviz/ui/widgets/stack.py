@@ -11,8 +11,8 @@ from poolviz.analysis.explain.explanation import axis_sentences
 from poolviz.errors import PoolingError
 from poolviz.models.stack import Stack, Stage, field_size, run_stack
 from poolviz.models.stack_text import read_stack
+from poolviz.plan.checks import read_shape
 from poolviz.plan.option_text import option_text, read_sizes
-from poolviz.plan.options import read_shape
 from poolviz.plan.steps import counted, times
 from poolviz.ui.state import links
 from poolviz.ui.state.opening import on_a_plane

@@ -23,7 +23,7 @@ KERNEL scatter(Job job, Buffer<const long long> tables, Buffer<const Source> x, 
       if (d >= 0 && h >= 0 && w >= 0) atomicAdd(&dx[offset(job.dx_strides, p.n, p.c, d, h, w)], (Result)amount);
     };
     double common = (double)widen(dy[offset(job.dy_strides, p)]);
-    if (job.route == WINNER) {
+    if (job.route == FIRST) {
       long long argmax = argmax_of(job, p, window, indices[offset(job.index_strides, p)], error_flag), width = job.axes[2].size;
       if (argmax >= 0) send(argmax / width / job.axes[1].size, argmax / width % job.axes[1].size, argmax % width, common);
       continue;
@@ -69,7 +69,7 @@ KERNEL gather(Job job, Buffer<const long long> tables, Buffer<const Upstream> dy
     for (p.at[0] = low[0]; p.at[0] < high[0]; p.at[0]++)
       for (p.at[1] = low[1]; p.at[1] < high[1]; p.at[1]++)
         for (p.at[2] = low[2]; p.at[2] < high[2]; p.at[2]++) {
-          if (job.route != WINNER) total += (Result)widen(dy[offset(job.dy_strides, p)]) / (Result)Window(job, tables, p).divisor(job);
+          if (job.route != FIRST) total += (Result)widen(dy[offset(job.dy_strides, p)]) / (Result)Window(job, tables, p).divisor(job);
           else if (widen(indices[offset(job.index_strides, p)]) == own) total += (Result)widen(dy[offset(job.dy_strides, p)]);
         }
     dx[i] = total;

@@ -155,8 +155,8 @@ __device__ inline double raised(double value, double power) {
 
 // From an argmax's index in its plane to the framework's numbering.
 __device__ inline long long numbered(const Job& job, const Place& p, long long argmax, long long first_tap) {
-  if (argmax < 0 && job.no_winner == MINUS_ONE) return -1;
-  if (argmax < 0) argmax = job.no_winner == FIRST_TAP ? first_tap : job.stand_in;
+  if (argmax < 0 && job.no_argmax == MINUS_ONE) return -1;
+  if (argmax < 0) argmax = job.no_argmax == FIRST_TAP ? first_tap : job.stand_in;
   if (job.counts_from_window) return argmax - first_tap;
   return argmax * job.cell_step + p.n * job.batch_step + p.c * job.channel_step;
 }
