@@ -14,7 +14,7 @@ from poolviz.engines import forward
 from poolviz.engines.cuda import device
 from poolviz.engines.cuda import forward as gpu_forward
 from poolviz.engines.simd.bandwidth import memory_floor
-from poolviz.engines.simd.scope import Declined
+from poolviz.engines.simd.scope import NotTaken
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan
@@ -105,7 +105,7 @@ def _measure(plan: AnyPlan, why_no_numpy: str) -> Timing:
         return result
 
     y = timed(CPU, lambda: runner(x).output)
-    with suppress(Declined):  # its kernel failed to compile
+    with suppress(NotTaken):  # its kernel failed to compile
         timed(FLOOR, memory_floor([x], [y]))
     if why_no_numpy:
         timing.notes.append(why_no_numpy)
