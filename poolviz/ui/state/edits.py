@@ -83,10 +83,8 @@ def with_op(view: View, op: Op) -> View:
 
 def with_adaptive(view: View, is_adaptive: bool) -> View:
     sizes = tuple(size // 2 + 1 for size in view.layout.spatial) if is_adaptive else None
-    rank = len(view.layout.spatial)
-    return view.with_options(output_size=sizes, kernel=view.options.kernel or PLAIN_KERNEL).with_source(
-        view.source, rank
-    )
+    changed = view.with_options(output_size=sizes, kernel=view.options.kernel or PLAIN_KERNEL)
+    return changed.with_source(view.source, len(view.layout.spatial))
 
 
 def with_rank(view: View, rank: int) -> View:

@@ -58,6 +58,5 @@ def show_port(view: View, pair: tuple[str, str]) -> None:
         is_good=True,
     )
     st.code(port.code, wrap_lines=True)
-    caption(
-        f"The source's rules are {port.source.evidence}, and the target's are {port.evidence}. Indices are not ported."
-    )
+    evidence = f"The source's rules are {port.source.evidence}, and the target's are {port.evidence}."
+    caption(f"{evidence} Indices are not ported.")

@@ -34,13 +34,15 @@ def test_the_wheel_serves_from_any_folder(page, tmp_path):
     subprocess.run(build, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "installed")
+    styles = tmp_path / "installed/poolviz/ui/widgets/frame.css"
+    styles.write_text(styles.read_text("utf-8") + ".stApp { --served: wheel; }", "utf-8")
     with serving(PYTHONPATH=str(tmp_path / "installed")) as url:
         for name in reversed(PAGES):
             page.goto(f"{url}/{name}")
             expect(page.locator('[data-test-script-state="notRunning"] h2')).to_have_count(1)
             expect(page.get_by_test_id("stException")).to_have_count(0)
         check_fresh_server(page, url)
-    assert list((tmp_path / "installed").rglob("*.nbi")), "the checkout was served instead of the wheel"
+        expect(page.locator(".stApp")).to_have_css("--served", "wheel")  # and not the checkout
 
 
 def test_a_page_of_another_origin_makes_the_server_ask_nobody(monkeypatch):
