@@ -1,3 +1,4 @@
+import ast
 import re
 from pathlib import Path
 
@@ -10,7 +11,7 @@ ORDER = ["errors", "plan", "frameworks", "engines", "io", "analysis", "models", 
 
 def sources(part):
     paths = [PACKAGE / f"{part}.py"] if (PACKAGE / f"{part}.py").exists() else (PACKAGE / part).rglob("*.py")
-    return {str(path.relative_to(PACKAGE)): path.read_text("utf-8") for path in paths}
+    return {path.relative_to(PACKAGE).as_posix(): path.read_text("utf-8") for path in paths}
 
 
 def test_the_order_names_every_part():
@@ -32,3 +33,20 @@ def test_only_widgets_import_streamlit():
 def test_engines_know_no_framework():
     for name, source in sources("engines").items():
         assert name == "engines/prepared.py" or "poolviz.frameworks" not in source, name
+
+
+def test_each_module_and_each_function_that_another_folder_imports_has_a_docstring():
+    trees = {name: ast.parse(source) for part in ORDER for name, source in sources(part).items()}
+    imported = {
+        (node.module.removeprefix("poolviz.").replace(".", "/"), each.name)
+        for name, tree in trees.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[1:2] != name.split("/")[:1]
+        for each in node.names
+    }
+    bare = [name for name, tree in trees.items() if not ast.get_docstring(tree)]
+    for name, tree in trees.items():
+        module = name.removesuffix(".py").removesuffix("/__init__")
+        last = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}  # after its overloads
+        bare += [f"{name}: {key}" for key in last if (module, key) in imported and not ast.get_docstring(last[key])]
+    assert not bare
