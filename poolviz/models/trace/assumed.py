@@ -110,7 +110,7 @@ def _run_parts(run: Objects, parts: list[Part], x: Any) -> Any:
         if part.is_a("Linear") and isinstance(x, Tensor) and x.rank > 2:
             run.note(f"The map is taken to be flattened before the Linear on line {part.line}.")
             run.step = Step("flatten")
-            x = shapes.flatten(run, x, 1)
+            x = shapes.flatten(run, x, 0 if x.rank == 3 and parts[0].is_a("2d$") else 1)
         x = run.call(part.layer, [x])
         x = x[0] if isinstance(x, tuple) and part.is_a("Pool") else x
     return x

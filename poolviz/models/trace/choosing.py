@@ -9,7 +9,7 @@ from poolviz.models.trace.interpreter import required
 from poolviz.models.trace.recognise import LAYER_WORDS, path_of
 from poolviz.models.trace.script import Script, is_model_class
 from poolviz.models.trace.unknowns import Opaque, Stop
-from poolviz.models.trace.values import MISSING, MODULE, Class, Function, Instance, Tensor, is_traced
+from poolviz.models.trace.values import MISSING, MODULE, Class, Function, Instance, Tensor, is_module, is_traced
 
 
 def follow_code(new_run: Callable[[], Script], tree: ast.Module) -> Any:
@@ -64,7 +64,8 @@ def _last_builder(run: Script) -> str:
         if isinstance(found, Function) and name in run.definitions
     }
     builders = [name for name, called in calls.items() if any(map(LAYER_WORDS.search, called))]
-    outermost = [name for name in builders if not any(name in calls[other] for other in builders if other != name)]
+    inner = {called for name in builders for called in calls[name] if called != name}
+    outermost = [name for name in builders if name not in inner]
     return outermost[-1] if outermost else ""
 
 
@@ -102,6 +103,21 @@ def _follow_model(run: Script) -> Any:
     return run.call(model, [x, *rest], _open_arguments(forward, 2 + len(rest), model.line))
 
 
+def _loose_layers(run: Script) -> list[Part]:
+    """The layers in the lists that the text has, or else all that it makes."""
+    shown = [
+        each if isinstance(each, list | tuple) else [each] for each in run.shown if not isinstance(each, str | None)
+    ]
+    named = [each for each in run.scope.names.values() if isinstance(each, list | tuple) and any(map(is_module, each))]
+    made = [each for each in run.built if not (isinstance(each, Instance) and each.parent in run.models)]
+    listed = named[-1] if named else [layer for layers in shown for layer in layers]
+    layers = listed if sum(map(is_module, listed)) >= sum(map(is_module, made)) > 0 else made
+    return [
+        Part(Opaque("...") if each is ... else each, each.line if isinstance(each, Instance | Opaque) else None)
+        for each in layers
+    ]
+
+
 def _follow_lines(new_run: Callable[[], Script], tree: ast.Module) -> Any:
     """Code with no model around it: calls on an input, or layers that are made and never called."""
     run = new_run()
@@ -121,10 +137,7 @@ def _follow_lines(new_run: Callable[[], Script], tree: ast.Module) -> Any:
     if sequential.members:
         run.models, run.takes_input = [sequential], False
         return _follow_model(run)
-    parts = [
-        Part(each, each.line) for each in run.built if not (isinstance(each, Instance) and each.parent in run.models)
-    ]
-    if not parts:
+    if not (parts := _loose_layers(run)):
         run.line = None
         raise Stop("There is no layer here that poolviz knows. Paste a model, one call, or rows such as: max 2")
     return run_in_assumed_order(run, parts, "These lines make layers, but do not show how they are called")

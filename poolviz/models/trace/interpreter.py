@@ -55,7 +55,7 @@ class Interpreter(Expressions):
                 for target in node.targets:
                     self.assign(target, Opaque("...", node.lineno) if value is ... else value, scope)
             case ast.Expr():
-                self._for_effect(node.value, scope)
+                self.for_effect(node.value, scope)
             case ast.Return():
                 return Jump(ast.Return, node.value and self.evaluate(node.value, scope))
             case ast.If():
@@ -108,16 +108,17 @@ class Interpreter(Expressions):
                 raise Stop(f"Python's {type(node).__name__.lower()} statement is not something that poolviz follows.")
         return None
 
-    def _for_effect(self, node: ast.expr, scope: Scope) -> None:
-        """An unknown function whose result is dropped is there to change something."""
+    def for_effect(self, node: ast.expr, scope: Scope) -> Any:
+        """Evaluate an expression that stands alone. An unknown function there is taken to change its arguments."""
         value = self.evaluate(node, scope)
         if value is ... or (isinstance(value, Opaque) and value.name == "???"):
             raise Stop("Code is left out here, so the shapes after it are unknown.")
         if not (isinstance(node, ast.Call) and isinstance(value, Opaque)) or HARMLESS.search(value.name):
-            return
+            return value
         given = [scope.find(each.id) for each in ast.walk(node) if isinstance(each, ast.Name)]
         if any(isinstance(each, Instance | list | dict) for each in given):
             raise unfollowed(value, self.line)
+        return value
 
     def _update(self, node: ast.AugAssign, scope: Scope) -> None:
         old, change = self.evaluate(node.target, scope), self.evaluate(node.value, scope)

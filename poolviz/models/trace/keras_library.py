@@ -23,7 +23,7 @@ from poolviz.models.trace.modules import (
     settings_of,
 )
 from poolviz.models.trace.objects import Library, Objects
-from poolviz.models.trace.python import ignore, unchanged
+from poolviz.models.trace.python import ignore, leaves, unchanged
 from poolviz.models.trace.shapes import same
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known, resolved
 from poolviz.models.trace.values import MISSING, MODULE, Bound, Builtin, Class, Function, Instance, Tensor, tensors_in
@@ -111,6 +111,7 @@ def _pool_class(name: str) -> Class:
     def call(run: Objects, layer: Instance, /, inputs: Any, training: Any = None) -> Tensor:
         begin_step(run, layer)
         values, named = layer.attributes["pool's call"]
+        leaves(run, [values, named])
         is_global, written = name.startswith("Global"), Call(name, values, named, known)
         read = windows.read_pool(partial(pasted.read, layout=run.layout), written)
         if read.options.op == "avg" and read.options.kernel is None:
@@ -266,8 +267,11 @@ _RULES: dict[str, Callable[..., Any]] = {
     "conv2d": _tf_conv,
     "bias_add": lambda run, value, bias: shapes.broadcast(run, value, bias),
     "Variable": unchanged,
-    "constant": lambda run, value, dtype=None, shape=None: value if shape is None else Tensor(tuple(shape)),
+    "constant": lambda run, value, dtype=None, shape=None: (
+        shapes.from_data(run, value) if shape is None else Tensor(tuple(shape))
+    ),
     "shape int_shape": lambda run, x: run.tensor(x).shape,
+    "rand randn": lambda run, *sizes: Tensor(sizes),
     "zeros ones normal uniform random_normal truncated_normal": lambda run, shape, *values, **named: Tensor(
         tuple(shape)
     ),
@@ -277,6 +281,8 @@ _RULES: dict[str, Callable[..., Any]] = {
 }
 _FUNCTIONS = methods(_RULES, "") | _LAYER_FUNCTIONS
 _POOLS = methods({name: partial(_pool, name) for name in pasted.FUNCTIONS}, "")
+_TRIAL_INPUTS = {"numpy.array": "constant", "numpy.zeros": "zeros", "numpy.ones": "ones", "numpy.reshape": "reshape"}
+_TRIAL_INPUTS |= {"numpy.random.rand": "rand", "numpy.random.randn": "rand", "numpy.random.random": "zeros"}
 _KERAS = re.compile(r"(tensorflow\.(python\.|compat\.v[12]\.)?)?(tf_)?keras(\.(layers|models|engine)(\.\w+)*)?")
 _TENSORFLOW = re.compile(
     r"tensorflow(\.compat\.v[12])?(\.nn|\.math|\.random)?|(tensorflow\.)?keras\.(backend|ops|activations|config)"
@@ -289,6 +295,8 @@ def _find(path: str) -> Any:
         return _POOLS[name]
     if not home or _KERAS.fullmatch(home):
         return _CLASSES.get(name) or _LAYER_FUNCTIONS.get(name, MISSING)
+    if path in _TRIAL_INPUTS:
+        return _FUNCTIONS[_TRIAL_INPUTS[path]]
     if name == "conv2d" and not home.endswith(".nn"):
         return MISSING
     return _FUNCTIONS.get(name, MISSING) if _TENSORFLOW.fullmatch(home) else MISSING

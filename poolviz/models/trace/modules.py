@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from poolviz.models.trace.objects import Objects
+from poolviz.models.trace.python import leaves
 from poolviz.models.trace.run import Step
 from poolviz.models.trace.unknowns import Opaque, Stop, resolved
 from poolviz.models.trace.values import MISSING, MODULE, Builtin, Class, Instance
@@ -83,4 +84,5 @@ def apply_rule(run: Objects, layer: Instance, rule: Rule, x: Any, **more: Any) -
     parameters = list(_signature(rule).parameters.values())[2:]
     names = [each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     settings = {name: resolved(layer.attributes[name]) for name in names if name in layer.attributes}
+    leaves(run, [*settings.values()])
     return rule(run, x, **settings | more)

@@ -110,6 +110,8 @@ class Objects(Run, ABC):
         if isinstance(owner, Instance) and not name.startswith(("__", "_modules")):
             # What an unknown call returns may be a layer, which a loop over the members must not miss.
             may_be_layer = isinstance(value, Opaque) and (value.name.endswith("(…)") or value.cause is not None)
+            if is_module(owner) and is_module(value) and owner.cls.line and not owner.is_started:
+                raise Failure("A module is given a layer before it is set up.", "Call super().__init__() first.")
             if is_module(owner) and (is_module(value) or may_be_layer or name in owner.members):
                 owner.attributes.pop(name, None)
                 owner.adopt(name, value)
@@ -177,6 +179,10 @@ class Objects(Run, ABC):
             return self.call(callee.function, [*callee.values, *values], callee.keywords | keywords)
         if isinstance(callee, Builtin):
             self.step = Step(callee.name)
+            if callee.name not in ("append", "len"):  # a rule may compare or print all that it is given
+                python.leaves(self, [*values, *keywords.values()])
+            if callee.name == "__init__" and values and isinstance(values[0], Instance):
+                values[0].is_started = True
             return callee.rule(self, *map(resolved, values), **keywords)
         if isinstance(callee, Function):
             return self.call_function(callee, values, keywords)

@@ -234,7 +234,7 @@ def _copy(run: Objects, value: Any, copies: dict[int, Any] | None = None) -> Any
     if isinstance(value, Bound):
         return Bound(value.function, _copy(run, value.values, copies), value.keywords)
     if isinstance(value, Instance) and id(value) not in copies:
-        twin = copies[id(value)] = Instance(value.cls, value.line, doubt=value.doubt)
+        twin = copies[id(value)] = replace(value, members={}, parent=None)
         twin.attributes = _copy(run, value.attributes, copies)
         for label, member in value.members.items():
             twin.adopt(label, _copy(run, member, copies))

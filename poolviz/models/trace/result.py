@@ -58,7 +58,8 @@ class Layer:
             return self.reasons
         cells_of: dict[str, list[str]] = {}
         for axis, cell in zip(self.plan.axes, self.plan.cell_names, strict=True):
-            cells_of.setdefault(" ".join(axis_sentences(axis, cell)).replace("**", ""), []).append(f"{cell}s")
+            text = " ".join(f"{sentence.removesuffix('.')}." for sentence in axis_sentences(axis, cell))
+            cells_of.setdefault(text.replace("**", ""), []).append(f"{cell}s")
         return (*(f"{listed(cells).capitalize()}: {text}" for text, cells in cells_of.items()), *self.reasons)
 
     @property

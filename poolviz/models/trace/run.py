@@ -15,7 +15,7 @@ from poolviz.models.trace.values import Tensor, as_size, described
 from poolviz.plan.options import LayoutName, PadFill
 from poolviz.plan.steps import times
 
-MOST_STEPS = 2_000_000  # each value that is made costs a step, so this bounds memory too
+MOST_STEPS = 600_000  # DenseNet-201 takes 90,000. Each value that is made costs a step, so this bounds memory too
 MOST_SECONDS = 1.0  # of this thread's own processor time
 
 
@@ -26,7 +26,7 @@ class Budget:
     def spend(self, steps: int = 1) -> None:
         self.spent += steps
         if self.spent > self.next_look:  # reading the clock costs more than a step
-            self.next_look = self.spent + 200
+            self.next_look = self.spent + 30
             if self.spent > MOST_STEPS or time.thread_time() > self.deadline:
                 raise PastLimit("The paste is past the limit of work for a trace. Does a loop never end?")
 

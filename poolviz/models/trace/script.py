@@ -11,7 +11,18 @@ from poolviz.models.trace.objects import HARMLESS, Library
 from poolviz.models.trace.recognise import LAYER_WORDS, path_of
 from poolviz.models.trace.run import Budget, Request
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, resolved
-from poolviz.models.trace.values import MODULE, Bound, Class, Function, Instance, Scope, Tensor, is_module, is_traced
+from poolviz.models.trace.values import (
+    MODULE,
+    Bound,
+    Builtin,
+    Class,
+    Function,
+    Instance,
+    Scope,
+    Tensor,
+    is_module,
+    is_traced,
+)
 
 _CHANGING = re.compile(r"add\w*|append|extend|insert|pop|remove|update|clear|sort|reverse|register_\w+|apply")
 MOST_ROUNDS = 200  # a longer loop outside a model prepares its data
@@ -30,6 +41,7 @@ class Script(Interpreter):
         self.examples: dict[Instance, Sequence[Any]] = {}  # what the code itself first calls each model with
         self.calls_loose_layer = False
         self.built: list[Instance | Opaque] = []  # those and loose layers, in order
+        self.shown: list[Any] = []  # the values of expressions that stand alone
         self.layers_before_model = 0  # how many had run when the last model was built
         self.pending: Stop | None = None  # from a statement that may have built a later model
 
@@ -58,6 +70,11 @@ class Script(Interpreter):
             raise Stop(f"Outside a model, a loop of more than {MOST_ROUNDS} rounds is not followed.")
         return rounds
 
+    def _nodes(self, node: ast.AST) -> Iterator[ast.AST]:
+        for each in ast.walk(node):
+            self.budget.spend()
+            yield each
+
     def _reach(self, node: ast.AST) -> list[ast.AST]:
         """The calls and changes in a statement, and in the pasted functions that it may call."""
         if node not in self._reaches:
@@ -68,8 +85,7 @@ class Script(Interpreter):
     def _walk(self, node: ast.AST) -> Iterator[ast.AST]:
         waiting, seen = [node], set()
         while waiting:
-            for each in ast.walk(waiting.pop()):
-                self.budget.spend()
+            for each in self._nodes(waiting.pop()):
                 yield each
                 name = _last_name(each)
                 if name not in seen and isinstance(self.definitions.get(name), ast.FunctionDef):
@@ -88,7 +104,7 @@ class Script(Interpreter):
         has_layers = any(
             LAYER_WORDS.search(name) and name not in self.definitions and "model" not in name for name in called
         )
-        names = [resolved(scope.find(each.id)) for each in ast.walk(node) if isinstance(each, ast.Name)]
+        names = [resolved(scope.find(each.id)) for each in self._nodes(node) if isinstance(each, ast.Name)]
         if self.models and not self.takes_input:
             changes = [each for each in self._reach(node) if _changed(each) not in ("", "self")]
             sets_attribute = any(isinstance(each, ast.Attribute) for each in changes) and any(map(is_module, names))
@@ -99,7 +115,7 @@ class Script(Interpreter):
         """Whatever the statement may have changed is unknown from here on."""
         if self._builds(node, scope):
             self.pending = self.pending or stop
-        changed = {name for each in ast.walk(node) if (name := _changed(each))}
+        changed = {name for each in self._nodes(node) if (name := _changed(each))}
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             given = [each.id for each in node.value.args if isinstance(each, ast.Name)]
             changed |= {name for name in given if isinstance(scope.find(name), list | dict)}
@@ -117,7 +133,7 @@ class Script(Interpreter):
                 scope.store(name, found[0])
             elif isinstance(found, dict | set | Instance | Tensor):
                 scope.store(name, Opaque(name, stop.line, stop))
-        for each in ast.walk(node):
+        for each in self._nodes(node):
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store):
                 scope.store(each.id, Opaque(each.id, stop.line, stop))
             elif isinstance(each, ast.FunctionDef | ast.ClassDef):
@@ -132,10 +148,11 @@ class Script(Interpreter):
         owner = callee.values[0] if isinstance(callee, Bound) and callee.values else callee
         builds_module = isinstance(callee, Class) and MODULE in callee.order
         if self.is_in_model or not (builds_module or is_module(owner)):
-            made = super().call(callee, values, keywords)
-            if not self.is_in_model and isinstance(callee, Opaque) and _may_be_layer(callee.path or callee.name):
-                self.built.append(made)
-            return made
+            return (
+                super().call(callee, values, keywords)
+                if self.is_in_model
+                else self._call_other(callee, values, keywords)
+            )
         self.is_in_model = True
         try:
             if not builds_module:
@@ -148,6 +165,23 @@ class Script(Interpreter):
             self.models.append(made)
             self.pending, self.layers_before_model = None, len(self.layers)
         return made
+
+    def _call_other(self, callee: Any, values: Sequence[Any], keywords: dict[str, Any] | None) -> Any:
+        """Call what is not a module, from outside any model."""
+        self.calls_loose_layer |= isinstance(callee, Builtin) and "pool" in callee.name
+        made = super().call(callee, values, keywords)
+        if isinstance(callee, Opaque) and not HARMLESS.search(callee.name):
+            if _may_be_layer(callee.path or callee.name):
+                self.built.append(made)
+            if any(value is model for value in values for model in self.models[-1:]):
+                self.note(f"Line {self.line} is not followed, and is taken to leave the model as it is.")
+        return made
+
+    def for_effect(self, node: ast.expr, scope: Scope) -> Any:
+        value = super().for_effect(node, scope)
+        if scope is self.scope:
+            self.shown.append(value)
+        return value
 
     def _is_loss(self, made: Instance) -> bool:
         """A module with no layers of its own that needs more inputs than the model before it."""
@@ -183,7 +217,10 @@ def _inputs(cls: Class) -> int:
 
 
 def _may_be_layer(path: str) -> bool:
-    return path.rpartition(".")[2][:1].isupper() and not (_NOT_A_LAYER.search(path) or HARMLESS.search(path))
+    name = path.rpartition(".")[2]
+    return bool(name[:1].isupper() or re.search("pool|conv[^e]|conv$|block|layer", name)) and not _NOT_A_LAYER.search(
+        path
+    )
 
 
 def _last_name(node: ast.AST) -> str:
@@ -194,6 +231,8 @@ def _changed(node: ast.AST) -> str:
     """The variable whose contents this node changes, if any."""
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and _CHANGING.fullmatch(node.func.attr):
         target: ast.expr = node.func
+    elif isinstance(node, ast.Call) and path_of(node.func) in ("setattr", "delattr") and node.args:
+        target = node.args[0]
     elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
         target = node
     else:

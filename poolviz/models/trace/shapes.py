@@ -45,6 +45,7 @@ def broadcast_shape(run: Run, tensors: Sequence[Tensor], skipped: int = 0) -> li
 
 
 def unequal(tensors: Sequence[Tensor], axis: int, start: str) -> Failure:
+    tensors = list({str(x): x for x in tensors}.values())[:6]
     sizes = listed(x.shape[axis] for x in tensors if x.rank >= -axis)
     sentence = f"{start}: along axis {max(x.rank for x in tensors) + axis} they have {sizes}."
     return Failure(sentence, kind="unequal", sources=tuple(x.source for x in tensors), axis=axis)
@@ -66,7 +67,7 @@ def concatenate(run: Run, values: Any, axis: Any) -> Tensor:
         raise Failure(f"{start}: they have different numbers of axes.")
     for other in range(first.rank):
         if other != axis and not all(run.agree(x.shape[other], first.shape[other]) for x in rest):
-            raise unequal(tensors, other - first.rank, f"{start} along axis {axis}")
+            raise unequal(tensors, other - first.rank, start)
     sizes = [x.shape[axis] for x in tensors]
     why = f"Axis {axis}: {' + '.join(map(str, sizes))} = {sum(sizes)}"
     return run.record("merge", tensors, replaced(first.shape, axis, sum(sizes)), why)
@@ -212,3 +213,13 @@ def matmul(run: Run, left: Any, right: Any) -> Tensor:
         raise Failure(f"{a} and {b} cannot be multiplied as matrices.")
     columns = b.shape[-1:] if b.rank > 1 else ()
     return run.record("linear", [a, b], (*broadcast_shape(run, [a, b], 2), *a.shape[-2:-1], *columns))
+
+
+def from_data(run: Run, data: Any, **named: Any) -> Any:
+    """The tensor that nested lists of numbers make."""
+    if isinstance(data, Tensor) or (isinstance(data, Opaque) and not data.is_number):
+        return data
+    if not isinstance(data, list | tuple | range):
+        return Tensor(())
+    first = from_data(run, data[0]) if data else Tensor(())
+    return Tensor((len(data), *first.shape)) if isinstance(first, Tensor) else first

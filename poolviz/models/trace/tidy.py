@@ -12,15 +12,18 @@ from poolviz.models.trace.messages import MESSAGE_LINE
 from poolviz.models.trace.unknowns import Stop
 
 MOST_CHARACTERS = 100_000
-MOST_PARSED = 500_000  # characters, over all attempts at mending
-_PLAIN = str.maketrans("‘’“”−–\u00a0", "''\"\"-- ", "\ufeff\u200b")
+MOST_PARSED = 400_000  # characters, over all attempts at mending
+MOST_BRACES = 5000  # the parser is quadratic in the fields of an f-string
+_PLAIN = str.maketrans("‘’“”−–\u00a0", "''\"\"-- ", "\u200b") | {ord("…"): "..."}
 _PROMPT = re.compile(r" {0,8}(>>>|\.\.\.:?|In ?\[[\d ]*\]:)( |$)")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _MAGIC = re.compile(r"\s*(![a-z]|%%?[a-z_]+( [\w-]|$))")
 _TRACEBACK = re.compile(r"\s*(Traceback \(most|-{20,}\s*$|\w+ {2,}Traceback|File \".*\", line \d)")
 _ERROR = re.compile(r"\s*([\w.]{0,80}(Error|Exception)\b ?:|Exception encountered)")
-_OLD_PRINT = re.compile(r"^(\s*)print[ \t]+(?![(=])(\S.*)")
-_PROSE = re.compile(r"\s*[A-Za-z][\w']*,?( [^\s=\[\]]+)* ?:?\s*|\s*(Output|Error|Out\[\d+\]).*")
+_OLD_PRINT = re.compile(r"^( *)print +(?![(=])(?:>>)?(\S.*?)(?: #.*)?$")
+_PLACEHOLDER = re.compile(r"(^ *|[(\[,=*] ?)\?+")
+_SLOW_TO_PARSE = re.compile(r"(?:\.[\s\\]*+\w++[\s\\]*+){50}")  # Python's own parser is quadratic in an import's dots
+_PROSE = re.compile(r"[A-Za-z][\w']*,?( [^\s=\[\]]+)* ?:?\s*|\s*(Output|Error|Out\[\d+\]).*")
 _MODEL_WORDS = re.compile(r"(?i)pool|conv|linear|dense|sequential|forward|nn\.module|\.add\(|self\.")
 
 
@@ -52,15 +55,18 @@ def code_lines(text: str) -> list[str]:
 
 def parse(lines: list[str]) -> ast.Module:
     """The tree of `lines`, mending one fault at a time."""
-    lines = textwrap.dedent("\n".join(lines)).split("\n")
-    for _ in range(min(MOST_PARSED // (sum(map(len, lines)) + 1), 40)):
+    if _SLOW_TO_PARSE.search(text := "\n".join(lines)) or text.count("{") > MOST_BRACES:
+        raise Stop("The paste is not understood as Python: it nests too deeply.")
+    lines = textwrap.dedent(text).split("\n")
+    for _ in range(min(MOST_PARSED // (len(text) + 1), 40)):
         try:
             with warnings.catch_warnings(action="ignore"):
                 return _with_class(ast.parse("\n".join(lines)))
         except SyntaxError as error:
             at = min(error.lineno or 1, len(lines)) - 1
             stop = Stop(f"This is not understood as Python: {error.msg}.", at + 1)
-            if (mended := _mended(lines, at, error.msg)) == lines:
+            attempts = [mend(lines, at, error.msg) for mend in (_respelt, _reindented, _without_prose, _cut_short)]
+            if (mended := next((each for each in attempts if each != lines), None)) is None:
                 break
             lines = mended
         except (ValueError, RecursionError, MemoryError):
@@ -76,41 +82,44 @@ def _is_code(line: str) -> bool:
     return bool(line.strip()) and not line.lstrip().startswith("#")
 
 
-def _mended(lines: list[str], at: int, fault: str) -> list[str]:
-    line, before = lines[at], next((each for each in reversed(lines[:at]) if _is_code(each)), "")
-    if line.translate(_PLAIN) != line:
-        return [each.translate(_PLAIN) for each in lines]
-    if "?" in line and not _PROSE.fullmatch(line.replace("(", "=")):
-        return [
-            re.sub(r"\?+", PLACEHOLDER, each).replace("…", "...")
-            if "=" in each or "(" in each or each is line
-            else each
-            for each in lines
-        ]
-    if "…" in line:
-        return [each.replace("…", "...") for each in lines]
-    if _OLD_PRINT.match(line):
-        return [
-            _OLD_PRINT.sub(r"\1print(\2)", each.partition(" #")[0].replace(">>", ""))
-            if _OLD_PRINT.match(each)
-            else each
-            for each in lines
-        ]
-    if "after class" in fault:  # the body of a class lost its indent
-        end = next((n for n in range(at, len(lines)) if re.match(r"(?!def \w+\( ?self|@|#)\w", lines[n])), len(lines))
-        return [*lines[:at], *(f"    {each}" for each in lines[at:end]), *lines[end:]]
-    if "unexpected indent" in fault or "unindent does not match" in fault:  # a fragment, or a first line cut short
-        end = next(
-            (n for n in range(at, len(lines)) if _is_code(lines[n]) and _indent(lines[n]) < _indent(line)), len(lines)
-        )
-        is_sibling = line.lstrip().startswith("def ") and not any(each.startswith("class ") for each in lines[:at])
-        if not _indent(before) or is_sibling:
-            return [*lines[:at], *(each[min(_indent(line), _indent(each)) :] for each in lines[at:end]), *lines[end:]]
-    if not _indent(line) and _PROSE.fullmatch(line) and not re.search(r"\w\(|^(class|def|for|if|while|else)\b", line):
-        return [*lines[:at], "", *lines[at + 1 :]]
+def _respelt(lines: list[str], at: int, fault: str) -> list[str]:
+    """Smart quotes, placeholders and Python 2's print, mended on every line once one line has shown them."""
+    if lines[at].translate(_PLAIN) != lines[at]:
+        return [line.translate(_PLAIN) for line in lines]
+    if _PLACEHOLDER.search(lines[at]):
+        return [_PLACEHOLDER.sub(rf"\1{PLACEHOLDER}", line) for line in lines]
+    if _OLD_PRINT.match(lines[at]):
+        return [_OLD_PRINT.sub(r"\1print(\2)", line) for line in lines]
+    return lines
+
+
+def _reindented(lines: list[str], at: int, fault: str) -> list[str]:
+    """The body of a class that lost its indent, or a fragment that kept its own."""
+    rest, depth = range(at, len(lines)), _indent(lines[at])
+    if "after class" in fault:
+        end = next((n for n in rest if re.match(r"(?!def \w+\( ?self)\w", lines[n])), len(lines))
+        return [*lines[:at], *(f"    {line}" for line in lines[at:end]), *lines[end:]]
+    before = next((line for line in reversed(lines[:at]) if _is_code(line)), "")
+    is_method = lines[at].lstrip().startswith("def ") and not any(line.startswith("class ") for line in lines[:at])
+    if re.search("unexpected indent|unindent", fault) and (is_method or not _indent(before)):
+        end = next((n for n in rest if _is_code(lines[n]) and _indent(lines[n]) < depth), len(lines))
+        return [*lines[:at], *(line[min(depth, _indent(line)) :] for line in lines[at:end]), *lines[end:]]
+    return lines
+
+
+def _without_prose(lines: list[str], at: int, fault: str) -> list[str]:
+    is_prose = _PROSE.fullmatch(lines[at]) and not re.search(r"\w\(|^(class|def|for|if|while|else)\b", lines[at])
+    return [*lines[:at], "", *lines[at + 1 :]] if is_prose else lines
+
+
+def _cut_short(lines: list[str], at: int, fault: str) -> list[str]:
+    """A fault in the code after the model ends the paste there."""
     start = next((n for n in range(at, -1, -1) if re.match(r"(?!else|elif|except|finally)[\w@]", lines[n])), 0)
-    is_after_model = start and not _MODEL_WORDS.search("\n".join(lines[start:]))
-    return lines[:start] if is_after_model else lines
+    return lines[:start] if start and not _MODEL_WORDS.search("\n".join(lines[start:])) else lines
+
+
+def _without(nodes: list[ast.stmt], others: list[ast.stmt]) -> list[ast.stmt]:
+    return sorted(set(nodes) - set(others), key=lambda node: (node.lineno, node.col_offset))
 
 
 def _with_class(tree: ast.Module) -> ast.Module:
@@ -123,7 +132,7 @@ def _with_class(tree: ast.Module) -> ast.Module:
     names = {node.name for node in methods if isinstance(node, ast.FunctionDef)}
     if not names & {"forward", "call", "__init__"}:
         return tree
-    rest = [node for node in tree.body if node not in methods]
+    rest = _without(tree.body, methods)
     if classes := [node for node in rest if isinstance(node, ast.ClassDef) and node.lineno < methods[0].lineno]:
         own = {node.name for node in classes[-1].body if isinstance(node, ast.FunctionDef)}
         if not own & names:  # they lost their indent
@@ -132,11 +141,11 @@ def _with_class(tree: ast.Module) -> ast.Module:
     if names == {"__init__"} and isinstance(methods[0], ast.FunctionDef):
         return ast.Module([*rest, *methods[0].body], [])
     base = "keras.Model" if "call" in names else "nn.Module"
-    made = ast.parse(f"class Model({base}):\n def __init__(self): pass").body[0]
+    made = ast.parse(f"class Model({base}):\n def __init__(self): super().__init__()").body[0]
     assert isinstance(made, ast.ClassDef) and isinstance(made.body[0], ast.FunctionDef)
     made.body[0].body += [
         node for node in rest if any(isinstance(n, ast.Name) and n.id == "self" for n in ast.walk(node))
     ]
-    rest = [node for node in rest if node not in made.body[0].body]
+    rest = _without(rest, made.body[0].body)
     made.body += methods
     return ast.Module([*rest, ast.copy_location(made, methods[0])], [])

@@ -140,6 +140,10 @@ def linear(run: Run, input: Any, weight: Any, bias: Any = None) -> Tensor:
     flatten = "Put nn.Flatten(), or x = x.flatten(1), before it"
     if x.rank > 2 and str(features) == str(takes):
         raise Failure(sentence, f"{flatten}: {times(x.shape[1:])} = {features}.")
+    if x.rank == 3 and str(math.prod(x.shape)) == str(takes):  # a single sample
+        raise Failure(sentence, f"{flatten}, and give the input a batch axis: {x} = {takes}.")
+    if x.rank == 1 and run.inputs and str(run.inputs[-1].shape[0] * takes) == str(x):
+        raise Failure(sentence, "The batch is flattened too. Write x.flatten(1), which keeps it.")
     fix = f"{flatten}, and write nn.Linear({features}, {gives})." if x.rank > 3 else ""
     raise Failure(sentence, fix or f"Write nn.Linear({x.shape[-1]}, {gives}).", run.step.built_line)
 
@@ -278,7 +282,9 @@ def _split(run: Run, x: Tensor, split_size_or_sections: Any = None, dim: Any = 0
     axis, parts = axis_of(x, dim), known("The split", split_size or split_size_or_sections)
     size = integer("The size", x.shape[axis])
     if isinstance(parts, int):
-        parts = [min(parts, size - start) for start in range(0, size, parts)[:MOST_ITEMS]]
+        if size // parts > MOST_ITEMS:
+            raise Stop(f"A split into more than {MOST_ITEMS:,} parts is not followed.")
+        parts = [min(parts, size - start) for start in range(0, size, parts)]
     if sum(parts) != size:
         raise Failure(f"The parts {parts[:9]} do not add up to axis {axis} of {x}.")
     return tuple(_narrow(run, x, axis, 0, part) for part in parts)
@@ -334,15 +340,6 @@ def _matrices(rank: int, run: Run, left: Tensor, right: Tensor) -> Tensor:
 
 def _new(run: Run, *sizes: Any, size: Any = None, **named: Any) -> Tensor:
     return Tensor(tuple(_listed(sizes, size)))
-
-
-def _from_data(run: Run, data: Any, **named: Any) -> Any:
-    if isinstance(data, Tensor) or (isinstance(data, Opaque) and not data.is_number):
-        return data
-    if not isinstance(data, list | tuple | range):
-        return Tensor(())
-    first = _from_data(run, data[0]) if data else Tensor(())
-    return Tensor((len(data), *run.tensor(first).shape))
 
 
 def _arange(run: Run, *bounds: Any, step: Any = 1, **named: Any) -> Tensor:
@@ -452,8 +449,10 @@ _RULES: dict[str, Callable[..., Any]] = {
     "eye": lambda run, n, m=None, **named: Tensor((n, n if m is None else m)),
     "linspace": lambda run, start, end, steps, **named: Tensor((steps,)),
     "arange": _arange,
-    "tensor as_tensor from_numpy": _from_data,
-    "Tensor FloatTensor": lambda run, *a: _from_data(run, *a) if a and isinstance(a[0], list) else _new(run, *a or [0]),
+    "tensor as_tensor from_numpy": shapes.from_data,
+    "Tensor FloatTensor": lambda run, *a: (
+        shapes.from_data(run, *a) if a and isinstance(a[0], list) else _new(run, *a or [0])
+    ),
     "linear": linear,
     "pad": pad,
     "interpolate upsample": interpolate,

@@ -99,6 +99,7 @@ def batch_norm(
     momentum: Any = 0.1,
     affine: Any = True,
     track_running_stats: Any = True,
+    bias: Any = True,
 ) -> Tensor:
     shapes.check_rank(run, x := run.tensor(x), ranks)
     if affine or track_running_stats:
@@ -117,6 +118,7 @@ def instance_norm(
     momentum: Any = 0.1,
     affine: Any = False,
     track_running_stats: Any = False,
+    bias: Any = True,
 ) -> Tensor:
     seen = windows.as_map(run, x, rank)
     if affine or track_running_stats:
@@ -126,7 +128,9 @@ def instance_norm(
     return same(run, x)
 
 
-def group_norm(run: Run, x: Any, num_groups: Any, num_channels: Any, eps: Any = 1e-5, affine: Any = True) -> Tensor:
+def group_norm(
+    run: Run, x: Any, num_groups: Any, num_channels: Any, eps: Any = 1e-5, affine: Any = True, bias: Any = True
+) -> Tensor:
     shapes.check_rank(run, x := run.tensor(x), range(2, 99))
     if affine:
         windows.check_channels(run, x, x.shape[1], num_channels)
@@ -182,7 +186,7 @@ def unpool(
     return functions.unpool(rank, run, x, indices, kernel_size, stride, padding, output_size)
 
 
-def embedding(run: Run, x: Any, num_embeddings: Any, embedding_dim: Any, padding_idx: Any = None) -> Tensor:
+def embedding(run: Run, x: Any, num_embeddings: Any, embedding_dim: Any, *settings: Any, **named: Any) -> Tensor:
     return run.record("linear", [x := run.tensor(x)], (*x.shape, embedding_dim))
 
 

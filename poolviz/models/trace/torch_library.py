@@ -1,6 +1,7 @@
 """PyTorch as the interpreter sees it: `nn.Module`, its containers, and every name that is followed."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,7 @@ from poolviz.models.trace.modules import (
     settings_of,
 )
 from poolviz.models.trace.objects import Library, Objects
-from poolviz.models.trace.python import ignore, unchanged
+from poolviz.models.trace.python import ignore, leaves, unchanged
 from poolviz.models.trace.torch_functions import FUNCTIONS, cellwise, in_place, pool
 from poolviz.models.trace.torch_layers import LAYERS, layer_norm, make_weights
 from poolviz.models.trace.unknowns import Opaque, Stop
@@ -74,7 +75,7 @@ def _start_sequential(run: Objects, module: Instance, *layers: Any) -> None:
 def _member(run: Objects, module: Instance, key: Any) -> Any:
     if not isinstance(key, slice):
         return run.item(list(module.members.values()), key)
-    return Instance(module.cls, module.line, members=dict(run.item(list(module.members.items()), key)))
+    return replace(module, members=dict(run.item(list(module.members.items()), key)))
 
 
 def _insert(run: Objects, module: Instance, place: int, member: Any) -> None:
@@ -171,6 +172,7 @@ def _pool_class(name: str) -> Class:
         settings = {
             each: layer.attributes[each] for each in layer.attributes["pool's settings"] if each in layer.attributes
         }
+        leaves(run, settings)
         return pool(name, run, input=x, **dict(zip(["boxes"], boxes, strict=False)), **settings)
 
     defaults = {"padding": 0, "dilation": 1, "ceil_mode": False, "return_indices": False, "count_include_pad": True}

@@ -152,6 +152,7 @@ class Instance:
     parent: "Instance | None" = None  # the first module that took it in, and under which name
     label: str = ""
     doubt: Stop | None = None  # why it cannot be run
+    is_started: bool = False  # its library's own __init__ has run
 
     @property
     def lineage(self) -> list["Instance"]:

@@ -45,6 +45,13 @@ def test_an_untidy_paste_keeps_its_lines(name):
     assert ([pool.line for pool in found.pools], found.output_shape) == ([13, 14], (1, 7))
 
 
+def test_a_bare_list_is_taken_whole():
+    assert trace("[nn.MaxPool2d(2)] * 2", MNIST).output_shape == (1, 1, 7, 7)
+    for gap in ("...", "stem(2)", "Block()"):
+        with pytest.raises(NotModelled):
+            trace(f"nn.Conv2d(1, 2, 3),\n{gap},\nnn.MaxPool2d(2)", MNIST)
+
+
 def test_a_printout_whose_pool_is_used_twice_runs():
     found = trace(PRINTED, MNIST)
     assert (found.problem, found.output_shape, len(found.pools)) == (None, (1, 2), 2)
@@ -89,6 +96,8 @@ def test_stacks_from_links(text):
         ("tf.nn.avg_pool(x, 3, 2, 'SAME')", (1, 7, 7, 2), "tensorflow", (1, 4, 4, 2)),
         ("nn.max_pool(x, ksize=3, strides=2, padding='VALID')", (1, 7, 7, 2), "tensorflow", (1, 3, 3, 2)),
         ("ops.roi_align(x, boxes, 7, 0.25)", (1, 2, 8, 8), "pytorch", ("boxes", 2, 7, 7)),
+        ("x = np.random.rand(3, 4, 4, 1)\nprint(MaxPooling2D(2)(x))", None, "tensorflow", (3, 2, 2, 1)),
+        ("x = nn.Sequential(nn.ReLU())(x)\nF.max_pool1d(x, 2)", (1, 2, 6), "pytorch", (1, 2, 3)),
         ("x = torch.rand(3, 2, 9)\npool = nn.AvgPool1d(2)\ny = pool(x)", None, "pytorch", (3, 2, 4)),
     ],
 )

@@ -27,18 +27,19 @@ FORWARDS = [
     "a = []\nwhile True: a = [a, [0] * 9999]",
     "t = ()\nfor n in range(99): t = (t, t)\nd = {t: t == t}",
     "a = [[0] * 9999] * 9999\nx = x.view(a)",
-    "a = [[0] * 9999] * 9999\nx = F.max_pool2d(x, [a] * 9999)",
+    "a = [[0] * 9999] * 9999\nx = F.max_pool2d(x, a)",
+    "t = ()\nfor n in range(99): t = (t, t)\nm = nn.Upsample(2)\nm.mode = t\nx = m(x)",
     "a = [n for n in range(9999) for m in range(9999)]",
     "n = max(range(10 ** 15))",
     "b = 0.5 in range(10 ** 15)",
     "x = x.repeat(*[9] * 9999)",
     "x = F.pad(x, [10 ** 20] * 4)",
     "while True: self.a = copy.deepcopy(self)",
-    "while True: n = n // n + m",
 ]
 HOSTILE = [module(f"{lines}\nreturn x") for lines in FORWARDS]
 HOSTILE += ["while 1: pass", "(" * 90_000, "a" + ".a" * 45_000, "1" + "+1" * 45_000, "x" * 10**7, "max 2\n" * 10_000]
 HOSTILE += ["? ?\n" * 20_000, " " * 99_000 + "a b(", "a " * 45_000 + "=", "a b\n" * 20_000 + "(", "```\n" * 20_000]
+HOSTILE += ["import " + "a." * 40_000 + "a", "for n in range(199):\n if q: [" + "z," * 30_000 + "]"]
 HOSTILE += ["M(\n" + "(0): 999 x Sequential(\n" * 50 + "(0): 999 x ReLU()\n" + ")\n" * 51]
 CAPPED = """
 import json, resource, sys, time

@@ -52,9 +52,11 @@ def test_a_wrong_linear_is_the_line_to_fix():
         (NET, (1, 28, 28, 1), "channels last, but PyTorch takes them first: 1 × 1 × 28 × 28 runs"),
         (NET, (28, 28), "batch and channel axes: 1 × 1 × 28 × 28 runs"),
         (NET.replace("x.size(0), -1", "-1, 400"), MNIST, "write 200 in place of 400"),
+        (NET.replace("view(x.size(0), -1)", "flatten()"), (4, 1, 28, 28), "x.flatten(1)"),
+        (NET.replace("super().__init__()", "pass"), MNIST, "super().__init__()"),
         (UNET, (1, 3, 18, 16), "multiples of 4: 1 × 3 × 16 × 16 and 1 × 3 × 20 × 16 run"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_fixes(text, shape, words):
     assert words in trace(text, shape).problem.fix
@@ -231,6 +233,7 @@ def test_the_last_model_built_with_its_changes_and_its_own_input():
         "net = Net()\nif args.small:\n    net.fc = nn.Linear(200, 2)",
         "net = Net()\nif args.ceil:\n    net.pool.ceil_mode = True",
         "net = Net()\ndef cut(m):\n    m.fc = nn.Identity()\nif flag:\n    cut(net)",
+        "net = Net()\nfor name in names:\n    setattr(net, name, nn.Identity())",
         "net = Net() if flag else nn.Sequential(Net(), nn.Flatten(0))",
         "parts = [Net()]\nfor k in kernels:\n    parts.append(nn.MaxPool1d(k))\nnet = nn.Sequential(*parts)",
         "net = models.resnet18()\nnet.fc = nn.Sequential(nn.Linear(512, 2))",
