@@ -1,6 +1,8 @@
 """Ports of random window layers, run in the real targets."""
 
 import random
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +10,7 @@ import poolviz
 from conformance.cases import draw_case
 from conformance.judging import fault
 from conformance.running import real_answers
+from poolviz.analysis.port.avoiding import AVOIDABLE
 from poolviz.analysis.port.port import TARGETS
 
 SOURCES = ("pytorch", "tensorflow", "onnxruntime", "opencv", "caffe", "openvino", "mnn", "textbook")
@@ -35,7 +38,7 @@ def _finite(rng, shape, case):
 
 
 def jobs_for(target, cases, rng):
-    """A port that claims every size is run at another size too."""
+    """Each port also runs on another batch and channels, and at another size if it claims every size."""
     jobs, declined = [], 0
     for x, case in cases:
         try:
@@ -43,15 +46,17 @@ def jobs_for(target, cases, rng):
         except poolviz.PoolingError:
             declined += 1
             continue
+        if rng.random() < 0.3:
+            with suppress(poolviz.PoolingError):
+                port = poolviz.port(x.shape, **case, to=target, avoid=rng.sample(list(AVOIDABLE), 3))
         jobs.append((x, case, port, poolviz.pool(x, **case)))
+        layout = replace(port.source.layout, batch=3, channels=rng.choice([2, 16]), outer_axes=2)
         if port.every_size:
-            axes = port.source.axes
-            sizes = tuple(max(axis.span, axis.count) + rng.randint(0, 12) for axis in axes)
-            other = _finite(rng, port.source.layout.shape_with(sizes), case)
-            try:
-                jobs.append((other, case, port, poolviz.pool(other, **case)))
-            except poolviz.PoolingError:
-                continue
+            sizes = tuple(max(axis.span, axis.count) + rng.randint(0, 12) for axis in port.source.axes)
+            layout = replace(layout, spatial=sizes)
+        other = _finite(rng, layout.shape, case)
+        with suppress(poolviz.PoolingError):
+            jobs.append((other, case, port, poolviz.pool(other, **case)))
     return jobs, declined
 
 

@@ -36,22 +36,33 @@ def _save(name, rows):
     print(f"{name}: {len(text.splitlines())} recorded", flush=True)
 
 
-def record(pythons, arguments):
-    for name in filter(pythons.get, GENERATORS):
-        jobs, _ = generators.jobs_for(name, 700 if name == "opencv5" else 250, seed=0)
-        _save(f"code/{name}", _rows(pythons[name], [job[:3] for job in jobs]))
+def record_ports(pythons):
+    cases = [(x, case) for x, case in ports.layers(500, seed=0) if x.size <= MOST_VALUES]
     for target in filter(pythons.get, TARGETS):
-        cases = [(x, case) for x, case in ports.layers(500, seed=0) if x.size <= MOST_VALUES]
         jobs, _ = ports.jobs_for(target, cases, random.Random(0))
         # A few of each recipe, since most ports are a plain pool.
         kinds = {}
         for x, case, port, _ in jobs:
             if x.shape == port.source.layout.shape:
                 kind = tuple(step.partition(" by ")[0] for step in port.steps), len(port.source.axes)
-                kinds.setdefault(kind, []).append((x, case, port.code))
+                kinds.setdefault(kind, []).append((x, case | {"avoid": port.avoided}, port.code))
         _save(f"ports/{target}", _rows(pythons[target], [job for each in kinds.values() for job in each[:3]]))
+
+
+def record_importers(pythons):
     for target in importers.READERS:
         models = [(x, model) for x, model, _ in importers.jobs_for(target, 500, seed=0)]
         jobs = [(x, {"model": printer.to_text(model)}, importers.code_for(target, model)) for x, model in models]
         _save(f"importers/{target}", (row | {"code": None} for row in _rows(pythons[target], jobs)))
+
+
+def record(pythons, arguments):
+    parts = arguments.parts or [*GENERATORS, "ports", "importers"]
+    for name in filter(pythons.get, (name for name in GENERATORS if name in parts)):
+        jobs, _ = generators.jobs_for(name, 700 if name == "opencv5" else 250, seed=0)
+        _save(f"code/{name}", _rows(pythons[name], [job[:3] for job in jobs]))
+    if "ports" in parts:
+        record_ports(pythons)
+    if "importers" in parts:
+        record_importers(pythons)
     return 0

@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
@@ -196,15 +196,24 @@ def compare(
 
 
 @_listing_layer_keywords
-def port(shape: Sequence[int], op: Op, *, framework: str = "textbook", to: str, **options: Any) -> "Port":
+def port(
+    shape: Sequence[int],
+    op: Op,
+    *,
+    framework: str = "textbook",
+    to: str,
+    avoid: str | Collection[str] | None = None,
+    **options: Any,
+) -> "Port":
     """Code for the framework `to` that gives the numbers of this layer in `framework`.
 
     The result's `code` defines `pool(x)`, NumPy in and out. It has the plain parameters if they exist, and
-    otherwise the shortest recipe. Raises `PoolingError`, with the reason, if there is none.
+    otherwise the shortest recipe. `avoid` names options that the target's pool must do without, such as
+    "ceil_mode" or "adaptive". Raises `PoolingError`, with the reason, if there is no port.
     """
     from poolviz.analysis.port.port import find_port
 
-    return find_port(*_checked(shape, {"op": op, "framework": framework, **options}), to)
+    return find_port(*_checked(shape, {"op": op, "framework": framework, **options}), to, avoid)
 
 
 @_listing_layer_keywords

@@ -3,7 +3,7 @@
 import math
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from poolviz.plan.layer import Layer
@@ -84,13 +84,24 @@ def script(layer: Layer, body: Body) -> str:
     return framed(body._replace(lines=lines + body.lines), layer.layout, layer.layout, layer.return_indices)
 
 
-def framed(body: Body, layout: Layout, output: Layout, return_indices: bool = False) -> str:
-    """A whole script around `body`, whose `pool(x)` takes and returns arrays in the user's own layout."""
+def framed(
+    body: Body,
+    layout: Layout,
+    output: Layout,
+    return_indices: bool = False,
+    opening: Sequence[str] = (),
+    example: tuple[int, ...] = (),
+) -> str:
+    """A whole script around `body`, whose `pool(x)` takes and returns arrays in the user's own layout.
+
+    `opening` are first lines that leave `x` an array, and `example` is the shape that the script tries.
+    """
     before, after = _layout_changes(layout, body.channels_last)[0], _layout_changes(output, body.channels_last)[1]
     results = ", ".join(after.format(name) for name in ("y", "indices")[: 1 + return_indices])
-    lines = [f"x = {before.format('np.asarray(x, np.float32)')}", *map(_wrapped, body.lines), f"return {results}"]
-    inside = textwrap.indent("\n".join(lines), "    ")
-    main = f'if __name__ == "__main__":\n    print(pool(np.arange({math.prod(layout.shape)}).reshape{layout.shape}))'
+    array = before.format("x" if opening else "np.asarray(x, np.float32)")
+    lines = [*opening, *([] if array == "x" else [f"x = {array}"]), *map(_wrapped, body.lines), f"return {results}"]
+    inside, shape = textwrap.indent("\n".join(lines), "    "), example or layout.shape
+    main = f'if __name__ == "__main__":\n    print(pool(np.arange({math.prod(shape)}).reshape{shape}))'
     return f"import numpy as np\n{body.imports}\n\n\ndef pool(x):\n{inside}\n\n\n{main}\n"
 
 

@@ -23,7 +23,8 @@ def candidates(source: Plan, given: Options) -> Iterator[Recipe]:
     window = {name: tuple(getattr(axis, name) for axis in axes) for name in ("kernel", "stride", "dilation")}
     declared = tuple((max(axis.begin, 0), max(axis.end, 0)) for axis in axes)
     needed = tuple((max(axis.begin, 0), max(axis.stop(axis.count - 1) - axis.size, 0)) for axis in axes)
-    paddings = _paddings(given, declared, needed)
+    rounded = _rounding_up(source, declared)
+    paddings = _paddings(given, declared, needed) + rounded
     fill = None if source.fill is None else Pad(tuple(axis.fill for axis in axes), source.fill)
     skip = tuple(max(-axis.begin, 0) for axis in axes)
     if fill:  # the target's own padding may do what the padding layer does
@@ -35,10 +36,22 @@ def candidates(source: Plan, given: Options) -> Iterator[Recipe]:
     if given.is_adaptive:
         yield Recipe(pool=read_options({"op": source.op, "output_size": source.counts}))
     yield from _pools(start, source, given, window, paddings)
-    for widths in dict.fromkeys((declared, needed)):
+    for widths in dict.fromkeys((declared, needed, *rounded)):
         pad = Pad(widths, neutral) if any(map(any, widths)) else None
         yield from _pools(replace(start, skip=skip if any(skip) else (), pad=pad), source, given, window, [None])
     yield from _gathering(start, source, given)
+
+
+def _rounding_up(source: Plan, declared: Pairs) -> list[Pairs]:
+    """With stride − 1 more at the end, rounding down is rounding up at every size.
+
+    The first stops short of a window that starts past the input, and the second keeps it.
+    """
+    if all(axis.stride == 1 for axis in source.axes):
+        return []
+    keeping = tuple((begin, end + axis.stride - 1) for (begin, end), axis in zip(declared, source.axes, strict=True))
+    dropping = tuple((begin, min(end, axis.span - 1)) for (begin, end), axis in zip(keeping, source.axes, strict=True))
+    return [pairs for pairs in (dropping, keeping) if any(map(any, pairs))]
 
 
 def _paddings(given: Options, declared: Pairs, needed: Pairs) -> list[Any]:

@@ -1,24 +1,25 @@
 """The shortest recipe that the plans prove, and the input sizes that it holds for."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Any
 
 from poolviz.analysis.compare.boxes import differing_bins
 from poolviz.analysis.compare.difference import find_difference
 from poolviz.analysis.compare.limits import check_limits
+from poolviz.analysis.port.avoiding import AVOIDABLE, read_avoided
 from poolviz.analysis.port.candidates import MOST_GATHERED, candidates
-from poolviz.analysis.port.code import write
+from poolviz.analysis.port.code import boxes_script, port_script, write
 from poolviz.analysis.port.proof import plan_in, pooled_layout, proved
 from poolviz.analysis.port.recipe import Recipe
+from poolviz.analysis.port.sizes import CHANNEL_COUNTS, deciding_sizes, least_size, names_a_size
 from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.frameworks import FRAMEWORKS, SYNONYMS, any_plan, framework_named
 from poolviz.frameworks.native import native_code
-from poolviz.frameworks.script import framed
-from poolviz.plan.axis import AdaptiveAxis
+from poolviz.frameworks.script import Body
 from poolviz.plan.checks import one_of
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
@@ -27,7 +28,6 @@ from poolviz.plan.steps import listed, times
 
 _TARGETS = {name: framework.port_target for name, framework in FRAMEWORKS.items() if framework.port_target}
 TARGETS = tuple(_TARGETS)
-MOST_SIZES = 600  # to prove a recipe for, of which each takes a fraction of a millisecond
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,17 +41,23 @@ class Port:
     options: dict[str, Any]
     every_size: bool
     evidence: Evidence  # for the target's rules
+    avoided: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:
         title = framework_named(self.target).title
+        if self.avoided:
+            how = "the parameters in the code" if len(self.steps) == 1 else f"a recipe: {listed(self.steps)}"
+            return f"{title} has this layer{_without(self.avoided)}, by {how}."
         if len(self.steps) == 1:
             return f"{title} has this layer, with the parameters in the code."
         return f"{title} has no parameters for this layer. The recipe: {listed(self.steps)}."
 
     @property
     def proof(self) -> str:
-        where = f"at {times(self.source.layout.spatial)}. It is proved for that size only"
+        where = (
+            f"at {times(self.source.layout.spatial)}. It is proved for that size only, and the code refuses any other"
+        )
         if self.every_size:
             where = "of every size that is at least the kernel's"
         start = self.source.maximum.start if isinstance(self.source, Plan) and self.source.op == "max" else None
@@ -61,50 +67,69 @@ class Port:
     def as_dict(self) -> dict[str, Any]:
         options = self.options | ({"rois": self.options["rois"].tolist()} if "rois" in self.options else {})
         facts = {"target": self.target, "steps": list(self.steps), "options": options, "every_size": self.every_size}
-        return facts | {"evidence": self.evidence._asdict(), "code": self.code}
+        return facts | {"avoided": list(self.avoided), "evidence": self.evidence._asdict(), "code": self.code}
 
     def __str__(self) -> str:
         return f"# {self.summary}\n# {self.proof}\n{self.code}"
 
     __repr__ = __str__
 
+    def _repr_html_(self) -> str:
+        return f"<p><b>{escape(self.summary)}</b> {escape(self.proof)}</p><pre>{escape(self.code)}</pre>"
 
-def find_port(shape: tuple[int, ...], options: Options, to: str) -> Port:
+
+def find_port(shape: tuple[int, ...], options: Options, to: str, avoid: object = None) -> Port:
     """The shortest proved port of a layer to the framework `to`. Raises `PoolingError` if there is none."""
-    target, source = one_of("to", to, TARGETS, SYNONYMS), any_plan(shape, options)
+    target, avoided, source = one_of("to", to, TARGETS, SYNONYMS), read_avoided(avoid), any_plan(shape, options)
     if source.unknown:
         raise NotModelled(source.unknown)
     check_limits(source)
     if isinstance(source, RegionPlan):
         return _for_boxes(source, options, target)
-    found = sorted(_recipes(source, options, target), key=lambda pair: pair[0].length)
+    found = sorted(_recipes(source, options, target, avoided), key=lambda pair: pair[0].length)
     if not found:
-        raise PoolingError(f"There is no port to {framework_named(target).title}. {_why_none(source, options, target)}")
+        title = framework_named(target).title
+        raise PoolingError(f"There is no port to {title}{_without(avoided)}. {_why_none(source, options, target)}")
     shortest = [pair for pair in found if pair[0].length == found[0][0].length]
     general = next((pair for pair in shortest if _holds_for_every_size(pair[0], source, options, target)), None)
-    recipe, code = general or shortest[0]
+    recipe, body = general or shortest[0]
     plan = plan_in(target, pooled_layout(recipe, source.layout), recipe.pool)
     assert plan
+    least = tuple(map(least_size, source.axes)) if general else None
+    code = port_script(body, source.layout, options.layout == "channels_last", least)
     keywords = recipe.pool.keywords() | {"framework": target}
-    return Port(source, target, code, tuple(recipe.steps), keywords, general is not None, plan.evidence)
+    return Port(source, target, code, tuple(recipe.steps), keywords, general is not None, plan.evidence, avoided)
 
 
-def _whole(head: Recipe, source: Plan, target: str) -> Recipe | None:
-    recipe = proved(head, source, target)
-    runtime = _TARGETS[target].runs_in
-    return recipe if not recipe or not runtime or recipe == proved(head, source, runtime) else None
+def _without(avoided: tuple[str, ...]) -> str:
+    return f" without {listed([AVOIDABLE[name].title for name in avoided], 'or')}" if avoided else ""
 
 
-def _recipes(source: Plan, options: Options, target: str) -> Iterator[tuple[Recipe, str]]:
+def _whole(head: Recipe, source: Plan, target: str, channel_counts: tuple[int, ...]) -> Recipe | None:
+    """The recipe that starts with `head`, if the target and whatever runs its code agree on it."""
+    found, layout = set(), pooled_layout(head, source.layout)
+    for name in filter(None, (target, _TARGETS[target].runs_in)):
+        for channels in channel_counts:
+            if plan := plan_in(name, replace(layout, channels=channels), head.pool):
+                plan = replace(plan, layout=layout)
+            found.add(proved(head, source, plan))
+            if None in found or len(found) > 1:
+                return None
+    return found.pop()
+
+
+def _recipes(source: Plan, options: Options, target: str, avoided: tuple[str, ...]) -> Iterator[tuple[Recipe, Body]]:
     shortest = math.inf
     for head in dict.fromkeys(candidates(source, options)):
-        if head.length <= shortest and (recipe := _whole(head, source, target)):
+        if head.length <= shortest and (recipe := _whole(head, source, target, CHANNEL_COUNTS)):
             with suppress(MissingOption):  # the framework has it, but its Python interface does not
-                layer = framework_named(target).layer(pooled_layout(head, source.layout), _tidied(recipe, target))
-                generator = FRAMEWORKS[_TARGETS[target].runs_in or target].generators[0]
-                body = write(recipe, layer, source.counts, _TARGETS[target].writer(layer.rank, generator.windows))
-                yield recipe, framed(body, source.layout, source.layout)
-                shortest = min(shortest, recipe.length)
+                pool = replace(_tidied(recipe, target), framework=target)
+                layer = framework_named(target).layer(pooled_layout(head, source.layout), pool)
+                if not any(AVOIDABLE[name].is_used_by(layer) for name in avoided):
+                    generator = FRAMEWORKS[_TARGETS[target].runs_in or target].generators[0]
+                    writer = _TARGETS[target].writer(layer.rank, generator.windows)
+                    yield recipe, write(recipe, layer, source.counts, writer)
+                    shortest = min(shortest, recipe.length)
 
 
 def _tidied(recipe: Recipe, target: str) -> Options:
@@ -118,33 +143,18 @@ def _tidied(recipe: Recipe, target: str) -> Options:
 
 
 def _holds_for_every_size(recipe: Recipe, source: Plan, options: Options, target: str) -> bool:
-    """One more stride of input is one more inner window, so a few strides past the padded kernel settle all sizes."""
-    if any(recipe.gather) or any(recipe.factors) or recipe.patches or _TARGETS[target].fixes_size(recipe.pool):
+    numbers, framework = range(len(source.axes)), framework_named(options.framework)
+    if names_a_size(recipe, numbers) or _TARGETS[target].fixes_size(recipe.pool):
         return False
-    ranges: list[range | tuple[int, ...]] = []
-    for axis in source.axes:
-        if axis.is_global or isinstance(axis, AdaptiveAxis):  # then the target has the same rule, or fails at once
-            ranges.append((axis.count, axis.count + 1, axis.size + 1, 2 * axis.size + 1))
-        else:
-            ranges.append(range(axis.span, 2 * axis.span + 2 * axis.stride + 1))
-    own = source.layout.spatial
-    sizes = ((*own[:i], size, *own[i + 1 :]) for i, each in enumerate(ranges) for size in each)
-    # With SAME, whether one axis is padded can change the rule for another.
-    periods = [
-        each[-axis.stride :] if isinstance(options.padding, str) else each[-1:]
-        for each, axis in zip(ranges, source.axes, strict=True)
-    ]
-    if sum(map(len, ranges)) + math.prod(map(len, periods)) > MOST_SIZES:
-        return False
-    head, framework = replace(recipe, crop=(), scale=Recipe().scale), framework_named(options.framework)
-    for spatial in itertools.chain(sizes, itertools.product(*periods)):
+    sizes = deciding_sizes(source, options, numbers)
+    for spatial in sizes or ():
         try:
             other = framework.plan(framework.layer(replace(source.layout, spatial=spatial), options))
         except PoolingError:
             continue
-        if not other.unknown and _whole(head, other, target) != recipe:
+        if not other.unknown and _whole(recipe.head, other, target, CHANNEL_COUNTS[-1:]) != recipe:
             return False
-    return True
+    return sizes is not None
 
 
 def _why_none(source: Plan, options: Options, target: str) -> str:
@@ -169,4 +179,5 @@ def _for_boxes(source: RegionPlan, options: Options, target: str) -> Port:
     assert isinstance(plan, RegionPlan)
     if differing_bins(source, plan).any():
         raise PoolingError(f"There is no port to {title}. {find_difference((options, source), (theirs, plan))}")
+    code = boxes_script(code, source.layout)
     return Port(source, target, code, ("pool",), theirs.keywords() | {"framework": target}, False, plan.evidence)

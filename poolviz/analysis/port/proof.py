@@ -40,9 +40,8 @@ def plan_in(name: str, layout: Layout, options: Options) -> Plan | None:
     return None if plan.unknown or plan.evidence.level != framework.evidence.level else plan
 
 
-def proved(head: Recipe, source: Plan, target: str) -> Recipe | None:
-    """The whole recipe, if one that starts with `head` gives the source's answer on every finite input."""
-    plan = plan_in(target, pooled_layout(head, source.layout), head.pool)
+def proved(head: Recipe, source: Plan, plan: Plan | None) -> Recipe | None:
+    """The whole recipe, if `head`, whose pool follows `plan`, can give the source's answer on every finite input."""
     if plan is None or any(map(int.__lt__, plan.counts, source.counts)):
         return None
     if head == Recipe(pool=head.pool) and are_same(source, plan):

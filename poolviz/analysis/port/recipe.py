@@ -48,6 +48,11 @@ class Recipe:
         return replace(self, fill=Pad(widths, self.pad.fill), pad=None)
 
     @property
+    def head(self) -> "Recipe":
+        """The steps up to the pool, and the pool."""
+        return replace(self, crop=(), scale=Fraction(1), factors=(), patches=())
+
+    @property
     def steps(self) -> list[str]:
         own = self.merged
         steps = [

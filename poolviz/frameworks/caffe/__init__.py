@@ -34,5 +34,5 @@ FRAMEWORK = Framework(
     },
     backward=rules.backward,
     generators=(CodeGenerator("caffe", "Caffe", code.net),),
-    port_target=PortTarget(fixes_size=lambda pool: True),
+    port_target=PortTarget(code.CaffeSteps, fixes_size=lambda pool: True),
 )

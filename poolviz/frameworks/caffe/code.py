@@ -1,5 +1,6 @@
 """Caffe's prototxt, in a script that runs it."""
 
+from poolviz.frameworks.port_code import StepWriter
 from poolviz.frameworks.script import Body, given, pooled_shape
 from poolviz.plan.layer import Layer
 
@@ -41,3 +42,15 @@ def net(layer: Layer) -> Body:
     if layer.traits.is_random:
         lines.insert(0, "caffe.set_mode_gpu()  # the CPU has no stochastic pooling")
     return Body("import tempfile\nimport caffe", lines)
+
+
+class CaffeSteps(StepWriter):
+    """A prototxt names its input's shape, so the net is reshaped for the batch at hand."""
+
+    def pool(self, layer: Layer) -> None:
+        super().pool(layer)
+        self.lines[-3:-1] = [
+            "    net = caffe.Net(file.name, caffe.TEST)",
+            "net.blobs['x'].reshape(*x.shape)",
+            "y = net.forward(x=x)['y'].copy()",
+        ]
