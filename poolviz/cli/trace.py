@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(parsed: argparse.Namespace) -> bool:
-    from poolviz.models.trace.result import NotFollowed, Question
+    from poolviz.models.trace.result import NeedsKeyword, NotFollowed
 
     with sys.stdin.buffer if parsed.file == "-" else Path(parsed.file).open("rb") as file:
         content = file.read(_MOST_BYTES)
@@ -30,7 +30,7 @@ def execute(parsed: argparse.Namespace) -> bool:
     shape = read_shape(read_sizes("--input", parsed.input)) if parsed.input else None
     try:
         print_report(found := trace(text, shape, framework=parsed.framework), parsed)
-    except Question as question:
+    except NeedsKeyword as question:
         raise PoolingError(f"{question} Use {_FLAGS[question.keyword]}.") from None
     except NotFollowed as stopped:
         print_report(stopped.trace, parsed)

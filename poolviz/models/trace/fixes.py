@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from poolviz.errors import PoolingError
-from poolviz.models.trace.result import Layer, Problem
-from poolviz.models.trace.run import Run
+from poolviz.models.trace.result import Problem, TracedLayer
+from poolviz.models.trace.run import Run, on_line
 from poolviz.models.trace.unknowns import Failure, Stop
 from poolviz.plan.steps import listed, times
 
@@ -40,7 +40,7 @@ def _runs(ending: Any) -> bool:
     return not isinstance(ending, Failure | Stop)
 
 
-def _spatial_axis(layer: Layer, axis: int) -> int | None:
+def _spatial_axis(layer: TracedLayer, axis: int) -> int | None:
     """Which of a layer's window axes is `axis` of its tensors, counting back from the last."""
     at = axis + 1 if layer.layout == "channels_last" else axis
     return at if layer.plan and -len(layer.plan.axes) <= at < 0 else None
@@ -59,10 +59,10 @@ def _culprit(failure: Failure, run: Run) -> int | None:
     return None
 
 
-def _loss(layer: Layer) -> str:
+def _loss(layer: TracedLayer) -> str:
     assert layer.plan
     subject = (
-        f"{layer.title} on line {layer.line} turns {times(layer.plan.layout.spatial)} into {times(layer.plan.counts)}"
+        f"{layer.title}{on_line(layer.line)} turns {times(layer.plan.layout.spatial)} into {times(layer.plan.counts)}"
     )
     return f"{subject}, and drops {layer.dropped_text}." if any(layer.dropped) else f"{subject}, which is not exact."
 

@@ -95,7 +95,8 @@ class Interpreter(Expressions):
             case ast.ImportFrom():
                 for each in node.names:
                     name = each.asname or each.name
-                    scope.store(name, self.imported(f"{'.' * node.level}{node.module}.{each.name}", name))
+                    module = f".{node.module}" if node.level else node.module  # a relative import is no library's
+                    scope.store(name, self.imported(f"{module}.{each.name}", name))
             case ast.Global() | ast.Nonlocal():
                 scope.borrowed.update(node.names)
             case ast.Break() | ast.Continue():

@@ -7,14 +7,14 @@ from typing import Any
 
 from poolviz.frameworks.tensorflow.pasted import LAYOUTS
 from poolviz.models.trace import shapes, windows
-from poolviz.models.trace.run import Run
+from poolviz.models.trace.run import Run, on_line
 from poolviz.models.trace.shapes import same
 from poolviz.models.trace.unknowns import Failure, Stop, known
 from poolviz.models.trace.values import Tensor, as_size, integer, integers
-from poolviz.models.trace.windows import Map
+from poolviz.models.trace.windows import FeatureMap
 
 
-def _map(run: Run, x: Any, rank: int, data_format: Any) -> Map:
+def _map(run: Run, x: Any, rank: int, data_format: Any) -> FeatureMap:
     return windows.as_map(run, x, rank, LAYOUTS[(data_format or run.layout).lower()], needs_batch=True)
 
 
@@ -90,7 +90,7 @@ def dense(run: Run, x: Any, units: Any, activation: Any = None) -> Tensor:
     if (x := run.tensor(x)).rank < 2:
         raise Failure(f"Dense takes a batch of features, but is given {x}.")
     if x.rank > 3:
-        run.note(f"The Dense on line {run.line} is given {x}, and works on its last axis. Is a Flatten missing?")
+        run.note(f"The Dense{on_line(run.line)} is given {x}, and works on its last axis. Is a Flatten missing?")
     return run.record("linear", [x], (*x.shape[:-1], units))
 
 
@@ -115,7 +115,7 @@ def concatenate(run: Run, tensors: Any, axis: Any = -1) -> Tensor:
     return shapes.concatenate(run, tensors, axis)
 
 
-def _pad(run: Run, seen: Map, amounts: Any, sign: int) -> Tensor:
+def _pad(run: Run, seen: FeatureMap, amounts: Any, sign: int) -> Tensor:
     rank = len(seen.spatial)
     each_axis = amounts if isinstance(amounts, tuple | list) and rank > 1 else [amounts] * rank
     if any(isinstance(pair, tuple | list) and len(pair) != 2 for pair in each_axis):

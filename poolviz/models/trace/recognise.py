@@ -7,7 +7,7 @@ from poolviz.frameworks.flax import pasted as flax
 from poolviz.frameworks.paddle import pasted as paddle
 from poolviz.frameworks.pytorch import pasted as pytorch
 from poolviz.frameworks.tensorflow import pasted as tensorflow
-from poolviz.models.trace.result import Question
+from poolviz.models.trace.result import NeedsKeyword
 from poolviz.plan.steps import listed
 
 # Paddle and Flax come first: they borrow names from the others, and their own spellings overrule those.
@@ -59,7 +59,7 @@ def framework_of(tree: ast.Module) -> str:
     choices = [name for name in SPELLINGS if name in found] or ["pytorch"]
     if len(choices) > 1:
         titles = listed((SPELLINGS[name].title for name in choices), "or")
-        raise Question(
+        raise NeedsKeyword(
             f"Is this {titles}? They pool differently. Add the imports, or name the framework.",
             "framework",
             tuple(choices),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from poolviz.errors import PastLimit
 from poolviz.frameworks import make_plan
-from poolviz.models.trace.result import INPUT, Layer, Shape, Trace
+from poolviz.models.trace.result import INPUT, Shape, Trace, TracedLayer
 from poolviz.plan.axis import AdaptiveAxis, Axis
 from poolviz.plan.options import LayoutName, read_options
 from poolviz.plan.plan import Plan
@@ -38,11 +38,11 @@ class Recorder:
 
     def __init__(self, framework: str, input_shape: Shape | None, layout: LayoutName = "channels_first") -> None:
         self.framework, self.input_shape, self.layout = framework, input_shape, layout
-        self.layers: list[Layer] = []
+        self.layers: list[TracedLayer] = []
         self.notes: list[str] = []
         self._reaches: dict[int, tuple[_Reach, ...] | None] = {INPUT: ()}  # () until a layer has windows
 
-    def add(self, layer: Layer) -> int:
+    def add(self, layer: TracedLayer) -> int:
         """Record `layer`, with its receptive field, and return the number by which later layers name it as a feed.
 
         A pool comes with `pool` and `plan`, and a convolution with `plan=convolution_plan(...)`.
@@ -64,7 +64,7 @@ class Recorder:
         layers, notes = tuple(self.layers), tuple(self.notes)
         return Trace(self.framework, self.input_shape, layers, notes=notes, layout=self.layout, **ending)
 
-    def _reach(self, layer: Layer) -> tuple[_Reach, ...] | None:
+    def _reach(self, layer: TracedLayer) -> tuple[_Reach, ...] | None:
         fed = [self._reaches[feed] for feed in layer.feeds]
         ranks = {len(reach) for reach in fed if reach}
         if not fed or None in fed or len(ranks) > 1:
@@ -80,7 +80,7 @@ class Recorder:
         return reach if has_seen_all or _keeps_cells_in_place(layer) else None
 
 
-def _keeps_cells_in_place(layer: Layer) -> bool:
+def _keeps_cells_in_place(layer: TracedLayer) -> bool:
     if layer.kind in ("merge", "reduce"):  # only along the channels
         cells = slice(2, None) if layer.layout == "channels_first" else slice(1, -1)
         return any(shape[cells] == layer.output_shape[cells] for shape in layer.input_shapes)

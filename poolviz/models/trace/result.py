@@ -17,7 +17,7 @@ INPUT = -1  # among a layer's feeds, the model's own input
 
 
 @dataclass(frozen=True)
-class Layer:
+class TracedLayer:
     """One step of a forward pass. A module that runs twice gives two."""
 
     name: str  # the class or function, such as MaxPool2d
@@ -116,7 +116,7 @@ class Trace:
 
     framework: str
     input_shape: Shape | None  # None for an error message alone
-    layers: tuple[Layer, ...]
+    layers: tuple[TracedLayer, ...]
     output_shapes: tuple[Shape, ...] = ()
     problem: Problem | None = None
     notes: tuple[str, ...] = ()  # what was assumed
@@ -129,7 +129,7 @@ class Trace:
         return self.output_shapes[0] if self.output_shapes else None
 
     @property
-    def pools(self) -> tuple[Layer, ...]:
+    def pools(self) -> tuple[TracedLayer, ...]:
         return tuple(layer for layer in self.layers if layer.pool)
 
     def as_dict(self) -> dict[str, Any]:
@@ -187,7 +187,7 @@ class NotFollowed(NotModelled):
         return f"Line {self.line}: {self.reason}" if self.line else self.reason
 
 
-class Question(PoolingError):
+class NeedsKeyword(PoolingError):
     """The text leaves something open that a keyword of `trace` settles: `input_shape` or `framework`."""
 
     def __init__(self, question: str, keyword: str, choices: tuple[str, ...] = ()) -> None:

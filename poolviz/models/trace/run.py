@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from poolviz.errors import PastLimit
 from poolviz.frameworks.pasted import Pasted
 from poolviz.models.trace.recorder import MOST_LAYERS, Recorder
-from poolviz.models.trace.result import INPUT, Kind, Layer, Question, Shape, Trace, Unknown
+from poolviz.models.trace.result import INPUT, Kind, NeedsKeyword, Shape, Trace, TracedLayer, Unknown
 from poolviz.models.trace.strides import inherited_strides
 from poolviz.models.trace.unknowns import Opaque, Stop, as_multiple, resolved
 from poolviz.models.trace.values import Tensor, as_size, described
@@ -52,7 +52,7 @@ class Run:
         self.framework, self.layout, self.request, self.budget = framework, layout, request, budget
         self.line: int | None = None
         self.step, self.blocks = Step(""), tuple[str, ...]()
-        self.layers: list[Layer] = []  # of every model in the text; each input has a negative number of its own
+        self.layers: list[TracedLayer] = []  # of every model in the text; each input has a negative number of its own
         self.inputs: list[Tensor] = []
         self.first_layer = 0  # of those since the latest input
         self.ends: list[int | None] | None = None  # the model's last layers; None for all since the latest input
@@ -77,7 +77,9 @@ class Run:
             shape = (1, *shape[1:]) if shape and shape[0] is None else shape
         if shape is None or any(size is None for size in shape):
             example = "1x28x28x1" if self.layout == "channels_last" else "1x3x32x32"
-            raise Question(f"What is the input's shape? Give it with its batch axis, as in {example}.", "input_shape")
+            raise NeedsKeyword(
+                f"What is the input's shape? Give it with its batch axis, as in {example}.", "input_shape"
+            )
         if given and times(shape[1:]) != times(given[1:]):
             self.note(f"The text gives its own input, {times(shape)}, which is used.")
         self.inputs.append(Tensor(shape, -len(self.inputs) - 1))
@@ -118,7 +120,7 @@ class Run:
             shapes = tuple(each.shape for each in inputs)
             made.source = len(self.layers)
             self.layers.append(
-                Layer(name, kind, shapes, made.shape, feeds, line=self.line, built_line=built_line, **more)
+                TracedLayer(name, kind, shapes, made.shape, feeds, line=self.line, built_line=built_line, **more)
             )
         return made
 
@@ -171,6 +173,11 @@ class Run:
         unknowns = [Unknown(each.name, each.line, named([each])[0]) for each in self.learnt]
         unknowns += [Unknown(each.name, each.line) for each in still_open if each is not None]
         return recorder.trace(unknowns=tuple(dict.fromkeys(unknowns)), **ending), places
+
+
+def on_line(line: int | None) -> str:
+    """Words to put after a layer's name. A live model's layers may have no line."""
+    return f" on line {line}" if line else ""
 
 
 def _tie(unknown: Opaque) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from poolviz.models.trace.run import Run
+from poolviz.models.trace.run import Run, on_line
 from poolviz.models.trace.strides import strides_of
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, as_multiple, known, resolved
 from poolviz.models.trace.values import Tensor, as_size, integer
@@ -101,7 +101,9 @@ def reshape(run: Run, x: Tensor, wanted: Sequence[Any]) -> Tensor:
     if free:
         sizes[free[0]] = count // part if unknown is other else unknown * (count // part)  # type: ignore[operator]
     if free == [0] and len(sizes) == 2 and x.rank == 4 and str(sizes[0]) != str(x.shape[0]):
-        run.note(f"Line {run.line} turns a batch of {x.shape[0]} into {sizes[0]} rows. {_reshape_fix(x, sizes)}")
+        run.note(
+            f"The {run.step.name}{on_line(run.line)} turns a batch of {x.shape[0]} into {sizes[0]} rows. {_reshape_fix(x, sizes)}"
+        )
     return run.record("reshape", [x], sizes)
 
 

@@ -15,7 +15,7 @@ from poolviz.models.trace.fixes import problem_of
 from poolviz.models.trace.interpreter import MISUSE
 from poolviz.models.trace.messages import explain_message
 from poolviz.models.trace.recognise import LAYER_WORDS, SPELLINGS, framework_of
-from poolviz.models.trace.result import NotFollowed, Question, Trace
+from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Trace
 from poolviz.models.trace.rows import follow_rows, is_rows
 from poolviz.models.trace.run import Budget, Request, Run, Step, named
 from poolviz.models.trace.script import Script
@@ -120,7 +120,7 @@ def trace_text(text: str, input_shape: Sequence[int] | None = None, framework: s
     note = f"The error message: {message[1]}"
     try:
         found = _trace(Paste(text, framework), shape)
-    except Question:
+    except NeedsKeyword:
         return replace(alone, notes=("Only the error message is read. Give the input's shape to see every layer.",))
     except NotFollowed as stopped:
         raise NotFollowed(

@@ -10,7 +10,7 @@ from poolviz.frameworks.calls import Call
 from poolviz.frameworks.pytorch import pasted
 from poolviz.models.trace import shapes, windows
 from poolviz.models.trace.python import MOST_ITEMS, ignore, unchanged
-from poolviz.models.trace.run import Run
+from poolviz.models.trace.run import Run, on_line
 from poolviz.models.trace.shapes import axis_of, replaced, same
 from poolviz.models.trace.strides import can_view, strides_of
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known, resolved
@@ -71,13 +71,13 @@ def unpool(
     if indices.source is not None and indices.source >= 0 and (plan := run.layers[indices.source].plan):
         before = times(plan.layout.spatial)
         reached = [min(axis.stop(axis.count - 1), axis.size) - 1 for axis in plan.axes]
-        sentence = f"The indices count cells of {before}, but {run.step.name} makes {times(sizes)}"
+        sentence = f"The indices count cells of {before}, but {run.step.name}{on_line(run.line)} makes {times(sizes)}"
         fix = f"Pass output_size=({before.replace(' ×', ',')}), the size that the pool was given."
         if sum(map(math.prod, zip(reached, plan.cell_steps, strict=True))) >= math.prod(sizes):
             sentence += ", so those of the last windows can fall outside it."
             raise Failure(sentence, fix, kind="unpool", sources=(indices.source,))
         if plan.layout.spatial[1:] != sizes[1:]:
-            run.note(f"Line {run.line}: {sentence}, so values land in the wrong cells. {fix}")
+            run.note(f"{sentence}, so values land in the wrong cells. {fix}")
     why = f"{times(usual)} is what the windows cover exactly." if sizes == usual else "output_size gives it."
     return run.record("unpool", [seen.x, indices], seen.shape(seen.channels, sizes), why)
 
@@ -133,7 +133,7 @@ def linear(run: Run, input: Any, weight: Any, bias: Any = None) -> Tensor:
     x, (gives, takes) = run.tensor(input), run.tensor(weight).shape
     features = math.prod(x.shape[1:])
     if isinstance(takes, Opaque) and x.rank > 3:
-        run.note(f"The Linear on line {run.line} is given {x}, and works on its last axis. Is a Flatten missing?")
+        run.note(f"The Linear{on_line(run.line)} is given {x}, and works on its last axis. Is a Flatten missing?")
     if run.agree(takes, x.shape[-1]):
         return run.record("linear", [x], (*x.shape[:-1], gives))
     sentence = f"Linear takes {takes} features, but is given {x.shape[-1]}, the last axis of {x}."
@@ -191,7 +191,7 @@ def interpolate(
     return windows.resize(run, seen, sizes, *dict.fromkeys(sums))
 
 
-def _image(run: Run, input: Any) -> windows.Map:
+def _image(run: Run, input: Any) -> windows.FeatureMap:
     """A map with any number of axes before its channels."""
     x = run.tensor(input)
     return windows.as_map(run, Tensor(x.shape[-3:], x.source), 2)._replace(x=x, batch=x.shape[:-3])

@@ -20,7 +20,7 @@ from poolviz.plan.steps import AXIS_CELLS, counted, times
 LONGEST_AXIS = 2**31
 
 
-class Map(NamedTuple):
+class FeatureMap(NamedTuple):
     """A tensor, seen as batch, channels and space."""
 
     x: Tensor
@@ -35,7 +35,9 @@ class Map(NamedTuple):
         )
 
 
-def as_map(run: Run, value: Any, rank: int, layout: LayoutName = "channels_first", needs_batch: bool = False) -> Map:
+def as_map(
+    run: Run, value: Any, rank: int, layout: LayoutName = "channels_first", needs_batch: bool = False
+) -> FeatureMap:
     x = run.tensor(value)
     if x.rank != rank + 2 and (needs_batch or x.rank != rank + 1):
         axes = ["batch", "channels", *(f"{cell}s" for cell in AXIS_CELLS[rank])]
@@ -48,10 +50,10 @@ def as_map(run: Run, value: Any, rank: int, layout: LayoutName = "channels_first
     spatial = tuple(integer("A size of the map", size) for size in rest)
     if max(spatial) > LONGEST_AXIS:
         raise Stop("The map is past the limit of 2³¹ cells an axis.")
-    return Map(x, x.shape[: -rank - 1], channels, spatial, layout)
+    return FeatureMap(x, x.shape[: -rank - 1], channels, spatial, layout)
 
 
-def _planned(run: Run, seen: Map, make: Callable[[], Plan]) -> Plan:
+def _planned(run: Run, seen: FeatureMap, make: Callable[[], Plan]) -> Plan:
     try:
         return make()
     except NotModelled as error:
@@ -119,12 +121,12 @@ def check_channels(run: Run, x: Tensor, given: Any, wanted: Any, noun: str = "ch
         raise Failure(sentence, f"Write {given} in place of {wanted}.", run.step.built_line)
 
 
-def convolve(run: Run, seen: Map, channels: Any, kernel: tuple[int, ...], **window: Any) -> Tensor:
+def convolve(run: Run, seen: FeatureMap, channels: Any, kernel: tuple[int, ...], **window: Any) -> Tensor:
     plan = _planned(run, seen, lambda: convolution_plan(seen.spatial, kernel, **window))
     return run.record("conv", [seen.x], seen.shape(channels, plan.counts), plan=plan, layout=seen.layout)
 
 
-def convolve_transposed(run: Run, seen: Map, channels: Any, axes: Sequence[tuple[int, int, int]]) -> Tensor:
+def convolve_transposed(run: Run, seen: FeatureMap, channels: Any, axes: Sequence[tuple[int, int, int]]) -> Tensor:
     """Each of `axes` has the stride, the kernel's span, and what padding adds at the end."""
     sizes, sums = [], []
     for size, (stride, span, extra) in zip(seen.spatial, axes, strict=True):
@@ -135,7 +137,7 @@ def convolve_transposed(run: Run, seen: Map, channels: Any, axes: Sequence[tuple
     return resize(run, seen, sizes, *dict.fromkeys(sums), channels=channels)
 
 
-def resize(run: Run, seen: Map, sizes: Sequence[int], *reasons: str, channels: Any = None) -> Tensor:
+def resize(run: Run, seen: FeatureMap, sizes: Sequence[int], *reasons: str, channels: Any = None) -> Tensor:
     if min(*sizes, *seen.spatial) < 1:
         raise Failure(f"{run.step.name} would turn {times(seen.spatial)} into {times(sizes)}.", kind="too small")
     shape = seen.shape(seen.channels if channels is None else channels, sizes)

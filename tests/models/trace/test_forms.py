@@ -9,7 +9,7 @@ import pytest
 
 from poolviz import NotModelled, PoolingError, trace
 from poolviz.cli import main
-from poolviz.models.trace.result import Question
+from poolviz.models.trace.result import NeedsKeyword
 from poolviz.models.trace.text import trace_stack
 from tests.models.test_models import LENET
 from tests.models.trace.pastes import MNIST, NET, PRINTED
@@ -123,7 +123,7 @@ def test_look_alikes_are_named(text, name):
 
 def test_it_asks_when_the_text_cannot_tell():
     text = 'nn.avg_pool(x,(2,2),(1,1),"SAME")'
-    with pytest.raises(Question, match="Flax or TensorFlow") as asked:
+    with pytest.raises(NeedsKeyword, match="Flax or TensorFlow") as asked:
         trace(text, (1, 2, 2, 1))
     assert (asked.value.keyword, asked.value.choices) == ("framework", ("flax", "tensorflow"))
     assert trace(text, (1, 2, 2, 1), framework="tensorflow").output_shape == (1, 2, 2, 1)

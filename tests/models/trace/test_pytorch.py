@@ -138,6 +138,8 @@ def test_shapes_and_failures_are_numpys(code):
         ("nn.AdaptiveAvgPool2d((None, 3))(x)", (2, 4, 6, 3)),
         ("F.avg_pool2d(x, x.size()[2:])", (2, 4, 1, 1)),
         ("F.max_pool1d(x[0], 3, ceil_mode=True)", (4, 6, 3)),
+        ("nn.MaxPool1d(2)(x[0, 0])", (6, 4)),
+        ("nn.AdaptiveAvgPool3d(3)(x)", (2, 3, 3, 3)),
         ("nn.ReflectionPad2d(6)(x)", None),
         ("F.pad(x, (-1, 2, 0, 0, 1, 0))", (2, 5, 6, 9)),
         ("nn.Upsample(scale_factor=1.5, mode='bilinear')(x)", (2, 4, 9, 12)),

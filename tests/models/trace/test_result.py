@@ -3,17 +3,19 @@ import pickle
 
 from poolviz.frameworks import make_plan
 from poolviz.models.trace.recorder import Recorder, convolution_plan
-from poolviz.models.trace.result import INPUT, Layer, NotFollowed
+from poolviz.models.trace.result import INPUT, NotFollowed, TracedLayer
 from poolviz.plan.options import Options
 
 
 def recorded():
     recorder = Recorder("pytorch", (1, 1, 9, 8))
     plan = convolution_plan((9, 8), (3, 3))
-    conv = recorder.add(Layer("Conv2d", "conv", ((1, 1, 9, 8),), (1, 4, 7, 6), (INPUT,), "<b>", line=2, plan=plan))
+    conv = recorder.add(
+        TracedLayer("Conv2d", "conv", ((1, 1, 9, 8),), (1, 4, 7, 6), (INPUT,), "<b>", line=2, plan=plan)
+    )
     options = Options("max", "pytorch", kernel=2)
     plan = make_plan((1, 4, 7, 6), options)
-    recorder.add(Layer("MaxPool2d", "pool", ((1, 4, 7, 6),), (1, 4, 3, 3), (conv,), pool=options, plan=plan))
+    recorder.add(TracedLayer("MaxPool2d", "pool", ((1, 4, 7, 6),), (1, 4, 3, 3), (conv,), pool=options, plan=plan))
     return recorder.trace(output_shapes=((1, 4, 3, 3),))
 
 
