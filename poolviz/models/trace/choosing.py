@@ -20,7 +20,9 @@ def follow_code(new_run: Callable[[], Script], tree: ast.Module) -> Any:
     classes = [each for each in classes if each.find("forward") is not MISSING or MODULE in each.order]
     is_own_class = any(model.cls.line for model in run.models)
     if classes and not is_own_class and not run.inputs and not _builds_its_own(run, classes):
-        return _follow_class(run, classes)
+        chosen = _outermost_class(run, classes)
+        factory = _factory(run, chosen)
+        return _follow_function(new_run, tree, factory) if factory else _follow_class(run, chosen)
     if not run.models and not run.inputs and not run.built and (builder := _last_builder(run)):
         return _follow_function(new_run, tree, builder)
     if run.models and (is_own_class or run.inputs or not run.calls_loose_layer) and not _is_a_part(run):
@@ -45,12 +47,33 @@ def _open_arguments(function: Any, skipped: int, line: int | None) -> dict[str, 
     return {name: Opaque(name, line, is_name=True) for name in names}
 
 
-def _follow_class(run: Script, classes: list[Class]) -> Any:
+def _outermost_class(run: Script, classes: list[Class]) -> Class:
+    """The last class that no other uses."""
     nodes = [run.definitions[each.name] for each in classes]
     parts = {n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name) and n.id != node.name}
-    chosen = max(classes, key=lambda each: (is_model_class(each), each.name not in parts, each.line))
+    return max(classes, key=lambda each: (is_model_class(each), each.name not in parts, each.line))
+
+
+def _calls(run: Script) -> dict[str, set[str]]:
+    """What each of the paste's functions calls."""
+    return {
+        name: {path_of(each.func) for each in ast.walk(run.definitions[name]) if isinstance(each, ast.Call)}
+        for name, found in run.scope.names.items()
+        if isinstance(found, Function) and name in run.definitions
+    }
+
+
+def _factory(run: Script, cls: Class) -> str:
+    """The last function such as `resnet18()`, which supplies the arguments that a class has no defaults for."""
+    makers = [
+        name for name, called in _calls(run).items() if cls.name in called and not required(run.scope.names[name])
+    ]
+    return makers[-1] if makers and _open_arguments(cls.find("__init__"), 1, None) else ""
+
+
+def _follow_class(run: Script, chosen: Class) -> Any:
     run.line = chosen.line
-    if len(classes) > 1 or (isinstance(init := chosen.find("__init__"), Function) and init.defaults):
+    if sum(isinstance(node, ast.ClassDef) for node in run.definitions.values()) > 1:
         run.note(f"No model is built, so {chosen.name} is taken, with its defaults.")
     run.models = [run.call(chosen, [], _open_arguments(chosen.find("__init__"), 1, chosen.line))]
     return _follow_model(run)
@@ -58,11 +81,7 @@ def _follow_class(run: Script, classes: list[Class]) -> Any:
 
 def _last_builder(run: Script) -> str:
     """The last function that makes layers, and that no other calls."""
-    calls = {
-        name: {path_of(each.func) for each in ast.walk(run.definitions[name]) if isinstance(each, ast.Call)}
-        for name, found in run.scope.names.items()
-        if isinstance(found, Function) and name in run.definitions
-    }
+    calls = _calls(run)
     builders = [name for name, called in calls.items() if any(map(LAYER_WORDS.search, called))]
     inner = {called for name in builders for called in calls[name] if called != name}
     outermost = [name for name in builders if name not in inner]
@@ -78,6 +97,7 @@ def _follow_function(new_run: Callable[[], Script], tree: ast.Module, name: str)
     if isinstance(made, Instance):
         run.models.append(made)
     if run.models and not is_traced(made):
+        run.takes_input = False
         return _follow_model(run)
     if run.pending or not is_traced(made):
         raise run.pending or Stop(f"{name} returns neither a model nor a tensor that is followed.")

@@ -14,6 +14,10 @@ from poolviz.plan.steps import listed, times
 
 Attempt = Callable[[tuple[int, ...]], Any]  # follows the paste on another input, and gives its output or what ended it
 LARGEST_SIDE = 2**14
+_MIX_UPS = {
+    "channels_last": "The input seems to have its channels first, but Keras takes them last",
+    "channels_first": "The input seems to have its channels last, but PyTorch takes them first",
+}
 
 
 def problem_of(failure: Failure, run: Run, places: dict[int, int], attempt: Attempt) -> Problem:
@@ -86,16 +90,28 @@ def _mix_up(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
         return f"The input needs its batch and channel axes: {times(batched)} runs."
     if len(shape) < 4:
         return ""
-    batch, first, *middle, last = shape
-    is_last = run.layout == "channels_last"
-    moved, channels, side = (
-        ((batch, *middle, last, first), first, last) if is_last else ((batch, last, first, *middle), last, first)
-    )
-    if channels <= 4 < side and (_runs(ending := attempt(moved)) or not run.layers):
-        outcome = "runs" if _runs(ending) else "may be what was meant"
-        where = "first, but Keras takes them last" if is_last else "last, but PyTorch takes them first"
-        return f"The input seems to have its channels {where}: {times(moved)} {outcome}."
+    moved = _with_channels_moved(shape, run)
+    if moved and (_runs(ending := attempt(moved)) or not run.layers):
+        return f"{_MIX_UPS[run.layout]}: {times(moved)} {'runs' if _runs(ending) else 'may be what was meant'}."
     return ""
+
+
+def _with_channels_moved(shape: tuple[int, ...], run: Run) -> tuple[int, ...]:
+    """The input with its channels at the other end, if they seem to be at the wrong one."""
+    batch, first, *middle, last = shape
+    if run.layout == "channels_last":
+        return (batch, *middle, last, first) if first <= 4 < last else ()
+    return (batch, last, first, *middle) if last <= 4 < first else ()
+
+
+def note_odd_layout(run: Run) -> None:
+    """A model may run on an image whose channels are at the wrong end, and pool them in silence."""
+    shape = run.inputs[-1].shape if run.inputs else ()
+    is_image = len(shape) == 4 and all(isinstance(size, int) for size in shape)
+    is_square = is_image and shape[2] == max(shape[1], shape[3])
+    starts_with_windows = any(layer.plan and layer.layout == run.layout for layer in run.layers[:1])
+    if is_square and starts_with_windows and (moved := _with_channels_moved(shape, run)):
+        run.note(f"{_MIX_UPS[run.layout]}: {times(moved)} may be what was meant.")
 
 
 def _smallest(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:

@@ -101,9 +101,8 @@ def reshape(run: Run, x: Tensor, wanted: Sequence[Any]) -> Tensor:
     if free:
         sizes[free[0]] = count // part if unknown is other else unknown * (count // part)  # type: ignore[operator]
     if free == [0] and len(sizes) == 2 and x.rank == 4 and str(sizes[0]) != str(x.shape[0]):
-        run.note(
-            f"The {run.step.name}{on_line(run.line)} turns a batch of {x.shape[0]} into {sizes[0]} rows. {_reshape_fix(x, sizes)}"
-        )
+        sentence = f"The {run.step.name}{on_line(run.line)} turns a batch of {x.shape[0]} into {sizes[0]} rows."
+        run.note(f"{sentence} {_reshape_fix(x, sizes)}")
     return run.record("reshape", [x], sizes)
 
 

@@ -11,7 +11,7 @@ from poolviz.frameworks.caffe import pasted as caffe
 from poolviz.models.trace import keras_library, torch_library, windows
 from poolviz.models.trace.assumed import follow_printout, is_printout, without_printouts
 from poolviz.models.trace.choosing import follow_code
-from poolviz.models.trace.fixes import problem_of
+from poolviz.models.trace.fixes import note_odd_layout, problem_of
 from poolviz.models.trace.interpreter import MISUSE
 from poolviz.models.trace.messages import explain_message
 from poolviz.models.trace.recognise import LAYER_WORDS, SPELLINGS, framework_of
@@ -141,6 +141,7 @@ def _trace(paste: Paste, shape: tuple[int, ...] | None) -> Trace:
     if isinstance(ending, Stop):
         raise NotFollowed(ending.reason, ending.line, run.finish()[0])
     if not isinstance(ending, Failure):
+        note_odd_layout(run)
         return run.finish(output_shapes=tuple(named(each.shape) for each in tensors_in(ending)))[0]
     (partial, places), budget = run.finish(), Budget(SEARCH_SECONDS)
     problem = problem_of(ending, run, places, lambda other: paste.follow(Request(other, overrides=True), budget)[1])

@@ -8,9 +8,21 @@ from poolviz.models.trace import shapes, windows
 from poolviz.models.trace import torch_functions as functions
 from poolviz.models.trace.run import Run
 from poolviz.models.trace.shapes import same
-from poolviz.models.trace.unknowns import Failure, Opaque, known
+from poolviz.models.trace.unknowns import Failure, known
 from poolviz.models.trace.values import Tensor, as_size, integers
 from poolviz.plan.steps import times
+
+# The settings that give a layer's weight its shape, in order.
+_WEIGHT_SIZES = (
+    "out_features",
+    "in_features",
+    "num_embeddings",
+    "embedding_dim",
+    "num_features",
+    "num_channels",
+    "num_parameters",
+    "normalized_shape",
+)
 
 
 def conv(
@@ -63,31 +75,39 @@ def linear(run: Run, x: Any, in_features: Any, out_features: Any, bias: Any = Tr
 
 def make_weights(name: str, settings: dict[str, Any]) -> dict[str, Any]:
     """The attributes that a layer makes of its settings, and that code around it may read or replace."""
-    if "in_features" in settings:
-        shape = [settings["out_features"], settings["in_features"]]
-    elif "in_channels" in settings:
-        rank, groups, shape = (
-            int(name[-2]),
-            as_size(settings["groups"]),
-            [settings["out_channels"], settings["in_channels"]],
-        )
-        for each in ("kernel_size", "stride", "padding", "dilation"):
-            settings[each] = (settings[each],) * rank if isinstance(settings[each], int) else settings[each]
-        if isinstance(groups, int) and any(isinstance(size, int) and size % groups for size in shape):
-            raise Failure(f"{name}'s channels, {shape[1]} and {shape[0]}, must divide by its {groups} groups.")
-        first, second = shape[::-1] if "Transpose" in name else shape
-        kernel = settings["kernel_size"]
-        each_group = 1 if second is groups else second if shapes.is_one(groups) else known("A size", second) // groups
-        shape = [first, each_group, *([kernel] * rank if isinstance(kernel, Opaque) else kernel)]
-    else:
-        sizes = [settings[each] for each in ("num_features", "num_channels", "num_parameters") if each in settings]
-        shape = sizes or [1]
-        if settings.get("track_running_stats"):
-            settings |= {"running_mean": Tensor(tuple(shape)), "running_var": Tensor(tuple(shape))}
-        if not settings.get("affine", name in ("LayerNorm", "PReLU", "Embedding")):
-            return {"weight": None, "bias": None} if "affine" in settings else {}
-    has_bias = settings.get("bias", True)
-    return {"weight": Tensor(tuple(shape)), "bias": Tensor(tuple(shape[:1])) if has_bias is not False else None}
+    if "in_channels" in settings:
+        return _conv_weights(name, settings)
+    sizes = [settings[each] for each in _WEIGHT_SIZES if each in settings]
+    if not sizes:
+        return {}
+    shape = tuple(sizes[0] if isinstance(sizes[0], tuple | list) else sizes)
+    statistics = ("running_mean", "running_var") if settings.get("track_running_stats") else ()
+    made: dict[str, Any] = {"weight": None, "bias": None} | {each: Tensor(shape) for each in statistics}
+    if settings.get("affine") is not False and settings.get("elementwise_affine") is not False:
+        made |= {"weight": Tensor(shape), "bias": _bias(settings, shape[:1] if name == "Linear" else shape)}
+    return made
+
+
+def _bias(settings: dict[str, Any], shape: tuple[Any, ...]) -> Tensor | None:
+    return None if settings.get("bias") is False else Tensor(shape)
+
+
+def _conv_weights(name: str, settings: dict[str, Any]) -> dict[str, Any]:
+    rank, groups = int(name[-2]), as_size(settings["groups"])
+    takes, gives = settings["in_channels"], settings["out_channels"]
+    if isinstance(groups, int) and any(isinstance(size, int) and size % groups for size in (takes, gives)):
+        raise Failure(f"{name}'s channels, {takes} and {gives}, must divide by its {groups} groups.")
+    names = ("kernel_size", "stride", "padding", "dilation")
+    made: dict[str, Any] = {each: (settings[each],) * rank for each in names if isinstance(settings[each], int)}
+    kernel = (
+        settings["kernel_size"]
+        if isinstance(settings["kernel_size"], tuple | list)
+        else [settings["kernel_size"]] * rank
+    )
+    whole, grouped = (takes, gives) if "Transpose" in name else (gives, takes)
+    if not shapes.is_one(groups):
+        grouped = 1 if grouped is groups else known("The number of channels", grouped) // groups
+    return made | {"weight": Tensor((whole, grouped, *kernel)), "bias": _bias(settings, (gives,))}
 
 
 def batch_norm(

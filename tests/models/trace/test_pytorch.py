@@ -62,6 +62,16 @@ def test_fixes(text, shape, words):
     assert words in trace(text, shape).problem.fix
 
 
+def test_channels_at_the_wrong_end_are_noted_even_if_it_runs():
+    assert "1 × 3 × 32 × 32" in trace("nn.MaxPool2d(2)", (1, 32, 32, 3)).notes[0]
+    assert not trace("nn.MaxPool2d(2)", (1, 3, 32, 32)).notes
+
+
+def test_a_function_supplies_what_a_class_has_no_default_for():
+    text = UNET.replace("widths=(4, 8, 16)", "widths") + "def small():\n    return UNet([5, 6])"
+    assert trace(text, (1, 3, 8, 8)).output_shape == (1, 5, 8, 8)
+
+
 def test_the_pool_that_lost_a_row_is_named():
     found = trace(UNET, (1, 3, 18, 16))
     assert found.layers[found.problem.culprit].input_shape == (1, 8, 9, 8)
