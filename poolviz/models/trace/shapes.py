@@ -29,7 +29,7 @@ def replaced(shape: Sequence[Any], axis: int, *sizes: Any) -> tuple[Any, ...]:
 
 def same(run: Run, x: Any, /, *settings: Any, **named: Any) -> Tensor:
     """The rule of whatever works on each cell of one tensor."""
-    x = run.tensor(x)
+    x = run.tensor(x, may_be_empty=True)
     return run.record("elementwise", [x], x.shape)
 
 

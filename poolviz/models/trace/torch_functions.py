@@ -130,7 +130,7 @@ def conv_transpose(
 
 
 def linear(run: Run, input: Any, weight: Any, bias: Any = None) -> Tensor:
-    x, (gives, takes) = run.tensor(input), run.tensor(weight).shape
+    x, (gives, takes) = run.tensor(input, may_be_empty=True), run.tensor(weight, may_be_empty=True).shape
     features = math.prod(x.shape[1:])
     if isinstance(takes, Opaque) and x.rank > 3:
         run.note(f"The Linear{on_line(run.line)} is given {x}, and works on its last axis. Is a Flatten missing?")
