@@ -130,11 +130,12 @@ def test_a_worksheet_has_an_answer_for_each_task():
 @given(st.integers(0, 2**31 - 1), st.integers(1, 10**6))
 def test_a_stacks_answer_is_what_running_it_gives(seed, number):
     step = exercise("stack", seed, number)
-    question, size = Screen(step).question, step.stack.spatial[0]
+    question, size = Screen(step).question, step.stack.input_shape[-1]
     # Each cell carries its own number, so a max and a min show how far an output reaches.
     highest, lowest = np.arange(400.0 if step.asks_field else size), -np.arange(400.0)
-    for stage in step.stack.stages:
-        highest, lowest = (pool(each, **stage.row.options.keywords()) for each in (highest, lowest))
+    for axis in (layer.plan.axes[0] for layer in step.stack.layers):
+        window = {"kernel": axis.kernel, "stride": axis.stride, "padding": axis.begin}
+        highest, lowest = (pool(each, "max", **window) for each in (highest, lowest))
     assert not step.stack.problem
     assert question.answer == ((highest[9] + lowest[9] + 1,) if step.asks_field else highest.shape)
     assert not any(judge(question, typed(mistake.answer)).is_right for mistake in question.mistakes)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from poolviz.analysis.explain.words import layer_in_words, option_in_words
 from poolviz.engines.draws import hashed
 from poolviz.frameworks import make_plan
-from poolviz.models.stack import Row, run_stack
+from poolviz.models.trace import trace
 from poolviz.plan.options import Options, read_options
 from poolviz.ui.learn.questions import ASKS, Ask
 from poolviz.ui.learn.steps import LessonStep
@@ -63,8 +63,8 @@ def exercise(topic: str, seed: int, number: int) -> LessonStep:
 
 
 def _stack_exercise(dice: _Dice, asks_field: bool) -> LessonStep:
-    rows: list[Row] = []
-    lines, size = [], dice.pick(range(28, 41))
+    rows: list[str] = []
+    layers, lines, size = [], [], dice.pick(range(28, 41))
     for is_conv in (True, False, True, False)[: dice.pick([2, 3, 3, 4])]:
         kernel = dice.pick([3, 3, 5] if is_conv else [2, 2, 3])
         stride = dice.pick([1, 1, 2] if not rows else [1]) if is_conv else 2
@@ -72,9 +72,9 @@ def _stack_exercise(dice: _Dice, asks_field: bool) -> LessonStep:
         if kernel > 2 and len(rows) != 2:
             padding = dice.pick([0, kernel // 2])
         title = "Conv" if is_conv else "Max pool"
-        options = Options("max", kernel=kernel, stride=stride, padding=padding)
-        rows.append(Row(title, "conv" if is_conv else "pool", options))
+        layers.append(options := Options("max", kernel=kernel, stride=stride, padding=padding))
+        rows.append(f"x = nn.{'Conv1d(1, 1, ' if is_conv else 'MaxPool1d('}{kernel}, {stride}, {padding})(x)")
         lines.append(f"{len(rows)}. **{title}.** {layer_in_words((size,), options)}")
     text = "\n".join([f"A signal of {size} cells goes through these layers.", "", *lines])
-    view = View(rows[0].options or options, Source((size,)))
-    return LessonStep(view, text, "size", stack=run_stack(1, (size,), rows), asks_field=asks_field)
+    view = View(layers[0], Source((size,)))
+    return LessonStep(view, text, "size", stack=trace("\n".join(rows), (1, 1, size)), asks_field=asks_field)

@@ -10,7 +10,7 @@ import numpy as np
 
 from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.pooled import Index, PooledPlane
-from poolviz.models.stack import field_size
+from poolviz.models.field import field_size
 from poolviz.plan.axis import Axis, Kind
 from poolviz.plan.layer import Layer
 from poolviz.plan.plan import Plan

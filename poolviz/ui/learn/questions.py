@@ -10,7 +10,7 @@ from poolviz.analysis.explain.explanation import axis_sentences
 from poolviz.analysis.explain.number_text import rounded
 from poolviz.analysis.explain.pooled import Run, pooled_plane, subscript
 from poolviz.errors import PoolingError
-from poolviz.models.stack import field_size
+from poolviz.models.field import field_size
 from poolviz.plan.axis import Axis
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import listed, times

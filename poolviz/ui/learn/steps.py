@@ -13,7 +13,7 @@ from poolviz.analysis.explain.number_text import exact, for_arithmetic
 from poolviz.analysis.explain.pooled import Run, subscript
 from poolviz.errors import PoolingError
 from poolviz.frameworks import backward_plan, framework_named
-from poolviz.models.stack import Stack
+from poolviz.models.trace.result import Trace
 from poolviz.plan.checks import suggestion
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
@@ -42,7 +42,7 @@ class LessonStep:
     controls: tuple[str, ...] = ()
     cards: bool = False
     backward: bool = False
-    stack: Stack | None = field(default=None, compare=False)  # then the question is about all its layers
+    stack: Trace | None = field(default=None, compare=False)  # then the question is about all its layers
     asks_field: bool = False
     titles: tuple[str, ...] = ("The first layer", "The second layer")  # for a view with a pinned layer
 
@@ -63,7 +63,8 @@ class Screen:
     @cached_property
     def question(self) -> Question | None:
         if self.step.stack:
-            return stack_question([plan.axes[0] for plan in self.step.stack.plans], self.step.asks_field)
+            axes = [layer.plan.axes[0] for layer in self.step.stack.layers if layer.plan]
+            return stack_question(axes, self.step.asks_field)
         return self.step.ask and QUESTIONS[self.step.ask](self.view, self.run)
 
     @cached_property

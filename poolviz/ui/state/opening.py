@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from poolviz.frameworks import layer_for
-from poolviz.frameworks.pasted import Pasted
-from poolviz.models.stack import for_rank
+from poolviz.frameworks.pasted import Pasted, for_rank
 from poolviz.plan.options import Options
 from poolviz.ui.state.boxes import completed, fitted, with_family
 from poolviz.ui.state.source import Source

@@ -8,13 +8,13 @@ from typing import Any
 import streamlit as st
 
 from poolviz.errors import PoolingError
+from poolviz.render.network import draw_network
 from poolviz.ui.learn import places
 from poolviz.ui.learn.exercises import TOPICS, exercise
 from poolviz.ui.learn.lessons import Lesson
 from poolviz.ui.learn.places import Place
 from poolviz.ui.learn.questions import Feedback, Question, judge
 from poolviz.ui.learn.steps import ROOM, LessonStep, Screen
-from poolviz.ui.state.stacks import field_picture
 from poolviz.ui.widgets.binding import reported
 from poolviz.ui.widgets.frame import heading, marked_prose, prose, verdict, warning
 from poolviz.ui.widgets.lesson_controls import lesson_controls
@@ -112,7 +112,7 @@ def show_step(place: Place, step: LessonStep) -> None:
         if (is_changed or not is_open) and "controls" not in place.hide:
             lesson_controls(view, step, is_changed)
     if (stack := step.stack) and not is_open:
-        mount_pictures({"html": field_picture(stack, len(stack.plans), [stack.flattened[1] // 2], palette())})
+        mount_pictures({"html": draw_network(stack, palette(), field_of=len(stack.layers) - 1)})
     if panels:
         mount(*panels)
 
