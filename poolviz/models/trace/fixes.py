@@ -51,16 +51,18 @@ def _spatial_axis(layer: TracedLayer, axis: int) -> int | None:
 
 
 def _culprit(failure: Failure, run: Run) -> int | None:
-    """The first layer, on one branch alone, whose stride does not divide its input."""
+    """The first layer, on one branch alone, whose stride does not divide its input, or a pool beside it."""
     if failure.kind != "unequal":
         return failure.sources[0] if failure.sources else None
     branches = [run.ancestors([source]) for source in failure.sources]
+    sizes: dict[int, int] = {}
     for at in sorted(set.union(*branches) - set.intersection(*branches)):
         if at >= 0 and (plan := run.layers[at].plan) and (axis := _spatial_axis(run.layers[at], failure.axis)):
             windows = plan.axes[axis]
             if windows.count > 1 and windows.size % windows.stride:
-                return at
-    return None
+                sizes[at] = windows.size
+    firsts = [at for at, size in sizes.items() if size == sizes[min(sizes)]]
+    return next((at for at in firsts if run.layers[at].pool), min(firsts, default=None))
 
 
 def _loss(layer: TracedLayer) -> str:
@@ -71,11 +73,15 @@ def _loss(layer: TracedLayer) -> str:
     return f"{subject}, and drops {layer.dropped_text}." if any(layer.dropped) else f"{subject}, which is not exact."
 
 
-def _with_sides(shape: tuple[int, ...], run: Run, side: Callable[[int], int]) -> tuple[int, ...]:
-    """The input with each spatial size changed."""
+def _side_axes(shape: tuple[int, ...], run: Run) -> range:
     rank = next((len(layer.plan.axes) for layer in run.layers if layer.plan), len(shape) - 2)
     last = len(shape) - 1 if run.layout == "channels_last" else len(shape)
-    return tuple(side(size) if last - rank <= at < last else size for at, size in enumerate(shape))
+    return range(max(last - rank, 0), last)
+
+
+def _with_sides(shape: tuple[int, ...], run: Run, side: Callable[[int], int]) -> tuple[int, ...]:
+    """The input with each spatial size changed."""
+    return tuple(side(size) if at in _side_axes(shape, run) else size for at, size in enumerate(shape))
 
 
 def _square(shape: tuple[int, ...], run: Run, side: int) -> tuple[int, ...]:
@@ -119,7 +125,8 @@ def _smallest(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
         ending = attempt(_square(shape, run, least))
         return isinstance(ending, Failure) and ending.kind == "too small"
 
-    low, high = 0, 8
+    low = min((shape[axis] for axis in _side_axes(shape, run)), default=0)
+    high = 2 * low + 2
     while is_too_small(high):
         low, high = high, high * 2
         if high > LARGEST_SIDE:

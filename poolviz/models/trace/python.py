@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 MOST_ITEMS = 10_000
 LONGEST_STRING = 1000
-CONTAINERS = (tuple, list, dict, set, range, str)
+_NESTED = (tuple, list, dict, set)
+CONTAINERS = (*_NESTED, range, str)
 OPERATORS: dict[type, tuple[str, Callable[[Any, Any], Any]]] = {
     ast.Add: ("+", operator.add),
     ast.Sub: ("-", operator.sub),
@@ -52,15 +53,18 @@ def _small(power: Any) -> Any:
 
 def leaves(run: Objects, value: Any) -> list[Any]:
     """All that a value holds. Comparing, hashing or printing it visits as much, so it is paid for first."""
-    run.budget.spend()
-    if isinstance(value, slice):
-        value = (value.start, value.stop, value.step)
-    if isinstance(value, tuple | list | set | dict):
-        entries = [*value, *value.values()] if isinstance(value, dict) else value
-        return [leaf for entry in entries for leaf in leaves(run, entry)]
-    if isinstance(value, str) and len(value) > LONGEST_STRING:
-        raise Stop(f"A string is past the limit of {LONGEST_STRING:,} characters.")
-    return [value]
+    found = []
+    for entry in value if isinstance(value, _NESTED) else [value]:
+        if isinstance(entry, _NESTED):
+            found += leaves(run, entry)
+        elif isinstance(entry, slice):
+            found += leaves(run, (entry.start, entry.stop, entry.step))
+        elif isinstance(entry, str) and len(entry) > LONGEST_STRING:
+            raise Stop(f"A string is past the limit of {LONGEST_STRING:,} characters.")
+        else:
+            found.append(entry)
+    run.budget.spend(1 + len(found))
+    return found + leaves(run, [*value.values()]) if isinstance(value, dict) else found
 
 
 def checked(run: Objects, value: Any) -> Any:

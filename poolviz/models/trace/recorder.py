@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from poolviz.errors import PastLimit
@@ -28,6 +29,7 @@ class _Reach(NamedTuple):
         return _Reach(self.span + (axis.span - 1) * self.jump, 0 if is_global else self.jump * stride)
 
 
+@lru_cache(maxsize=256)  # a network repeats a few, and a search for an input repeats the network
 def convolution_plan(spatial: tuple[int, ...], kernel: tuple[int, ...], **window: Any) -> Plan:
     """A convolution has the windows of a sum. `window` has `stride`, `padding` and `dilation`, as for `pool`."""
     return make_plan((1, 1, *spatial), read_options({"op": "sum", "kernel": kernel, "stride": 1, **window}))

@@ -214,7 +214,7 @@ _FUNCTIONS = methods(FUNCTIONS, "") | methods(
     "",
 )
 _HOMES = re.compile(
-    r"torch(\.nn(\.functional|\.modules(\.\w+)?|\.parameter|\.parallel|\.utils(\.\w+)?)?|\.autograd|\.cuda|\.jit|\.onnx"
+    r"torch(\.nn(\.functional|\.modules(\.\w+)?|\.parameter|\.parallel|\.utils(\.\w+)?)?|\.autograd|\.cuda|\.jit|\.onnx|\._C"
     r"|\.utils\.checkpoint)?|torchvision\.(ops(\.\w+)?|utils)|pytorch_lightning|lightning(\.pytorch)?"
 )
 

@@ -80,9 +80,11 @@ class Opaque:
 
 def resolved(value: Any) -> Any:
     """`value`, with what has been learnt of it."""
-    while isinstance(value, Opaque) and value.value is not None:
-        value = value.value
-    if isinstance(value, Opaque) and value.recipe:
+    if not isinstance(value, Opaque):
+        return value
+    if value.value is not None:
+        return resolved(value.value)
+    if value.recipe:
         apply, *operands = value.recipe
         left, right = map(resolved, operands)
         if isinstance(left, int | float) and isinstance(right, int | float):

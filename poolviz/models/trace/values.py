@@ -42,7 +42,7 @@ class Tensor:
 
 def as_size(value: Any) -> Any:
     """A size along an axis, which may be unknown."""
-    if isinstance(value := resolved(value), Opaque):
+    if (type(value) is int and 0 <= value <= LARGEST_SIZE) or isinstance(value := resolved(value), Opaque):
         return value
     if (size := integer("A size", value)) < 0:
         raise Stop(f"A size is {size}, which is negative.")

@@ -78,6 +78,11 @@ def test_the_pool_that_lost_a_row_is_named():
     assert "drops 1 row" in found.problem.sentence
 
 
+def test_a_pool_is_blamed_before_the_convolution_beside_it():
+    found = trace(module("return nn.Conv2d(4, 4, 3, 2, 1)(x) + F.max_pool2d(x, 2)"), (1, 4, 9, 8))
+    assert found.layers[found.problem.culprit].name == "max_pool2d"
+
+
 def test_an_unpool_needs_the_row_that_was_dropped():
     text = module("y, at = F.max_pool2d(x, 2, return_indices=True)\nreturn F.max_unpool2d(y, at, 2)")
     problem = trace(text, (1, 1, 13, 13)).problem
