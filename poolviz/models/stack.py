@@ -46,6 +46,7 @@ class Stack(NamedTuple):
 
 
 def run_stack(channels: int, spatial: tuple[int, ...], rows: Sequence[Row]) -> Stack:
+    """Each row's output, up to the first that does not run."""
     stages, last = [], Stage(Row("", "pad"), channels, spatial)
     for number, row in enumerate(rows, 1):
         try:

@@ -29,6 +29,7 @@ _KERAS_REST = (
 
 
 def read_stack(text: str) -> list[Row]:
+    """The rows of typed text, a list of layers or a printout."""
     check_length(text)
     lines = [line for line in re.sub("#.*", "", text).splitlines() if line.strip()]
     if lines and "(" not in text:
