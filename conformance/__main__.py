@@ -4,13 +4,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from conformance import generators, importers, ports
+from conformance import generators, importers, ports, traces
 from conformance.record import record
 from poolviz.frameworks.native import GENERATORS
 
 PEERS = Path(__file__).parents[1] / ".venv-peers"
 OWN_ENVIRONMENTS = ("tensorflow", "opencv5")
-PARTS = {"ports": ports.check, "importers": importers.check}
+PARTS = {"ports": ports.check, "importers": importers.check, "traces": traces.check}
 
 
 def main():
@@ -18,6 +18,7 @@ def main():
     parser.add_argument("parts", nargs="*", help=", ".join([*GENERATORS, *PARTS]))
     parser.add_argument("--cases", type=int, default=2000, help="for each")
     parser.add_argument("--ports", type=int, default=300, help="layers to port to each target")
+    parser.add_argument("--networks", type=int, default=500, help="random networks to trace in each framework")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--show", type=int, default=5, help="the smallest faults to print for each")
     parser.add_argument("--caffe-python", help="a Python that imports caffe, which pip cannot install")

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 # TensorFlow turns oneDNN on for some CPUs only. poolviz models its own kernels.
-_ENVIRONMENT = {"TF_ENABLE_ONEDNN_OPTS": "0", "TF_CPP_MIN_LOG_LEVEL": "3"}
+ENVIRONMENT = {"TF_ENABLE_ONEDNN_OPTS": "0", "TF_CPP_MIN_LOG_LEVEL": "3"}
 
 
 def real_answers(python, jobs):
@@ -16,9 +16,7 @@ def real_answers(python, jobs):
         asked, answered = Path(folder, "jobs"), Path(folder, "answers")
         asked.write_text("".join(json.dumps(job) + "\n" for job in jobs))
         command = [python, Path(__file__).with_name("worker.py"), asked, answered]
-        while code := (
-            worker := subprocess.run(command, capture_output=True, env=os.environ | _ENVIRONMENT)
-        ).returncode:
+        while code := (worker := subprocess.run(command, capture_output=True, env=os.environ | ENVIRONMENT)).returncode:
             if code > 0:
                 raise RuntimeError(worker.stderr.decode(errors="replace")[-2000:])
             outcome = "refused" if b"Check failed" in worker.stderr[-3000:] else "crashed"  # Caffe refuses by aborting

@@ -23,7 +23,8 @@ from poolviz.frameworks import any_plan, check_layout, framework_named
 from poolviz.frameworks.unpooling import unpooling_plan
 from poolviz.io.live_images import unwrap_image
 from poolviz.io.size_limit import check_size
-from poolviz.plan.checks import flag, read_shape
+from poolviz.models.live.objects import has_no_values, sizes_of, unwrap_layer
+from poolviz.plan.checks import flag, is_sequence, read_shape
 from poolviz.plan.kinds import Op
 from poolviz.plan.layer import layout_of
 from poolviz.plan.layout import Array
@@ -34,9 +35,11 @@ if TYPE_CHECKING:
     from poolviz.analysis.diagnose.diagnosis import Diagnosis
     from poolviz.analysis.port.port import Port
     from poolviz.models.audit import Audit
+    from poolviz.models.trace.result import Trace
     from poolviz.render.exports.figure import Figure
 
 F = TypeVar("F", bound=Callable[..., Any])
+OpOrLayer = Op | Callable[..., Any]  # a live pooling layer of PyTorch or Keras stands for `op` and its options
 
 
 def _listing_layer_keywords(function: F) -> F:
@@ -55,9 +58,9 @@ def _listing_layer_keywords(function: F) -> F:
 @overload
 def pool(
     x: ArrayLike,
-    op: Op,
+    op: OpOrLayer,
     *,
-    framework: str = ...,
+    framework: str | None = ...,
     engine: EngineName = ...,
     return_indices: Literal[False] = ...,
     **options: Any,
@@ -65,9 +68,9 @@ def pool(
 @overload
 def pool(
     x: ArrayLike,
-    op: Op,
+    op: OpOrLayer,
     *,
-    framework: str = ...,
+    framework: str | None = ...,
     engine: EngineName = ...,
     return_indices: Literal[True],
     **options: Any,
@@ -75,14 +78,14 @@ def pool(
 @_listing_layer_keywords
 def pool(
     x: ArrayLike,
-    op: Op,
+    op: OpOrLayer,
     *,
-    framework: str = "textbook",
+    framework: str | None = None,
     engine: EngineName = "auto",
     return_indices: bool = False,
     **options: Any,
 ) -> Array | tuple[Array, Array]:
-    """Pool `x` as `framework` does.
+    """Pool `x` as `framework` does, which is "textbook" if it is left out. `op` may be a live pooling layer.
 
     `x` is (N, C, *spatial) with one to three spatial axes, or a single 1-D or 2-D plane. An option that
     is left out takes the framework's own default. With `return_indices`, a max also returns its
@@ -92,7 +95,11 @@ def pool(
     where the framework's answer is unknown.
     """
     options["op"], options["framework"] = op, framework
-    array = x if type(x) is np.ndarray else adopt(unwrap_image(x, options))
+    if type(x) is np.ndarray and type(op) is str:
+        array = x
+    else:
+        x, has_indices = unwrap_layer(x, options)
+        array, return_indices = adopt(x), has_indices or return_indices
     if type(array) is np.ndarray and engine in ("auto", "cpu"):
         result = cached(runner_for, array.shape, array.dtype, return_indices, options)(array)
     else:
@@ -155,17 +162,23 @@ def unpool(
 
 @_listing_layer_keywords
 def explain(
-    shape: Sequence[int], op: Op, *, framework: str = "textbook", return_indices: bool = False, **options: Any
+    shape: Sequence[int] | ArrayLike,
+    op: OpOrLayer,
+    *,
+    framework: str | None = None,
+    return_indices: bool = False,
+    **options: Any,
 ) -> Explanation:
     """Derive the output shape for an input of `shape`, with no data. Options are those of `pool`."""
-    sizes, given = _checked(shape, {"op": op, "framework": framework, **options})
-    return ShownExplanation(any_plan(sizes, given, flag("return_indices", return_indices)))
+    options |= {"op": op, "framework": framework}
+    sizes, has_indices = unwrap_layer(sizes_of(shape), options, is_shape=True)
+    return ShownExplanation(any_plan(*_checked(sizes, options), flag("return_indices", return_indices) or has_indices))
 
 
 @_listing_layer_keywords
 def compare(
     shape_or_x: Sequence[int] | ArrayLike,
-    op: Op,
+    op: OpOrLayer,
     *,
     framework: str | None = None,
     frameworks: Sequence[str] | None = None,
@@ -180,27 +193,27 @@ def compare(
     back ends if `lowerings` is set. The group of `framework` comes first.
     """
     options |= {"op": op, "framework": framework}
-    shape_or_x = unwrap_image(shape_or_x, options)
+    shape_or_x, has_indices = _shape_or_input(shape_or_x, options)
     given = read_options(options)
     if isinstance(frameworks, str):
         frameworks = [frameworks]
     names = framework_names(flag("lowerings", lowerings)) if frameworks is None else list(frameworks)
-    first = [] if framework is None else [framework]
+    first = [] if options["framework"] is None else [options["framework"]]
     names = list(dict.fromkeys(framework_named(name).name for name in first + names))
     x = None if _is_shape(shape_or_x, (1, 1) if given.is_regions else given.kernel) else as_numbers(shape_or_x)
     shape = read_shape(shape_or_x) if x is None else x.shape
     check_layout(shape, given)
     return ShownComparison(
-        shape, replace(given, framework="textbook"), names, flag("return_indices", return_indices), x
+        shape, replace(given, framework="textbook"), names, flag("return_indices", return_indices) or has_indices, x
     )
 
 
 @_listing_layer_keywords
 def port(
-    shape: Sequence[int],
-    op: Op,
+    shape: Sequence[int] | ArrayLike,
+    op: OpOrLayer,
     *,
-    framework: str = "textbook",
+    framework: str | None = None,
     to: str,
     avoid: str | Collection[str] | None = None,
     **options: Any,
@@ -213,7 +226,9 @@ def port(
     """
     from poolviz.analysis.port.port import find_port
 
-    return find_port(*_checked(shape, {"op": op, "framework": framework, **options}), to, avoid)
+    options |= {"op": op, "framework": framework}
+    sizes, _ = unwrap_layer(sizes_of(shape), options, is_shape=True)
+    return find_port(*_checked(sizes, options), to, avoid)
 
 
 @_listing_layer_keywords
@@ -231,6 +246,20 @@ def diagnose(
     x, y = unwrap_image(x, known), unwrap_image(y, dict(known))
     given = read_known(known)
     return find_layers(as_numbers(x), as_numbers(y, "The output"), given)
+
+
+def trace(model: Any, input_shape: Sequence[int] | ArrayLike | None = None, *, framework: str | None = None) -> "Trace":
+    """Every layer's shapes, and the first failure, for an input of `input_shape`, which has its batch axis.
+
+    `model` is a live PyTorch or Keras model or layer, which is left as it is, or a text, which is never run: code, one
+    call, a printed model, typed rows or an error message. `NotModelled` names a line that is not followed.
+    """
+    from poolviz.models.live.steps import trace_live
+    from poolviz.models.trace.text import trace_text
+
+    if isinstance(model, str):
+        return trace_text(model, None if input_shape is None else sizes_of(input_shape), framework)
+    return trace_live(model, input_shape, framework)
 
 
 def audit(
@@ -254,9 +283,9 @@ def audit(
 @_listing_layer_keywords
 def show(
     x: ArrayLike,
-    op: Op,
+    op: OpOrLayer,
     *,
-    framework: str = "textbook",
+    framework: str | None = None,
     show: Literal["values", "mask", "coverage"] = "values",
     return_indices: bool = False,
     grad_output: ArrayLike | None = None,
@@ -277,7 +306,7 @@ def show(
     from poolviz.render.exports.figure import figure_of
 
     options |= {"op": op, "framework": framework}
-    x = unwrap_image(x, options)
+    x, has_indices = _shape_or_input(x, options)
     if isinstance(x, tuple) and _is_shape(x, None):
         shape, given = _checked(x, options)
         check_size("The input", shape)
@@ -287,8 +316,13 @@ def show(
         given = _checked(array.shape, options)[1]
     upstream = None if grad_output is None else as_numbers(grad_output, "grad_output")
     place = {"batch": batch, "channel": channel, "box": box}
-    shown = "mask" if flag("return_indices", return_indices) else show
+    shown = "mask" if flag("return_indices", return_indices) or (has_indices and show == "values") else show
     return figure_of(array, given, shown, read_shape(window), place, theme, upstream)
+
+
+def _shape_or_input(x: Any, keywords: dict[str, Any]) -> tuple[Any, bool]:
+    x = sizes_of(x) if has_no_values(x) else x
+    return unwrap_layer(x, keywords, is_shape=isinstance(x, tuple | list) and not any(map(is_sequence, x)))
 
 
 def _checked(shape: object, keywords: Mapping[str, object]) -> tuple[tuple[int, ...], Options]:
