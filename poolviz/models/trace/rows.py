@@ -4,7 +4,7 @@ import re
 from typing import Any, Literal, NamedTuple
 
 from poolviz.errors import PoolingError
-from poolviz.frameworks.pasted import Pasted, pasted_layer
+from poolviz.frameworks.pasted import Pasted, for_rank, pasted_layer
 from poolviz.models.trace import shapes, windows
 from poolviz.models.trace.run import Run, Step
 from poolviz.models.trace.unknowns import Failure
@@ -54,7 +54,7 @@ def follow_rows(run: Run, text: str) -> Tensor:
             x = windows.pool(run, x, Pasted(row.options, rank), needs_batch=True)
         else:
             seen = windows.as_map(run, x, rank, needs_batch=True)
-            x = windows.convolve(run, seen, row.gives or seen.channels, **row.options.keywords())
+            x = windows.convolve(run, seen, row.gives or seen.channels, **for_rank(row.options, rank).keywords())
     return x
 
 

@@ -164,3 +164,7 @@ def test_the_command(tmp_path, capsys):
     command = [sys.executable, "-m", "poolviz", "trace", "-", "--input", "1x1x32x32"]
     done = subprocess.run(command, input=NET, capture_output=True, encoding="utf-8")
     assert done.returncode == 1 and "Write nn.Linear(288, 7)." in done.stdout
+
+
+def test_a_typed_convolution_takes_a_signal():
+    assert trace("conv 3 channels=2\nmax 2", (1, 1, 30)).output_shape == (1, 2, 14)
