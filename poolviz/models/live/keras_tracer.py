@@ -13,11 +13,11 @@ from keras.src.backend.common import global_state
 from poolviz.frameworks.calls import Call
 from poolviz.frameworks.tensorflow import pasted
 from poolviz.models.live.objects import built_in_name, pool_settings
-from poolviz.models.live.steps import LiveRun, Work, mapped, with_settings
+from poolviz.models.live.steps import LiveRun, LiveStep, mapped, with_settings
 from poolviz.models.trace import shapes, windows
 from poolviz.models.trace.keras_layers import LAYERS
 from poolviz.models.trace.keras_library import LIBRARY
-from poolviz.models.trace.run import Request, Step
+from poolviz.models.trace.run import Request, RunningStep
 from poolviz.models.trace.unknowns import Failure, known
 from poolviz.models.trace.values import Builtin, tensors_in
 
@@ -47,15 +47,17 @@ def _layer_rule(name: str, layer: Any, run: LiveRun, x: Any, /, *values: Any, **
 def _operation_rule(name: str, operation: Any) -> Callable[..., Any] | None:
     if name in _POOL_OPERATIONS:
         return partial(_pool, name, operation)
+    if name == "Reshape":
+        return lambda run, x: shapes.reshape(run, x, operation.newshape)
     found = LIBRARY.find(f"keras.ops.{name.lower()}")
     rule = LAYERS[name] if name == "Concatenate" else found.rule if isinstance(found, Builtin) else None
     return _OPERATIONS.get(name) or (rule and with_settings(rule, operation))
 
 
-class Tracer(LiveRun):
+class KerasTracer(LiveRun):
     """A built-in layer is one step, and so is each of `keras.ops` that other layers call."""
 
-    title, tensor_type = "Keras", keras.KerasTensor
+    title, tensor_types = "Keras", (keras.KerasTensor, keras.Variable)
 
     def __init__(self, request: Request) -> None:
         super().__init__("tensorflow", keras.config.image_data_format(), request)
@@ -134,7 +136,7 @@ class Tracer(LiveRun):
             finally:
                 self.blocks = outer
         rule = name and partial(_pool if name in pasted.LAYERS else _layer_rule, name, layer)
-        step = Step(name or type(layer).__name__, layer.name)
+        step = RunningStep(name or type(layer).__name__, layer.name)
         return self._perform_call(step, call, call, values, named, rule, name in pasted.LAYERS)
 
     def _call_operation(self, operation: Any, /, *values: Any, **named: Any) -> Any:
@@ -142,10 +144,12 @@ class Tracer(LiveRun):
         if name == "ConvertToTensor":  # which every functional model does to its input
             return values[0]
         rule = _operation_rule(name, operation)
-        return self._perform_call(Step(name), infer, operation.call, values, named, rule, name in _POOL_OPERATIONS)
+        return self._perform_call(
+            RunningStep(name), infer, operation.call, values, named, rule, name in _POOL_OPERATIONS
+        )
 
     def _perform_call(
-        self, step: Step, infer: Any, call: Any, values: Any, named: Any, rule: Any, is_pool: bool
+        self, step: RunningStep, infer: Any, call: Any, values: Any, named: Any, rule: Any, is_pool: bool
     ) -> Any:
         def zeros(x: Any) -> Any:
             return keras.ops.zeros(x.shape, x.dtype) if isinstance(x, keras.KerasTensor) else x
@@ -153,4 +157,4 @@ class Tracer(LiveRun):
         def on_values(*values: Any, **named: Any) -> Any:
             return call(*mapped(zeros, values), **mapped(zeros, named))
 
-        return self.perform(Work(step, (values, named), infer, on_values, rule, is_pool))
+        return self.perform(LiveStep(step, (values, named), infer, on_values, rule, is_pool))

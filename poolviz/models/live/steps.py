@@ -18,7 +18,7 @@ from poolviz.models.live.objects import is_tensor, package_of, sizes_of
 from poolviz.models.trace.fixes import note_odd_layout, problem_of
 from poolviz.models.trace.messages import explain_message
 from poolviz.models.trace.result import NotFollowed, Trace
-from poolviz.models.trace.run import Budget, Request, Run, Step
+from poolviz.models.trace.run import Budget, Request, RunningStep, TraceRun
 from poolviz.models.trace.unknowns import Failure, Stop
 from poolviz.models.trace.values import NO_VALUES, Tensor, tensors_in
 from poolviz.plan.checks import one_of
@@ -29,10 +29,10 @@ SEARCH_SECONDS = 5.0  # for finding inputs that run
 _LIBRARIES = ("poolviz", "torch", "keras", "tensorflow", "contextlib")
 
 
-class Work(NamedTuple):
+class LiveStep(NamedTuple):
     """One call of a built-in layer or a function."""
 
-    step: Step
+    step: RunningStep
     arguments: tuple[Sequence[Any], dict[str, Any]]
     on_shapes: Callable[..., Any]  # the framework's own, on tensors with no values
     on_values: Callable[..., Any]  # the same on real arrays, whose checks are the final word
@@ -54,14 +54,15 @@ def with_settings(rule: Callable[..., Any], layer: object) -> Callable[..., Any]
     """A built-in layer's rule, whose parameters after the run and the input are read from `layer`."""
     names = list(inspect.signature(rule).parameters)[2:]
     settings = {name: getattr(layer, name) for name in names if hasattr(layer, name)}
-    return lambda run, x, **more: rule(run, x, **run.shadow(settings) | more)
+    settings |= {name: Tensor(tuple(value.shape)) for name, value in settings.items() if hasattr(value, "shape")}
+    return lambda run, x, **more: rule(run, x, **settings | more)
 
 
-class LiveRun(Run):
+class LiveRun(TraceRun):
     """Each framework's tracer extends this with `forward`, and hands each step of it to `perform`."""
 
     title: str
-    tensor_type: type
+    tensor_types: tuple[type, ...]
 
     def __init__(self, framework: str, layout: LayoutName, request: Request) -> None:
         super().__init__(framework, layout, request, Budget(math.inf))
@@ -89,7 +90,7 @@ class LiveRun(Run):
     def shadow(self, value: Any) -> Any:
         """`value`, with a `Tensor` in place of each of the framework's."""
         return mapped(
-            lambda x: Tensor(_shape_of(x), self.source_of(x)) if isinstance(x, self.tensor_type) else x, value
+            lambda x: Tensor(_shape_of(x), self.source_of(x)) if isinstance(x, self.tensor_types) else x, value
         )
 
     def source_of(self, x: Any) -> int | None:
@@ -100,14 +101,14 @@ class LiveRun(Run):
         """The framework's tensors in `value`."""
         found: list[Any] = []
         mapped(found.append, value)
-        return [each for each in found if isinstance(each, self.tensor_type)]
+        return [each for each in found if isinstance(each, self.tensor_types)]
 
-    def perform(self, work: Work) -> Any:
+    def perform(self, call: LiveStep) -> Any:
         """Run one step in the framework, record it, and return what the framework gave."""
-        self.step, self.line, self.is_busy = work.step, self.running_line(), True
+        self.step, self.line, self.is_busy = call.step, self.running_line(), True
         mark = self.mark()
         try:
-            return self._perform(work)
+            return self._perform(call)
         except (Failure, Stop, PastLimit) as ending:
             self.roll_back(mark)
             if isinstance(ending, Failure):
@@ -128,19 +129,19 @@ class LiveRun(Run):
         del self.layers[mark[0] :], self.notes[mark[1] :]
         self.paddings.pop(mark[0], None)
 
-    def _perform(self, work: Work) -> Any:
-        (values, named), mark, title = work.arguments, self.mark(), self.title
-        shadows, named_shadows = self.shadow(work.arguments)
-        inputs = [self.shadow(each) for each in self.tensors(work.arguments)]
-        expected = _outcome(work.rule, self, *shadows, **named_shadows) if work.rule else None
-        real = _outcome(work.on_shapes, *values, **named)
+    def _perform(self, call: LiveStep) -> Any:
+        (values, named), mark, title = call.arguments, self.mark(), self.title
+        shadows, named_shadows = self.shadow(call.arguments)
+        inputs = [self.shadow(each) for each in self.tensors(call.arguments)]
+        expected = _outcome(call.rule, self, *shadows, **named_shadows) if call.rule else None
+        real = _outcome(call.on_shapes, *values, **named)
         if isinstance(expected, PastLimit):
             raise expected
         # Zeros cannot show that an unpool's indices may fall outside it.
         if isinstance(expected, Failure) and (isinstance(real, Exception) or expected.kind == "unpool"):
             raise expected
         if isinstance(real, Exception) or isinstance(expected, Failure):
-            if isinstance(error := _outcome(work.on_values, *values, **named), Exception):
+            if isinstance(error := _outcome(call.on_values, *values, **named), Exception):
                 raise expected if isinstance(expected, Failure) else self._failure(error)
             if isinstance(real, Exception):
                 raise Stop(f"{title} runs {self.step.name} only on a tensor's values, and a trace has only shapes.")
@@ -149,10 +150,10 @@ class LiveRun(Run):
         made, shapes = tensors_in(expected), [_shape_of(each) for each in outputs]
         # Only real kernels know what they make of an empty map.
         has_empty = any(0 in shape for shape in (*shapes, *(x.shape for x in inputs)))
-        if isinstance(expected, Stop) and (work.is_pool or has_empty):
+        if isinstance(expected, Stop) and (call.is_pool or has_empty):
             raise expected
         if [each.shape for each in made] != shapes:
-            if work.is_pool:
+            if call.is_pool:
                 why = expected.sentence if isinstance(expected, Failure) else f"its plan gives {listed(made)}."
                 gives = f"{self.step.name} gives {times(shapes[0])} in {title}"
                 raise Stop(f"{gives}, which disagrees with poolviz: {why}")
@@ -215,9 +216,10 @@ def _outcome(function: Callable[..., Any], /, *values: Any, **named: Any) -> Any
 def trace_live(model: Any, input_shape: Any = None, framework: str | None = None) -> Trace:
     """The trace of a live PyTorch or Keras model, or of one layer. Only a copy of it is run."""
     if (package := package_of(model)) is None:
-        hint = " Build the model first." if isinstance(model, type) else ""
-        raise PoolingError(f"trace takes text, or a PyTorch or Keras 3 model, not {type(model).__name__}.{hint}")
-    tracer: Callable[[Request], LiveRun] = import_module(f"poolviz.models.live.{package}_tracer").Tracer
+        given = "a class. Build the model first" if isinstance(model, type) else type(model).__name__
+        raise PoolingError(f"trace takes text, or a PyTorch or Keras 3 model, not {given}.")
+    module = import_module(f"poolviz.models.live.{package}_tracer")  # only now is the framework imported
+    tracer: Callable[[Request], LiveRun] = getattr(module, f"{package.title()}Tracer")
     shape = None if input_shape is None else sizes_of(input_shape)
     dtype, run = input_shape.dtype if is_tensor(input_shape) else None, tracer(Request(shape))
     if framework not in (None, package):

@@ -14,9 +14,9 @@ from torch.overrides import TorchFunctionMode
 from poolviz.errors import NotModelled
 from poolviz.frameworks.pytorch.pasted import SIGNATURES
 from poolviz.models.live.objects import built_in_name, pool_settings
-from poolviz.models.live.steps import LiveRun, Work, mapped, with_settings
+from poolviz.models.live.steps import LiveRun, LiveStep, mapped, with_settings
 from poolviz.models.trace import shapes
-from poolviz.models.trace.run import Request, Step
+from poolviz.models.trace.run import Request, RunningStep
 from poolviz.models.trace.torch_functions import FUNCTIONS, cellwise, pool
 from poolviz.models.trace.torch_layers import LAYERS
 from poolviz.models.trace.unknowns import Stop
@@ -85,10 +85,10 @@ def _module_rule(module: Any, name: str, run: LiveRun, x: Any, /, *more: Any, **
     return with_settings(LAYERS[name], module)(run, x, **named)
 
 
-class Tracer(LiveRun, TorchFunctionMode):  # type: ignore[misc]
+class TorchTracer(LiveRun, TorchFunctionMode):  # type: ignore[misc]
     """A built-in module is one step, and so is each function that other modules call."""
 
-    title, tensor_type = "PyTorch", torch.Tensor
+    title, tensor_types = "PyTorch", (torch.Tensor,)
 
     def __init__(self, request: Request) -> None:
         super().__init__("pytorch", "channels_first", request)
@@ -122,7 +122,7 @@ class Tracer(LiveRun, TorchFunctionMode):  # type: ignore[misc]
             values = values or (named.pop(next(iter(inspect.signature(forward).parameters))),)
             if name == "Embedding":  # a shape does not say that the input holds whole numbers
                 forward = partial(lambda look_up, x: look_up(x.long()), forward)
-            rule, step = partial(_module_rule, module, name), Step(name, "".join(path[-1:]))
+            rule, step = partial(_module_rule, module, name), RunningStep(name, "".join(path[-1:]))
             return self._perform_on_devices(step, forward, values, named, rule)
         finally:
             self.blocks = outer
@@ -142,9 +142,9 @@ class Tracer(LiveRun, TorchFunctionMode):  # type: ignore[misc]
             self.ending = Stop(_HIDDEN, self.running_line())
             raise self.ending
         rule = _FUNCTIONS.get(name) or _FUNCTIONS.get(name.removesuffix("_"))
-        return self._perform_on_devices(Step(_OWN_NAMES.get(name, name)), call, values, named, rule)
+        return self._perform_on_devices(RunningStep(_OWN_NAMES.get(name, name)), call, values, named, rule)
 
-    def _perform_on_devices(self, step: Step, call: Any, values: Any, named: Any, rule: Any) -> Any:
+    def _perform_on_devices(self, step: RunningStep, call: Any, values: Any, named: Any, rule: Any) -> Any:
         def on_values(*values: Any, **named: Any) -> Any:
             self.device = "cpu"
             try:
@@ -152,7 +152,7 @@ class Tracer(LiveRun, TorchFunctionMode):  # type: ignore[misc]
             finally:
                 self.device = "meta"
 
-        return self.perform(Work(step, (values, named), call, on_values, rule, step.name in SIGNATURES))
+        return self.perform(LiveStep(step, (values, named), call, on_values, rule, step.name in SIGNATURES))
 
     def _call(self, function: Any, /, *values: Any, **named: Any) -> Any:
         named |= {"device": self.device} if "device" in named else {}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from poolviz.models.trace import shapes
 from poolviz.models.trace.objects import Objects
-from poolviz.models.trace.run import Step
+from poolviz.models.trace.run import RunningStep
 from poolviz.models.trace.script import Script
 from poolviz.models.trace.tidy import parse
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop
@@ -109,7 +109,7 @@ def _run_parts(run: Objects, parts: list[Part], x: Any) -> Any:
         run.line, run.blocks = part.line, part.blocks
         if part.is_a("Linear") and isinstance(x, Tensor) and x.rank > 2:
             run.note(f"The map is taken to be flattened before the Linear on line {part.line}.")
-            run.step = Step("flatten")
+            run.step = RunningStep("flatten")
             x = shapes.flatten(run, x, 0 if x.rank == 3 and parts[0].is_a("2d$") else 1)
         x = run.call(part.layer, [x])
         x = x[0] if isinstance(x, tuple) and part.is_a("Pool") else x

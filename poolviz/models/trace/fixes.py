@@ -8,7 +8,7 @@ from typing import Any
 
 from poolviz.errors import PoolingError
 from poolviz.models.trace.result import Problem, TracedLayer
-from poolviz.models.trace.run import Run, on_line
+from poolviz.models.trace.run import TraceRun, on_line
 from poolviz.models.trace.unknowns import Failure, Stop
 from poolviz.plan.steps import listed, times
 
@@ -20,7 +20,7 @@ _MIX_UPS = {
 }
 
 
-def problem_of(failure: Failure, run: Run, places: dict[int, int], attempt: Attempt) -> Problem:
+def problem_of(failure: Failure, run: TraceRun, places: dict[int, int], attempt: Attempt) -> Problem:
     """`places` gives each of the run's layers its place in the trace."""
     culprit, sentence, fixes = _culprit(failure, run), failure.sentence, [failure.fix]
     if culprit is not None:
@@ -50,7 +50,7 @@ def _spatial_axis(layer: TracedLayer, axis: int) -> int | None:
     return at if layer.plan and -len(layer.plan.axes) <= at < 0 else None
 
 
-def _culprit(failure: Failure, run: Run) -> int | None:
+def _culprit(failure: Failure, run: TraceRun) -> int | None:
     """The first layer, on one branch alone, whose stride does not divide its input, or a pool beside it."""
     if failure.kind != "unequal":
         return failure.sources[0] if failure.sources else None
@@ -73,22 +73,22 @@ def _loss(layer: TracedLayer) -> str:
     return f"{subject}, and drops {layer.dropped_text}." if any(layer.dropped) else f"{subject}, which is not exact."
 
 
-def _side_axes(shape: tuple[int, ...], run: Run) -> range:
+def _side_axes(shape: tuple[int, ...], run: TraceRun) -> range:
     rank = next((len(layer.plan.axes) for layer in run.layers if layer.plan), len(shape) - 2)
     last = len(shape) - 1 if run.layout == "channels_last" else len(shape)
     return range(max(last - rank, 0), last)
 
 
-def _with_sides(shape: tuple[int, ...], run: Run, side: Callable[[int], int]) -> tuple[int, ...]:
+def _with_sides(shape: tuple[int, ...], run: TraceRun, side: Callable[[int], int]) -> tuple[int, ...]:
     """The input with each spatial size changed."""
     return tuple(side(size) if at in _side_axes(shape, run) else size for at, size in enumerate(shape))
 
 
-def _square(shape: tuple[int, ...], run: Run, side: int) -> tuple[int, ...]:
+def _square(shape: tuple[int, ...], run: TraceRun, side: int) -> tuple[int, ...]:
     return _with_sides(shape, run, lambda size: side)
 
 
-def _mix_up(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
+def _mix_up(shape: tuple[int, ...], run: TraceRun, attempt: Attempt) -> str:
     """The input may lack its batch axis, or have its channels at the wrong end."""
     lacks_channels = run.layout == "channels_last" and shape[-1] > 4
     batched = (1, 1, 1, *shape, 1)[-4:] if lacks_channels else (1, 1, 1, *shape)[-4:]
@@ -102,7 +102,7 @@ def _mix_up(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
     return ""
 
 
-def _with_channels_moved(shape: tuple[int, ...], run: Run) -> tuple[int, ...]:
+def _with_channels_moved(shape: tuple[int, ...], run: TraceRun) -> tuple[int, ...]:
     """The input with its channels at the other end, if they seem to be at the wrong one."""
     batch, first, *middle, last = shape
     if run.layout == "channels_last":
@@ -110,7 +110,7 @@ def _with_channels_moved(shape: tuple[int, ...], run: Run) -> tuple[int, ...]:
     return (batch, last, first, *middle) if last <= 4 < first else ()
 
 
-def note_odd_layout(run: Run) -> None:
+def note_odd_layout(run: TraceRun) -> None:
     """A model may run on an image whose channels are at the wrong end, and pool them in silence."""
     shape = run.inputs[-1].shape if run.inputs else ()
     is_image = len(shape) == 4 and all(isinstance(size, int) for size in shape)
@@ -120,7 +120,7 @@ def note_odd_layout(run: Run) -> None:
         run.note(f"{_MIX_UPS[run.layout]}: {times(moved)} may be what was meant.")
 
 
-def _smallest(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
+def _smallest(shape: tuple[int, ...], run: TraceRun, attempt: Attempt) -> str:
     def is_too_small(least: int) -> bool:
         ending = attempt(_square(shape, run, least))
         return isinstance(ending, Failure) and ending.kind == "too small"
@@ -142,7 +142,7 @@ def _smallest(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
     return fits
 
 
-def _strides(run: Run) -> Iterator[int]:
+def _strides(run: TraceRun) -> Iterator[int]:
     """For each layer, how far apart in the input its cells lie."""
     jumps: dict[int, int] = {}
     for at, layer in enumerate(run.layers):
@@ -156,7 +156,7 @@ def _to_multiple(step: int, rounded: Callable[[float], int], size: int) -> int:
     return max(rounded(size / step), 1) * step
 
 
-def _even_sizes(shape: tuple[int, ...], run: Run, attempt: Attempt) -> str:
+def _even_sizes(shape: tuple[int, ...], run: TraceRun, attempt: Attempt) -> str:
     """The nearest inputs that all the strides divide. Layers after the failure may stride further."""
     for step in (max(_strides(run)) * more for more in (1, 2, 4)):
         near = [_with_sides(shape, run, partial(_to_multiple, step, way)) for way in (math.floor, math.ceil)]

@@ -7,14 +7,14 @@ from typing import Any
 
 from poolviz.frameworks.tensorflow.pasted import LAYOUTS
 from poolviz.models.trace import shapes, windows
-from poolviz.models.trace.run import Run, on_line
+from poolviz.models.trace.run import TraceRun, on_line
 from poolviz.models.trace.shapes import same
 from poolviz.models.trace.unknowns import Failure, Stop, known
 from poolviz.models.trace.values import Tensor, as_size, integer, integers
 from poolviz.models.trace.windows import FeatureMap
 
 
-def _map(run: Run, x: Any, rank: int, data_format: Any) -> FeatureMap:
+def _map(run: TraceRun, x: Any, rank: int, data_format: Any) -> FeatureMap:
     return windows.as_map(run, x, rank, LAYOUTS[(data_format or run.layout).lower()], needs_batch=True)
 
 
@@ -26,7 +26,7 @@ def _padding(padding: Any, *others: str) -> str:
 
 def conv(
     rank: int,
-    run: Run,
+    run: TraceRun,
     x: Any,
     filters: Any,
     kernel_size: Any,
@@ -50,7 +50,7 @@ def conv(
 
 def depthwise_conv(
     rank: int,
-    run: Run,
+    run: TraceRun,
     x: Any,
     kernel_size: Any,
     strides: Any = 1,
@@ -65,7 +65,7 @@ def depthwise_conv(
 
 def conv_transpose(
     rank: int,
-    run: Run,
+    run: TraceRun,
     x: Any,
     filters: Any,
     kernel_size: Any,
@@ -86,7 +86,7 @@ def conv_transpose(
     return windows.convolve_transposed(run, _map(run, x, rank, data_format), filters, axes)
 
 
-def dense(run: Run, x: Any, units: Any, activation: Any = None) -> Tensor:
+def dense(run: TraceRun, x: Any, units: Any, activation: Any = None) -> Tensor:
     if (x := run.tensor(x)).rank < 2:
         raise Failure(f"Dense takes a batch of features, but is given {x}.")
     if x.rank > 3:
@@ -94,28 +94,28 @@ def dense(run: Run, x: Any, units: Any, activation: Any = None) -> Tensor:
     return run.record("linear", [x], (*x.shape[:-1], units))
 
 
-def flatten(run: Run, x: Any, data_format: Any = None) -> Tensor:
+def flatten(run: TraceRun, x: Any, data_format: Any = None) -> Tensor:
     return shapes.flatten(run, x, 1) if run.tensor(x).rank > 1 else shapes.unsqueeze(run, x, 1)
 
 
-def reshape(run: Run, x: Any, target_shape: Any) -> Tensor:
+def reshape(run: TraceRun, x: Any, target_shape: Any) -> Tensor:
     return shapes.reshape(run, x := run.tensor(x), (x.shape[0], *target_shape))
 
 
-def permute(run: Run, x: Any, dims: Any) -> Tensor:
+def permute(run: TraceRun, x: Any, dims: Any) -> Tensor:
     return shapes.permute(run, run.tensor(x), (0, *dims))
 
 
-def repeat_vector(run: Run, x: Any, n: Any) -> Tensor:
+def repeat_vector(run: TraceRun, x: Any, n: Any) -> Tensor:
     shapes.check_rank(run, x, range(2, 3))
     return run.record("reshape", [x], (x.shape[0], n, x.shape[1]))
 
 
-def concatenate(run: Run, tensors: Any, axis: Any = -1) -> Tensor:
+def concatenate(run: TraceRun, tensors: Any, axis: Any = -1) -> Tensor:
     return shapes.concatenate(run, tensors, axis)
 
 
-def _pad(run: Run, seen: FeatureMap, amounts: Any, sign: int) -> Tensor:
+def _pad(run: TraceRun, seen: FeatureMap, amounts: Any, sign: int) -> Tensor:
     rank = len(seen.spatial)
     each_axis = amounts if isinstance(amounts, tuple | list) and rank > 1 else [amounts] * rank
     if any(isinstance(pair, tuple | list) and len(pair) != 2 for pair in each_axis):
@@ -126,16 +126,16 @@ def _pad(run: Run, seen: FeatureMap, amounts: Any, sign: int) -> Tensor:
     return windows.pad(run, seen.x, seen._replace(batch=((0, 0),)).shape((0, 0), pairs), 0.0)
 
 
-def zero_padding(rank: int, run: Run, x: Any, padding: Any = 1, data_format: Any = None) -> Tensor:
+def zero_padding(rank: int, run: TraceRun, x: Any, padding: Any = 1, data_format: Any = None) -> Tensor:
     return _pad(run, _map(run, x, rank, data_format), padding, 1)
 
 
-def cropping(rank: int, run: Run, x: Any, cropping: Any = None, data_format: Any = None) -> Tensor:
+def cropping(rank: int, run: TraceRun, x: Any, cropping: Any = None, data_format: Any = None) -> Tensor:
     return _pad(run, _map(run, x, rank, data_format), rank % 2 if cropping is None else cropping, -1)
 
 
 def upsampling(
-    rank: int, run: Run, x: Any, size: Any = 2, data_format: Any = None, interpolation: Any = None
+    rank: int, run: TraceRun, x: Any, size: Any = 2, data_format: Any = None, interpolation: Any = None
 ) -> Tensor:
     seen = _map(run, x, rank, data_format)
     pairs = list(zip(seen.spatial, integers("size", size, rank), strict=True))
@@ -143,36 +143,36 @@ def upsampling(
     return windows.resize(run, seen, [math.prod(pair) for pair in pairs], *sums)
 
 
-def resizing(run: Run, x: Any, height: Any, width: Any, interpolation: Any = None, seed: Any = None) -> Tensor:
+def resizing(run: TraceRun, x: Any, height: Any, width: Any, interpolation: Any = None, seed: Any = None) -> Tensor:
     run.forget(augmentation(run, x))
     return windows.resize(run, _map(run, x, 2, None), integers("The size", (height, width), 2))
 
 
-def normalization(run: Run, x: Any, axis: Any = -1, *settings: Any, **named: Any) -> Tensor:
+def normalization(run: TraceRun, x: Any, axis: Any = -1, *settings: Any, **named: Any) -> Tensor:
     return shapes.along(run, x, axis)
 
 
-def augmentation(run: Run, x: Any, *settings: Any, **named: Any) -> Tensor:
+def augmentation(run: TraceRun, x: Any, *settings: Any, **named: Any) -> Tensor:
     if run.tensor(x).rank != 4:
         raise Stop(f"{run.step.name} is followed only on a batch of images, and is given {x}.")
     return same(run, x)
 
 
-def merge(run: Run, tensors: Any) -> Tensor:
+def merge(run: TraceRun, tensors: Any) -> Tensor:
     if len({run.tensor(x).rank for x in tensors}) > 1:
         raise Stop("Keras lines up tensors with different numbers of axes in its own way, which is not followed.")
     return shapes.broadcast(run, *tensors)
 
 
 def recurrent(
-    run: Run, x: Any, units: Any, *, return_sequences: Any = False, dropout: Any = 0, recurrent_dropout: Any = 0
+    run: TraceRun, x: Any, units: Any, *, return_sequences: Any = False, dropout: Any = 0, recurrent_dropout: Any = 0
 ) -> Tensor:
     if (x := run.tensor(x)).rank != 3:
         raise Failure(f"{run.step.name} takes batch × steps × features, but is given {x}.")
     return run.record("linear", [x], (*x.shape[: 2 if return_sequences else 1], units))
 
 
-def embedding(run: Run, x: Any, input_dim: Any, output_dim: Any, *, mask_zero: Any = False) -> Tensor:
+def embedding(run: TraceRun, x: Any, input_dim: Any, output_dim: Any, *, mask_zero: Any = False) -> Tensor:
     return run.record("linear", [x := run.tensor(x)], (*x.shape, output_dim))
 
 

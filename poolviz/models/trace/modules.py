@@ -7,7 +7,7 @@ from typing import Any
 
 from poolviz.models.trace.objects import Objects
 from poolviz.models.trace.python import leaves
-from poolviz.models.trace.run import Step
+from poolviz.models.trace.run import RunningStep
 from poolviz.models.trace.unknowns import Opaque, Stop, resolved
 from poolviz.models.trace.values import MISSING, MODULE, Builtin, Class, Instance
 
@@ -71,7 +71,7 @@ def settings_of(name: str, rule: Rule, values: tuple[Any, ...], keywords: dict[s
 
 
 def begin_step(run: Objects, layer: Instance) -> None:
-    run.step = Step(
+    run.step = RunningStep(
         next(each.name for each in layer.cls.order if each.line is None),
         layer.attributes.get("own name", layer.label),
         layer.line,

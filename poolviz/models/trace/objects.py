@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from poolviz.models.trace import python
-from poolviz.models.trace.run import Budget, Request, Run, Step
+from poolviz.models.trace.run import Budget, Request, RunningStep, TraceRun
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known, resolved
 from poolviz.models.trace.values import (
     MISSING,
@@ -43,7 +43,7 @@ class Library:
     own_input: Callable[[Any], Any] = lambda model: None  # the shape that a model gives its own input
 
 
-class Objects(Run, ABC):
+class Objects(TraceRun, ABC):
     def __init__(self, library: Library, request: Request, budget: Budget) -> None:
         super().__init__(library.framework, library.layout, request, budget)
         self.library = library
@@ -178,7 +178,7 @@ class Objects(Run, ABC):
         if isinstance(callee, Bound):
             return self.call(callee.function, [*callee.values, *values], callee.keywords | keywords)
         if isinstance(callee, Builtin):
-            self.step = Step(callee.name)
+            self.step = RunningStep(callee.name)
             if callee.name not in ("append", "len"):  # a rule may compare or print all that it is given
                 python.leaves(self, [*values, *keywords.values()])
             if callee.name == "__init__" and values and isinstance(values[0], Instance):

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from poolviz.errors import PoolingError
 from poolviz.frameworks.pasted import Pasted, for_rank, pasted_layer
 from poolviz.models.trace import shapes, windows
-from poolviz.models.trace.run import Run, Step
+from poolviz.models.trace.run import RunningStep, TraceRun
 from poolviz.models.trace.unknowns import Failure
 from poolviz.models.trace.values import Tensor
 from poolviz.plan.checks import one_of, whole
@@ -36,7 +36,7 @@ def is_rows(text: str) -> bool:
     return "(" not in code and bool(re.match(r"(?!import|from|class|while|for|if)[A-Za-z]+\b(?! *[=.])", code.strip()))
 
 
-def follow_rows(run: Run, text: str) -> Tensor:
+def follow_rows(run: TraceRun, text: str) -> Tensor:
     """The output of the rows. A linear row flattens what it is given."""
     lines = enumerate(re.sub("#.*", "", text).splitlines(), 1)
     typed = [(number, line) for number, line in lines if line.strip()]
@@ -45,7 +45,7 @@ def follow_rows(run: Run, text: str) -> Tensor:
     rows = {number: _typed_row(number, line) for number, line in typed}
     x = run.new_input()
     for run.line, row in rows.items():
-        run.step, rank = Step(row.title), row.rank or x.rank - 2
+        run.step, rank = RunningStep(row.title), row.rank or x.rank - 2
         if row.options is None:
             x = run.record("linear", [x], (x.shape[0], row.gives)) if row.gives else shapes.flatten(run, x, 1)
         elif not 1 <= rank <= 3:

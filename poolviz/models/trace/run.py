@@ -39,7 +39,7 @@ class Request(NamedTuple):
     fits_any_call: bool = False  # whatever unknown thing feeds the first layer is the input
 
 
-class Step(NamedTuple):
+class RunningStep(NamedTuple):
     """The function or built-in layer that is running."""
 
     name: str
@@ -47,11 +47,11 @@ class Step(NamedTuple):
     built_line: int | None = None
 
 
-class Run:
+class TraceRun:
     def __init__(self, framework: str, layout: LayoutName, request: Request, budget: Budget) -> None:
         self.framework, self.layout, self.request, self.budget = framework, layout, request, budget
         self.line: int | None = None
-        self.step, self.blocks = Step(""), tuple[str, ...]()
+        self.step, self.blocks = RunningStep(""), tuple[str, ...]()
         self.layers: list[TracedLayer] = []  # of every model in the text; each input has a negative number of its own
         self.inputs: list[Tensor] = []
         self.first_layer = 0  # of those since the latest input
@@ -81,7 +81,7 @@ class Run:
                 f"What is the input's shape? Give it with its batch axis, as in {example}.", "input_shape"
             )
         if given and times(shape[1:]) != times(given[1:]):
-            self.note(f"The text gives its own input, {times(shape)}, which is used.")
+            self.note(f"The model has its own input, {times(shape)}, which is used.")
         self.inputs.append(Tensor(shape, -len(self.inputs) - 1))
         self.first_layer = len(self.layers)
         return replace(self.inputs[-1])

@@ -27,6 +27,11 @@ from poolviz.models.trace.values import (
 _CHANGING = re.compile(r"add\w*|append|extend|insert|pop|remove|update|clear|sort|reverse|register_\w+|apply")
 MOST_ROUNDS = 200  # a longer loop outside a model prepares its data
 _TRAINING = {"backward", "step", "fit", "train_on_batch", "apply_gradients"}
+# Functions that are not in the paste, and by their names only use a model or wrap it.
+_USING = re.compile(
+    r"(?i)(^|[_.])(train|fit|test|eval|valid|predict|infer|optim|sgd|adam|rmsprop|schedul|load|count|param|flops|plot"
+    r"|profile|show|visual|graph|export|watch|device|deepcopy|jit|ddp)|parallel|^(stat|run|main|len|type|str|repr)$"
+)
 _NO_SHAPE = ("trainable", "requires_grad", "stop_training", "data", "grad")
 _NOT_A_LAYER = re.compile(r"Loss|optim|transforms|data|Data|callbacks|regularizers|initializers|constraints|metrics")
 
@@ -119,8 +124,7 @@ class Script(Interpreter):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             given = [each.id for each in node.value.args if isinstance(each, ast.Name)]
             changed |= {name for name in given if isinstance(scope.find(name), list | dict)}
-            if any(is_module(scope.find(name)) for name in given):
-                self.note(f"Line {node.lineno} is not followed, and is taken to leave the model as it is.")
+            self._hand_over(_last_name(node.value), [scope.find(name) for name in given], node.lineno)
         elif isinstance(node, ast.Expr) and not self.examples:  # ... stands for layers that are left out
             changed |= {name for name, each in scope.names.items() if is_traced(each) or descends(each, SEQUENTIAL)}
         for name in changed:
@@ -170,12 +174,29 @@ class Script(Interpreter):
         """Call what is not a module, from outside any model."""
         self.calls_loose_layer |= isinstance(callee, Builtin) and "pool" in callee.name
         made = super().call(callee, values, keywords)
+        if isinstance(callee, Opaque) and callee.cause and self._makes_model(callee.name):
+            self.pending = self.pending or callee.cause  # a builder under a decorator that is not followed
         if isinstance(callee, Opaque) and not HARMLESS.search(callee.name):
             if _may_be_layer(callee.path or callee.name):
                 self.built.append(made)
-            if any(value is model for value in values for model in self.models[-1:]):
-                self.note(f"Line {self.line} is not followed, and is taken to leave the model as it is.")
+            self._hand_over(callee.name, [*values, *(keywords or {}).values()], self.line)
         return made
+
+    def _makes_model(self, name: str) -> bool:
+        """Whether a function of the paste may build a model."""
+        return isinstance(found := self.definitions.get(name), ast.FunctionDef) and self._builds(found, self.scope)
+
+    def _hand_over(self, name: str, values: Sequence[Any], line: int | None) -> None:
+        """A call that is not followed may change the model, or a part of it, that it is given."""
+        model = self.models[-1].lineage[0] if self.models else None
+        if not any(is_module(value) and value.lineage[0] is model for value in values):
+            return
+        is_read = name in self.definitions  # `_builds` looks through it for changes
+        if is_read or model in self.examples or HARMLESS.search(name) or _USING.search(name):
+            self.note(f"Line {line} is not followed, and is taken to leave the model as it is.")
+        else:
+            reason = f"{name} is given the model, and may change it. Paste {name}, or leave this line out."
+            self.pending = self.pending or Stop(reason, line)
 
     def for_effect(self, node: ast.expr, scope: Scope) -> Any:
         value = super().for_effect(node, scope)
@@ -198,7 +219,7 @@ class Script(Interpreter):
         try:
             return super().call(callee, values, keywords)
         except Failure as failure:
-            raise Stop(failure.sentence) from None
+            return Opaque("the model's output", self.line, Stop(failure.sentence, self.line))
 
 
 def is_model_class(cls: Class) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from poolviz.models.trace.run import Run, on_line
+from poolviz.models.trace.run import TraceRun, on_line
 from poolviz.models.trace.strides import strides_of
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, as_multiple, known, resolved
 from poolviz.models.trace.values import Tensor, as_size, integer
@@ -27,13 +27,13 @@ def replaced(shape: Sequence[Any], axis: int, *sizes: Any) -> tuple[Any, ...]:
     return (*shape[:axis], *sizes, *shape[axis + 1 :])
 
 
-def same(run: Run, x: Any, /, *settings: Any, **named: Any) -> Tensor:
+def same(run: TraceRun, x: Any, /, *settings: Any, **named: Any) -> Tensor:
     """The rule of whatever works on each cell of one tensor."""
     x = run.tensor(x, may_be_empty=True)
     return run.record("elementwise", [x], x.shape)
 
 
-def broadcast_shape(run: Run, tensors: Sequence[Tensor], skipped: int = 0) -> list[Any]:
+def broadcast_shape(run: TraceRun, tensors: Sequence[Tensor], skipped: int = 0) -> list[Any]:
     """The shape that `tensors` stretch to, leaving out their last `skipped` axes."""
     shape: list[Any] = []
     for axis in range(-skipped - 1, -max(x.rank for x in tensors) - 1, -1):
@@ -51,7 +51,7 @@ def unequal(tensors: Sequence[Tensor], axis: int, start: str) -> Failure:
     return Failure(sentence, kind="unequal", sources=tuple(x.source for x in tensors), axis=axis)
 
 
-def broadcast(run: Run, *values: Any) -> Tensor:
+def broadcast(run: TraceRun, *values: Any) -> Tensor:
     """The rule of whatever works cell by cell on tensors and numbers."""
     values = tuple(value for value in map(resolved, values) if not isinstance(value, int | float | None))
     tensors = [run.tensor(value) for value in values if not (isinstance(value, Opaque) and value.is_number)]
@@ -59,7 +59,7 @@ def broadcast(run: Run, *values: Any) -> Tensor:
     return run.record("merge" if is_merge else "elementwise", tensors, broadcast_shape(run, tensors))
 
 
-def concatenate(run: Run, values: Any, axis: Any) -> Tensor:
+def concatenate(run: TraceRun, values: Any, axis: Any) -> Tensor:
     tensors = [run.tensor(value, may_be_empty=True) for value in _sequence(values)]
     first, *rest = tensors = [x for x in tensors if x.rank != 1 or str(x) != "0"] or tensors  # empty ones are skipped
     axis, start = axis_of(first, axis), f"{listed(tensors[:6])} cannot be joined"
@@ -73,7 +73,7 @@ def concatenate(run: Run, values: Any, axis: Any) -> Tensor:
     return run.record("merge", tensors, replaced(first.shape, axis, sum(sizes)), why)
 
 
-def stack(run: Run, values: Any, axis: Any = 0) -> Tensor:
+def stack(run: TraceRun, values: Any, axis: Any = 0) -> Tensor:
     first, *rest = tensors = [run.tensor(value) for value in _sequence(values)]
     if not all(x.rank == first.rank and all(map(run.agree, x.shape, first.shape)) for x in rest):
         raise Failure(f"{listed(tensors[:6])} cannot be stacked: their shapes differ.")
@@ -87,7 +87,7 @@ def _sequence(values: Any) -> Sequence[Any]:
     return values
 
 
-def reshape(run: Run, x: Tensor, wanted: Sequence[Any]) -> Tensor:
+def reshape(run: TraceRun, x: Tensor, wanted: Sequence[Any]) -> Tensor:
     sizes, total = [resolved(size) for size in wanted], math.prod(x.shape)
     free = [at for at, size in enumerate(sizes) if isinstance(size, int) and size == -1]
     if len(free) == 1 and len(sizes) == 2 and isinstance(other := sizes[1 - free[0]], Opaque) and x.rank:
@@ -116,7 +116,7 @@ def _reshape_fix(x: Tensor, sizes: Sequence[Any]) -> str:
     )
 
 
-def flatten(run: Run, x: Any, start_dim: Any = 0, end_dim: Any = -1) -> Tensor:
+def flatten(run: TraceRun, x: Any, start_dim: Any = 0, end_dim: Any = -1) -> Tensor:
     x = run.tensor(x)
     start, stop = axis_of(x, start_dim), axis_of(x, end_dim) + 1
     if start >= stop:
@@ -126,7 +126,7 @@ def flatten(run: Run, x: Any, start_dim: Any = 0, end_dim: Any = -1) -> Tensor:
     return run.record("reshape", [x], (*x.shape[:start], size, *x.shape[stop:]), *why)
 
 
-def permute(run: Run, x: Tensor, order: Sequence[Any]) -> Tensor:
+def permute(run: TraceRun, x: Tensor, order: Sequence[Any]) -> Tensor:
     axes = [axis_of(x, axis) for axis in order]
     if sorted(axes) != list(range(x.rank)):
         raise Failure(f"The order {tuple(order)} does not name each axis of {x} once.")
@@ -144,42 +144,42 @@ def axes_of(x: Tensor, axes: Any) -> list[int]:
     return found
 
 
-def along(run: Run, x: Any, axis: Any = None, /, *settings: Any, **named: Any) -> Tensor:
+def along(run: TraceRun, x: Any, axis: Any = None, /, *settings: Any, **named: Any) -> Tensor:
     """The rule of whatever keeps the shape, but works along some axes."""
     axes_of(run.tensor(x), named.get("dim", named.get("dims", named.get("axis", axis))))
     return same(run, x)
 
 
-def with_rank(ranks: range, run: Run, x: Any, /, *settings: Any, **named: Any) -> Tensor:
+def with_rank(ranks: range, run: TraceRun, x: Any, /, *settings: Any, **named: Any) -> Tensor:
     """The rule of whatever keeps the shape, but takes only some numbers of axes."""
     check_rank(run, x, ranks)
     return same(run, x)
 
 
-def check_rank(run: Run, x: Any, ranks: range) -> None:
+def check_rank(run: TraceRun, x: Any, ranks: range) -> None:
     if run.tensor(x).rank not in ranks:
         raise Failure(f"{run.step.name} does not take {counted(x.rank, 'dimension')}, and is given {x}.")
 
 
-def reduce(run: Run, x: Any, axis: Any = None, keepdims: Any = False) -> Tensor:
+def reduce(run: TraceRun, x: Any, axis: Any = None, keepdims: Any = False) -> Tensor:
     x = run.tensor(x)
     axes = axes_of(x, axis)
     shape = [1 if at in axes else size for at, size in enumerate(x.shape) if keepdims or at not in axes]
     return run.record("reduce", [x], shape)
 
 
-def squeeze(run: Run, x: Any, axis: Any = None) -> Tensor:
+def squeeze(run: TraceRun, x: Any, axis: Any = None) -> Tensor:
     x = run.tensor(x)
     axes = axes_of(x, axis)
     return index(run, x, tuple(0 if at in axes and is_one(size) else slice(None) for at, size in enumerate(x.shape)))
 
 
-def unsqueeze(run: Run, x: Any, axis: Any) -> Tensor:
+def unsqueeze(run: TraceRun, x: Any, axis: Any) -> Tensor:
     x = run.tensor(x)
     return index(run, x, (*[slice(None)] * axis_of(x, axis, 1), None))
 
 
-def index(run: Run, x: Tensor, key: Any) -> Tensor:
+def index(run: TraceRun, x: Tensor, key: Any) -> Tensor:
     """Indexing by numbers, slices, None and an ellipsis, or by one list among slices."""
     keys = [resolved(each) for each in (key if isinstance(key, tuple) else [key])]
     lists = sum(isinstance(each, list) for each in keys)
@@ -208,7 +208,7 @@ def index(run: Run, x: Tensor, key: Any) -> Tensor:
     return made
 
 
-def matmul(run: Run, left: Any, right: Any) -> Tensor:
+def matmul(run: TraceRun, left: Any, right: Any) -> Tensor:
     a, b = run.tensor(left), run.tensor(right)
     if not run.agree(a.shape[-1], b.shape[-min(b.rank, 2)]):
         raise Failure(f"{a} and {b} cannot be multiplied as matrices.")
@@ -216,7 +216,7 @@ def matmul(run: Run, left: Any, right: Any) -> Tensor:
     return run.record("linear", [a, b], (*broadcast_shape(run, [a, b], 2), *a.shape[-2:-1], *columns))
 
 
-def from_data(run: Run, data: Any, **named: Any) -> Any:
+def from_data(run: TraceRun, data: Any, **named: Any) -> Any:
     """The tensor that nested lists of numbers make."""
     if isinstance(data, Tensor) or (isinstance(data, Opaque) and not data.is_number):
         return data

@@ -17,7 +17,7 @@ from poolviz.models.trace.messages import explain_message
 from poolviz.models.trace.recognise import LAYER_WORDS, SPELLINGS, framework_of
 from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Trace
 from poolviz.models.trace.rows import follow_rows, is_rows
-from poolviz.models.trace.run import Budget, Request, Run, Step, named
+from poolviz.models.trace.run import Budget, Request, RunningStep, TraceRun, named
 from poolviz.models.trace.script import Script
 from poolviz.models.trace.tidy import check_length, code_lines, parse
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop
@@ -70,9 +70,9 @@ class Paste:
         library = _LIBRARIES.get(self.framework)
         return (shape[0], *shape[2:], shape[1]) if library and library.layout == "channels_last" else shape
 
-    def follow(self, request: Request, budget: Budget) -> tuple[Run, Any]:
+    def follow(self, request: Request, budget: Budget) -> tuple[TraceRun, Any]:
         """The run, and the model's output or the Failure or Stop that ended it."""
-        runs: list[Run] = []
+        runs: list[TraceRun] = []
 
         def new_run() -> Script:
             runs.append(run := Script(_LIBRARIES[self.framework], request, budget, self.tree))
@@ -84,7 +84,7 @@ class Paste:
                     follow_code(new_run, self.tree) if self.form == "code" else follow_printout(new_run(), self.lines)
                 )
             else:
-                runs.append(run := Run(self.framework, "channels_first", request, budget))
+                runs.append(run := TraceRun(self.framework, "channels_first", request, budget))
                 ending = follow_rows(run, self.code) if self.form == "rows" else self._follow_caffe(run)
             if not tensors_in(ending):
                 raise ending.stop() if isinstance(ending, Opaque) else Stop("The model returns no tensor.")
@@ -100,8 +100,8 @@ class Paste:
             ending = Stop("poolviz cannot follow this with the values that it is given.", runs[-1].line)
         return runs[-1], ending
 
-    def _follow_caffe(self, run: Run) -> Any:
-        run.step, layer = Step("Pooling"), caffe.read(self.code)
+    def _follow_caffe(self, run: TraceRun) -> Any:
+        run.step, layer = RunningStep("Pooling"), caffe.read(self.code)
         run.line = next(number for number, line in enumerate(self.lines, 1) if re.search("pool|kernel", line))
         return windows.pool(run, run.new_input(), layer)
 

@@ -10,7 +10,7 @@ from poolviz.frameworks.calls import Call
 from poolviz.frameworks.pytorch import pasted
 from poolviz.models.trace import shapes, windows
 from poolviz.models.trace.python import MOST_ITEMS, ignore, unchanged
-from poolviz.models.trace.run import Run, on_line
+from poolviz.models.trace.run import TraceRun, on_line
 from poolviz.models.trace.shapes import axis_of, replaced, same
 from poolviz.models.trace.strides import can_view, strides_of
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known, resolved
@@ -21,7 +21,7 @@ _RANKS: dict[str, tuple[int, ...]] = dict.fromkeys(("nearest", "nearest-exact", 
 _RANKS |= {"linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": (3,)}
 
 
-def pool(name: str, run: Run, /, *values: Any, **keywords: Any) -> Any:
+def pool(name: str, run: TraceRun, /, *values: Any, **keywords: Any) -> Any:
     """A pooling function, or a pooling module's settings with its input."""
     x = run.tensor(values[0] if values else keywords["input"])
 
@@ -46,7 +46,7 @@ def pool(name: str, run: Run, /, *values: Any, **keywords: Any) -> Any:
 
 def unpool(
     rank: int,
-    run: Run,
+    run: TraceRun,
     x: Any,
     indices: Any,
     kernel_size: Any,
@@ -84,7 +84,7 @@ def unpool(
 
 def conv(
     rank: int,
-    run: Run,
+    run: TraceRun,
     input: Any,
     weight: Any,
     bias: Any = None,
@@ -107,7 +107,7 @@ def conv(
 
 def conv_transpose(
     rank: int,
-    run: Run,
+    run: TraceRun,
     input: Any,
     weight: Any,
     bias: Any = None,
@@ -129,7 +129,7 @@ def conv_transpose(
     return windows.convolve_transposed(run, seen, gives * as_size(groups), axes)
 
 
-def linear(run: Run, input: Any, weight: Any, bias: Any = None) -> Tensor:
+def linear(run: TraceRun, input: Any, weight: Any, bias: Any = None) -> Tensor:
     x, (gives, takes) = run.tensor(input, may_be_empty=True), run.tensor(weight, may_be_empty=True).shape
     features = math.prod(x.shape[1:])
     if isinstance(takes, Opaque) and x.rank > 3:
@@ -148,7 +148,7 @@ def linear(run: Run, input: Any, weight: Any, bias: Any = None) -> Tensor:
     raise Failure(sentence, fix or f"Write nn.Linear({x.shape[-1]}, {gives}).", run.step.built_line)
 
 
-def pad(run: Run, input: Any, pad: Any, mode: Any = "constant", value: Any = None) -> Tensor:
+def pad(run: TraceRun, input: Any, pad: Any, mode: Any = "constant", value: Any = None) -> Tensor:
     x, pad = run.tensor(input), known("The padding", pad)
     pairs = [pad[at - 2 : at] for at in range(len(pad), 0, -2)]  # the last axis comes first
     if len(pad) % 2 or len(pairs) > x.rank or (mode != "constant" and x.rank - len(pairs) not in (1, 2)):
@@ -163,7 +163,7 @@ def pad(run: Run, input: Any, pad: Any, mode: Any = "constant", value: Any = Non
 
 
 def interpolate(
-    run: Run,
+    run: TraceRun,
     input: Any,
     size: Any = None,
     scale_factor: Any = None,
@@ -191,13 +191,13 @@ def interpolate(
     return windows.resize(run, seen, sizes, *dict.fromkeys(sums))
 
 
-def _image(run: Run, input: Any) -> windows.FeatureMap:
+def _image(run: TraceRun, input: Any) -> windows.FeatureMap:
     """A map with any number of axes before its channels."""
     x = run.tensor(input)
     return windows.as_map(run, Tensor(x.shape[-3:], x.source), 2)._replace(x=x, batch=x.shape[:-3])
 
 
-def pixel_shuffle(run: Run, input: Any, upscale_factor: Any) -> Tensor:
+def pixel_shuffle(run: TraceRun, input: Any, upscale_factor: Any) -> Tensor:
     seen, factor = _image(run, input), integer("The factor", upscale_factor)
     channels, rest = divmod(known("The number of channels", seen.channels), factor**2)
     if rest:
@@ -205,14 +205,14 @@ def pixel_shuffle(run: Run, input: Any, upscale_factor: Any) -> Tensor:
     return windows.resize(run, seen, [size * factor for size in seen.spatial], channels=channels)
 
 
-def pixel_unshuffle(run: Run, input: Any, downscale_factor: Any) -> Tensor:
+def pixel_unshuffle(run: TraceRun, input: Any, downscale_factor: Any) -> Tensor:
     seen, factor = _image(run, input), integer("The factor", downscale_factor)
     if any(size % factor for size in seen.spatial):
         raise Failure(f"The rows and columns of {seen.x} do not divide by {factor}.")
     return windows.resize(run, seen, [size // factor for size in seen.spatial], channels=seen.channels * factor**2)
 
 
-def softmax(run: Run, input: Any, dim: Any = None, _stacklevel: Any = 3, dtype: Any = None) -> Tensor:
+def softmax(run: TraceRun, input: Any, dim: Any = None, _stacklevel: Any = 3, dtype: Any = None) -> Tensor:
     return shapes.along(run, input, dim)
 
 
@@ -224,11 +224,11 @@ def _listed(sizes: Sequence[Any], named: Any = None) -> Sequence[Any]:
     return sizes[0] if len(sizes) == 1 and isinstance(sizes[0], tuple | list) else sizes
 
 
-def _reshape(run: Run, x: Any, *sizes: Any, shape: Any = None) -> Tensor:
+def _reshape(run: TraceRun, x: Any, *sizes: Any, shape: Any = None) -> Tensor:
     return shapes.reshape(run, run.tensor(x), _listed(sizes, shape))
 
 
-def _view(run: Run, x: Any, *sizes: Any, size: Any = None) -> Tensor:
+def _view(run: TraceRun, x: Any, *sizes: Any, size: Any = None) -> Tensor:
     made = _reshape(run, x, *sizes, shape=size)
     if not can_view(x, made.shape):
         run.forget(made)
@@ -236,27 +236,27 @@ def _view(run: Run, x: Any, *sizes: Any, size: Any = None) -> Tensor:
     return made
 
 
-def unflatten(run: Run, x: Any, dim: Any, unflattened_size: Any) -> Tensor:
+def unflatten(run: TraceRun, x: Any, dim: Any, unflattened_size: Any) -> Tensor:
     return shapes.reshape(run, run.tensor(x), replaced(x.shape, axis_of(x, dim), *unflattened_size))
 
 
-def _transpose(run: Run, x: Any, dim0: Any, dim1: Any) -> Tensor:
+def _transpose(run: TraceRun, x: Any, dim0: Any, dim1: Any) -> Tensor:
     swapped = {axis_of(run.tensor(x), dim0): dim1, axis_of(x, dim1): dim0}
     return shapes.permute(run, x, [swapped.get(axis, axis) for axis in range(x.rank)])
 
 
-def _move(run: Run, x: Tensor, source: Any, destination: Any) -> Tensor:
+def _move(run: TraceRun, x: Tensor, source: Any, destination: Any) -> Tensor:
     order = list(range(x.rank))
     order.insert(axis_of(x, destination), order.pop(axis_of(x, source)))
     return shapes.permute(run, x, order)
 
 
-def _repeat_each(run: Run, x: Tensor, repeats: Any, dim: Any) -> Tensor:
+def _repeat_each(run: TraceRun, x: Tensor, repeats: Any, dim: Any) -> Tensor:
     axis = axis_of(x, dim)
     return run.record("reshape", [x], replaced(x.shape, axis, x.shape[axis] * integer("repeats", repeats)))
 
 
-def _expand(run: Run, x: Tensor, *sizes: Any) -> Tensor:
+def _expand(run: TraceRun, x: Tensor, *sizes: Any) -> Tensor:
     wanted = [resolved(size) for size in _listed(sizes)]
     if len(wanted) < x.rank:
         raise Failure(f"{x} cannot be expanded to fewer axes.")
@@ -271,14 +271,14 @@ def _expand(run: Run, x: Tensor, *sizes: Any) -> Tensor:
     return made
 
 
-def _repeat(run: Run, x: Tensor, *counts: Any) -> Tensor:
+def _repeat(run: TraceRun, x: Tensor, *counts: Any) -> Tensor:
     if len(counts := tuple(_listed(counts))) < x.rank:
         raise Failure(f"repeat needs a count for each axis of {x}.")
     sizes = (1,) * (len(counts) - x.rank) + x.shape
     return run.record("reshape", [x], [size * as_size(count) for size, count in zip(sizes, counts, strict=True)])
 
 
-def _split(run: Run, x: Tensor, split_size_or_sections: Any = None, dim: Any = 0, split_size: Any = None) -> Any:
+def _split(run: TraceRun, x: Tensor, split_size_or_sections: Any = None, dim: Any = 0, split_size: Any = None) -> Any:
     axis, parts = axis_of(x, dim), known("The split", split_size or split_size_or_sections)
     size = integer("The size", x.shape[axis])
     if isinstance(parts, int):
@@ -290,26 +290,26 @@ def _split(run: Run, x: Tensor, split_size_or_sections: Any = None, dim: Any = 0
     return tuple(_narrow(run, x, axis, 0, part) for part in parts)
 
 
-def _chunk(run: Run, x: Tensor, chunks: Any, dim: Any = 0) -> Any:
+def _chunk(run: TraceRun, x: Tensor, chunks: Any, dim: Any = 0) -> Any:
     return _split(run, x, -(-integer("The size", x.shape[axis_of(x, dim)]) // integer("chunks", chunks)), dim)
 
 
-def _narrow(run: Run, x: Tensor, dim: Any, start: Any, length: Any) -> Tensor:
+def _narrow(run: TraceRun, x: Tensor, dim: Any, start: Any, length: Any) -> Tensor:
     axis, length = axis_of(x, dim), integer("The length", length)
     if length < 0 or range(x.shape[axis] + 1)[start if start >= 0 else start - 1] + length > x.shape[axis]:
         raise Failure(f"{length} cells from {start} on do not lie within axis {axis} of {x}.")
     return shapes.index(run, x, (*[slice(None)] * axis, slice(length)))
 
 
-def _reduce(run: Run, x: Any, dim: Any = None, keepdim: Any = False, *, axis: Any = None, **named: Any) -> Tensor:
+def _reduce(run: TraceRun, x: Any, dim: Any = None, keepdim: Any = False, *, axis: Any = None, **named: Any) -> Tensor:
     return shapes.reduce(run, x, axis if dim is None else dim, keepdim or named.get("keepdims"))
 
 
-def _spread(run: Run, x: Any, dim: Any = None, unbiased: Any = True, keepdim: Any = False, **named: Any) -> Tensor:
+def _spread(run: TraceRun, x: Any, dim: Any = None, unbiased: Any = True, keepdim: Any = False, **named: Any) -> Tensor:
     return _reduce(run, x, None if isinstance(dim, bool) else dim, keepdim, **named)
 
 
-def _extreme(run: Run, x: Any, dim: Any = None, keepdim: Any = False, **named: Any) -> Any:
+def _extreme(run: TraceRun, x: Any, dim: Any = None, keepdim: Any = False, **named: Any) -> Any:
     """max and min, which compare two tensors, or give values and indices along an axis."""
     if isinstance(other := named.get("other", dim), Tensor):
         return shapes.broadcast(run, x, other)
@@ -317,12 +317,12 @@ def _extreme(run: Run, x: Any, dim: Any = None, keepdim: Any = False, **named: A
     return made if dim is None and "axis" not in named else (made, replace(made))
 
 
-def _topk(run: Run, x: Tensor, k: Any, dim: Any = -1, largest: Any = True, sorted: Any = True) -> Any:
+def _topk(run: TraceRun, x: Tensor, k: Any, dim: Any = -1, largest: Any = True, sorted: Any = True) -> Any:
     made = _narrow(run, x, dim, 0, k)
     return replace(made, strides=None), replace(made, strides=None)
 
 
-def _einsum(run: Run, equation: str, *operands: Any) -> Tensor:
+def _einsum(run: TraceRun, equation: str, *operands: Any) -> Tensor:
     tensors, (inputs, output) = [run.tensor(x) for x in _listed(operands)], equation.replace(" ", "").split("->")
     sizes: dict[str, Any] = {}
     for letters, x in zip(inputs.split(","), tensors, strict=True):
@@ -332,22 +332,22 @@ def _einsum(run: Run, equation: str, *operands: Any) -> Tensor:
     return run.record("linear", tensors, [sizes[letter] for letter in output])
 
 
-def _matrices(rank: int, run: Run, left: Tensor, right: Tensor) -> Tensor:
+def _matrices(rank: int, run: TraceRun, left: Tensor, right: Tensor) -> Tensor:
     if (left.rank, right.rank) != (rank, rank) or (rank == 3 and not run.agree(left.shape[0], right.shape[0])):
         raise Failure(f"{run.step.name} cannot multiply {left} and {right}.")
     return shapes.matmul(run, left, right)
 
 
-def _new(run: Run, *sizes: Any, size: Any = None, **named: Any) -> Tensor:
+def _new(run: TraceRun, *sizes: Any, size: Any = None, **named: Any) -> Tensor:
     return Tensor(tuple(_listed(sizes, size)))
 
 
-def _arange(run: Run, *bounds: Any, step: Any = 1, **named: Any) -> Tensor:
+def _arange(run: TraceRun, *bounds: Any, step: Any = 1, **named: Any) -> Tensor:
     start, end, step = (*((0, *bounds) if len(bounds) == 1 else bounds), step)[:3]
     return Tensor((math.ceil((known("The end", end) - start) / step),))
 
 
-def _set_item(run: Run, x: Tensor, key: Any, value: Any) -> None:
+def _set_item(run: TraceRun, x: Tensor, key: Any, value: Any) -> None:
     if any(isinstance(each, Tensor) for each in (key if isinstance(key, tuple) else [key])):
         if isinstance(value, int | float):
             return
@@ -363,7 +363,7 @@ def _set_item(run: Run, x: Tensor, key: Any, value: Any) -> None:
     shapes.broadcast(run, Tensor(()), value)
 
 
-def in_place(rule: Callable[..., Tensor], run: Run, x: Tensor, /, *values: Any, **keywords: Any) -> Tensor:
+def in_place(rule: Callable[..., Tensor], run: TraceRun, x: Tensor, /, *values: Any, **keywords: Any) -> Tensor:
     """A method that ends in an underscore, or an operator such as +=."""
     made = rule(run, x, *values, **keywords)
     if rule is cellwise and not (made.rank == x.rank and all(map(run.agree, made.shape, x.shape))):
@@ -373,11 +373,11 @@ def in_place(rule: Callable[..., Tensor], run: Run, x: Tensor, /, *values: Any, 
     return x
 
 
-def cellwise(run: Run, /, *values: Any, **keywords: Any) -> Tensor:
+def cellwise(run: TraceRun, /, *values: Any, **keywords: Any) -> Tensor:
     return shapes.broadcast(run, *values, *(each for each in keywords.values() if isinstance(each, Tensor)))
 
 
-def _copy(run: Run, x: Any, /, *values: Any, **keywords: Any) -> Any:
+def _copy(run: TraceRun, x: Any, /, *values: Any, **keywords: Any) -> Any:
     return replace(x) if isinstance(x, Tensor) else x
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from poolviz.models.trace import shapes, windows
 from poolviz.models.trace import torch_functions as functions
-from poolviz.models.trace.run import Run
+from poolviz.models.trace.run import TraceRun
 from poolviz.models.trace.shapes import same
 from poolviz.models.trace.unknowns import Failure, known
 from poolviz.models.trace.values import Tensor, as_size, integers
@@ -27,7 +27,7 @@ _WEIGHT_SIZES = (
 
 def conv(
     rank: int,
-    run: Run,
+    run: TraceRun,
     x: Any,
     in_channels: Any,
     out_channels: Any,
@@ -51,7 +51,7 @@ def conv(
 
 def conv_transpose(
     rank: int,
-    run: Run,
+    run: TraceRun,
     x: Any,
     in_channels: Any,
     out_channels: Any,
@@ -69,7 +69,9 @@ def conv_transpose(
     return functions.conv_transpose(rank, run, x, weight, None, stride, padding, output_padding, groups, dilation)
 
 
-def linear(run: Run, x: Any, in_features: Any, out_features: Any, bias: Any = True, *, weight: Any = None) -> Tensor:
+def linear(
+    run: TraceRun, x: Any, in_features: Any, out_features: Any, bias: Any = True, *, weight: Any = None
+) -> Tensor:
     return functions.linear(run, x, weight)
 
 
@@ -112,7 +114,7 @@ def _conv_weights(name: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 def batch_norm(
     ranks: range,
-    run: Run,
+    run: TraceRun,
     x: Any,
     num_features: Any,
     eps: Any = 1e-5,
@@ -131,7 +133,7 @@ def batch_norm(
 
 def instance_norm(
     rank: int,
-    run: Run,
+    run: TraceRun,
     x: Any,
     num_features: Any,
     eps: Any = 1e-5,
@@ -149,7 +151,7 @@ def instance_norm(
 
 
 def group_norm(
-    run: Run, x: Any, num_groups: Any, num_channels: Any, eps: Any = 1e-5, affine: Any = True, bias: Any = True
+    run: TraceRun, x: Any, num_groups: Any, num_channels: Any, eps: Any = 1e-5, affine: Any = True, bias: Any = True
 ) -> Tensor:
     shapes.check_rank(run, x := run.tensor(x), range(2, 99))
     if affine:
@@ -161,13 +163,13 @@ def group_norm(
     return same(run, x)
 
 
-def _check_several(run: Run, x: Tensor, sizes: tuple[Any, ...]) -> None:
+def _check_several(run: TraceRun, x: Tensor, sizes: tuple[Any, ...]) -> None:
     if all(map(shapes.is_one, sizes)):
         raise Failure(f"{run.step.name} needs more than one value to normalise, and is given {x}.", kind="too small")
 
 
 def layer_norm(
-    run: Run, x: Any, normalized_shape: Any, eps: Any = 1e-5, elementwise_affine: Any = True, bias: Any = True
+    run: TraceRun, x: Any, normalized_shape: Any, eps: Any = 1e-5, elementwise_affine: Any = True, bias: Any = True
 ) -> Tensor:
     x, wanted = run.tensor(x), normalized_shape if isinstance(normalized_shape, tuple | list) else [normalized_shape]
     if not 0 < len(wanted) <= x.rank or not all(map(run.agree, wanted, x.shape[-len(wanted) :])):
@@ -178,23 +180,23 @@ def layer_norm(
     return same(run, x)
 
 
-def dropout(ranks: range, run: Run, x: Any, p: Any = 0.5, inplace: Any = False) -> Tensor:
+def dropout(ranks: range, run: TraceRun, x: Any, p: Any = 0.5, inplace: Any = False) -> Tensor:
     return shapes.with_rank(ranks, run, x)
 
 
-def prelu(run: Run, x: Any, num_parameters: Any = 1, init: Any = 0.25) -> Tensor:
+def prelu(run: TraceRun, x: Any, num_parameters: Any = 1, init: Any = 0.25) -> Tensor:
     if not shapes.is_one(num_parameters):
         windows.check_channels(run, run.tensor(x), x.shape[1], num_parameters)
     return same(run, x)
 
 
-def padding_layer(rank: int, mode: str, run: Run, x: Any, padding: Any, value: Any = 0) -> Tensor:
+def padding_layer(rank: int, mode: str, run: TraceRun, x: Any, padding: Any, value: Any = 0) -> Tensor:
     return functions.pad(run, x, [padding] * 2 * rank if isinstance(padding, int) else padding, mode, value)
 
 
 def unpool(
     rank: int,
-    run: Run,
+    run: TraceRun,
     x: Any,
     kernel_size: Any,
     stride: Any = None,
@@ -206,13 +208,13 @@ def unpool(
     return functions.unpool(rank, run, x, indices, kernel_size, stride, padding, output_size)
 
 
-def embedding(run: Run, x: Any, num_embeddings: Any, embedding_dim: Any, *settings: Any, **named: Any) -> Tensor:
+def embedding(run: TraceRun, x: Any, num_embeddings: Any, embedding_dim: Any, *settings: Any, **named: Any) -> Tensor:
     return run.record("linear", [x := run.tensor(x)], (*x.shape, embedding_dim))
 
 
 def recurrent(
     states: int,
-    run: Run,
+    run: TraceRun,
     x: Any,
     input_size: Any,
     hidden_size: Any,

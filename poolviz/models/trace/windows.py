@@ -9,7 +9,7 @@ from poolviz.frameworks import any_plan, make_plan, with_layout
 from poolviz.frameworks.calls import Call
 from poolviz.frameworks.pasted import Pasted, for_rank
 from poolviz.models.trace.recorder import convolution_plan
-from poolviz.models.trace.run import Run
+from poolviz.models.trace.run import TraceRun
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known
 from poolviz.models.trace.values import Tensor, as_size, integer
 from poolviz.plan.boxes import Boxes
@@ -36,7 +36,7 @@ class FeatureMap(NamedTuple):
 
 
 def as_map(
-    run: Run, value: Any, rank: int, layout: LayoutName = "channels_first", needs_batch: bool = False
+    run: TraceRun, value: Any, rank: int, layout: LayoutName = "channels_first", needs_batch: bool = False
 ) -> FeatureMap:
     x = run.tensor(value)
     if x.rank != rank + 2 and (needs_batch or x.rank != rank + 1):
@@ -53,7 +53,7 @@ def as_map(
     return FeatureMap(x, x.shape[: -rank - 1], channels, spatial, layout)
 
 
-def _planned(run: Run, seen: FeatureMap, make: Callable[[], Plan]) -> Plan:
+def _planned(run: TraceRun, seen: FeatureMap, make: Callable[[], Plan]) -> Plan:
     try:
         return make()
     except NotModelled as error:
@@ -75,7 +75,7 @@ def read_pool(read: Callable[[Call], Pasted | None], call: Call) -> Pasted:
     return pasted
 
 
-def pool(run: Run, value: Any, pasted: Pasted, needs_batch: bool = False, keeps_axes: bool = True) -> Tensor:
+def pool(run: TraceRun, value: Any, pasted: Pasted, needs_batch: bool = False, keeps_axes: bool = True) -> Tensor:
     x, layout = run.tensor(value), pasted.options.layout or "channels_first"
     rank = pasted.rank or min(max(x.rank - 2, 1), 3)
     padded = _with_padding(run, x, pasted.options, rank)
@@ -90,7 +90,7 @@ def pool(run: Run, value: Any, pasted: Pasted, needs_batch: bool = False, keeps_
     return run.record("pool", [x], shape, plan=plan, layout=layout, **traits)
 
 
-def _with_padding(run: Run, x: Tensor, options: Options, rank: int) -> Options | None:
+def _with_padding(run: TraceRun, x: Tensor, options: Options, rank: int) -> Options | None:
     """The pool and the padding layer just before it as one layer, where options can say that."""
     if x.source not in run.paddings or options.padding not in (None, 0, "valid") or options.is_adaptive:
         return None
@@ -100,7 +100,7 @@ def _with_padding(run: Run, x: Tensor, options: Options, rank: int) -> Options |
     return replace(options, padding=spatial, pad_fill=fill) if is_plain and options.kernel != "global" else None
 
 
-def pool_regions(run: Run, value: Any, boxes: Any, pasted: Pasted) -> Tensor:
+def pool_regions(run: TraceRun, value: Any, boxes: Any, pasted: Pasted) -> Tensor:
     run.pools.append(pasted)
     seen = as_map(run, value, 2, needs_batch=True)
     tables = boxes if isinstance(boxes, list | tuple) else [boxes]
@@ -114,19 +114,19 @@ def pool_regions(run: Run, value: Any, boxes: Any, pasted: Pasted) -> Tensor:
     return run.record("pool", [seen.x], (count, *plan.output_shape[1:]), why, pool=pasted.options)
 
 
-def check_channels(run: Run, x: Tensor, given: Any, wanted: Any, noun: str = "channel") -> None:
+def check_channels(run: TraceRun, x: Tensor, given: Any, wanted: Any, noun: str = "channel") -> None:
     if not run.agree(wanted, given):
         wanted, name = as_size(wanted), run.step.name
         sentence = f"{name} takes {counted(wanted, noun)}, but is given {given}, in {x}."
         raise Failure(sentence, f"Write {given} in place of {wanted}.", run.step.built_line)
 
 
-def convolve(run: Run, seen: FeatureMap, channels: Any, kernel: tuple[int, ...], **window: Any) -> Tensor:
+def convolve(run: TraceRun, seen: FeatureMap, channels: Any, kernel: tuple[int, ...], **window: Any) -> Tensor:
     plan = _planned(run, seen, lambda: convolution_plan(seen.spatial, kernel, **window))
     return run.record("conv", [seen.x], seen.shape(channels, plan.counts), plan=plan, layout=seen.layout)
 
 
-def convolve_transposed(run: Run, seen: FeatureMap, channels: Any, axes: Sequence[tuple[int, int, int]]) -> Tensor:
+def convolve_transposed(run: TraceRun, seen: FeatureMap, channels: Any, axes: Sequence[tuple[int, int, int]]) -> Tensor:
     """Each of `axes` has the stride, the kernel's span, and what padding adds at the end."""
     sizes, sums = [], []
     for size, (stride, span, extra) in zip(seen.spatial, axes, strict=True):
@@ -137,14 +137,14 @@ def convolve_transposed(run: Run, seen: FeatureMap, channels: Any, axes: Sequenc
     return resize(run, seen, sizes, *dict.fromkeys(sums), channels=channels)
 
 
-def resize(run: Run, seen: FeatureMap, sizes: Sequence[int], *reasons: str, channels: Any = None) -> Tensor:
+def resize(run: TraceRun, seen: FeatureMap, sizes: Sequence[int], *reasons: str, channels: Any = None) -> Tensor:
     if min(*sizes, *seen.spatial) < 1:
         raise Failure(f"{run.step.name} would turn {times(seen.spatial)} into {times(sizes)}.", kind="too small")
     shape = seen.shape(seen.channels if channels is None else channels, sizes)
     return run.record("resize", [seen.x], shape, *reasons, layout=seen.layout)
 
 
-def pad(run: Run, x: Tensor, widths: Sequence[Sequence[Any]], fill: PadFill | None) -> Tensor:
+def pad(run: TraceRun, x: Tensor, widths: Sequence[Sequence[Any]], fill: PadFill | None) -> Tensor:
     """`widths` has a pair for every axis, and a negative one crops. `fill` is None if no pool's option says it."""
     pairs = [(integer("The padding", begin), integer("The padding", end)) for begin, end in widths]
     shape, sums = list(x.shape), []

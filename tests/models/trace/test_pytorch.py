@@ -259,3 +259,35 @@ def test_the_last_model_built_with_its_changes_and_its_own_input():
 def test_a_statement_that_may_change_the_model_is_never_passed_over(ending):
     with pytest.raises(NotModelled):
         trace(NET + ending, MNIST)
+
+
+SMALL = """
+class Net(nn.Module):
+    def __init__(self, channels=4):
+        super().__init__()
+        self.conv = nn.Conv2d(3, channels, 1)
+    def forward(self, x):
+        return self.conv(x)
+"""
+
+
+@pytest.mark.parametrize("line", ["model = prune(model)", "shrink(net=model)", "widen(model.conv, 2)"])
+def test_an_unknown_call_that_is_given_the_model_stops(line):
+    with pytest.raises(NotModelled, match=r"Line 9: \w+ is given the model"):
+        trace(f"{SMALL}model = Net()\n{line}", (1, 3, 8, 8))
+
+
+@pytest.mark.parametrize(
+    "line", ["model = train(model, data)", "trainer.fit(model)", "model(torch.ones(1, 3, 8, 8)); prune(model)"]
+)
+def test_training_code_and_calls_after_a_trial_are_passed_over(line):
+    assert trace(f"{SMALL}model = Net()\n{line}", (1, 3, 8, 8)).output_shape == (1, 4, 8, 8)
+
+
+def test_a_builder_under_an_unknown_decorator_is_not_taken_for_the_defaults():
+    with pytest.raises(NotModelled, match="Line 8: legacy"):
+        trace(f"{SMALL}@legacy(1)\ndef wide():\n    return Net(9)\nmodel = wide()", (1, 3, 8, 8))
+
+
+def test_a_trial_call_on_the_line_that_builds_the_model_may_fail():
+    assert trace(f"{SMALL}Net()(torch.randn(1, 2, 8, 8))").problem.fix == "Write 2 in place of 3."
