@@ -18,16 +18,16 @@ from poolviz.models import onnx_file
 from poolviz.models.audit import audit_model
 from poolviz.models.example import example_model
 from poolviz.models.pasting import read_layer
-from poolviz.models.stack import run_stack
-from poolviz.models.stack_text import read_stack
 from poolviz.plan.options import OPTION_READERS
+from poolviz.render.network import draw_network
+from poolviz.render.palette import LIGHT
 from poolviz.ui.state import links
 from poolviz.ui.state.examples import EXAMPLES, FIRST_VIEW
 from poolviz.ui.state.opening import with_pasted
 from tests.io.test_formats import tensor_file, workbook
 from tests.io.test_images import png, saved_as
 from tests.io.test_reading import SPELLINGS, saved
-from tests.models.test_models import LENET
+from tests.models.lenet import LENET
 from tests.models.test_pasting import LAYERS
 from tests.ui.browser.driving import serving
 from tests.visitor import PAGES, Visitor
@@ -86,8 +86,12 @@ def test_pasted_layers():
     fuzz(lambda text: with_pasted(FIRST_VIEW, read_layer(text)), damaged, [text for text, *_ in LAYERS], 2000)
 
 
-def test_pasted_stacks():
-    fuzz(lambda text: run_stack(1, (28, 28), read_stack(text)), damaged, LENET, 1000)
+def test_pasted_networks_are_drawn():
+    def draw(text):
+        found = poolviz.trace(text, (1, 1, 28, 28))
+        draw_network(found, LIGHT, field_of=len(found.layers) // 2 - 1)
+
+    fuzz(draw, damaged, LENET, 300)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -131,6 +135,7 @@ def test_links_open_on_every_page():
     extras |= {"show": ["mask", "coverage", "picture"], "hide": ["output", "size"], "between": ["caffe,mnn/coreml"]}
     extras |= {name: ["1", "9", "1x1", "9x9x9", "-3x0"] for name in ("window", "corner", "batch", "channel", "box")}
     extras |= {"shape": ["1", "2x3x4", "1x2x40x40", "1x1x3x4x5"], "stack": ["max 2"], "stack_shape": ["1x4", "3x9x9"]}
+    extras |= {"network": ["max 2", LENET[3]], "input": ["9", "1x3x9x9"], "row": ["1", "block0", "end"]}
     extras |= {"mine_values": ["1"], "pinned_kernel": ["3", "2x2x2"], "pinned_op": ["avg", "roi", "lp"]}
     extras |= {"edits": ["0x0x1x1~nan", "0x0x0x0~-inf"], "upstream_edits": ["0x0x0x0~inf"], "layout": ["channels_last"]}
     extras |= {"framework": list(FRAMEWORKS), "op": ["lp", "stochastic", "roi", "psroi"], "output_size": ["3", "2x2x2"]}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from poolviz.analysis.explain.explanation import axis_sentences
 from poolviz.models.field import Cells, field_cells, map_sizes
 from poolviz.models.trace.result import INPUT, Trace
+from poolviz.plan.axis import AdaptiveAxis, Axis
 from poolviz.plan.steps import counted, times
 from poolviz.render import svg
 from poolviz.render.network_rows import NetworkRow, network_rows
@@ -125,11 +126,11 @@ class NetworkPicture:
             if row.block:
                 name, why, weight = row.block.title, counted(len(places), "layer"), svg.BOLD
                 if dropping := sum(any(self.trace.layers[place].dropped) for place in row.places):
-                    why, why_colour = f"{why}; cells dropped by {dropping}", palette.warning
+                    why, why_colour = f"{why}; cells dropped by {dropping}", palette.mark
             else:
-                name, line = f"{first.name} {first.label}".strip(), first.line
+                name, line = f"{first.label}: {first.name}" if first.label else first.name, first.line
                 why, weight = self._why(places[0]), svg.BOLD if first.pool else ""
-                why_colour = palette.warning if any(first.dropped) else why_colour
+                why_colour = palette.mark if any(first.dropped) else why_colour
         content = ""
         if row.block:
             turn = "l4 4l-4 4" if row.places else "m-2 2l4 4l4-4"
@@ -149,8 +150,7 @@ class NetworkPicture:
             return f"drops {layer.dropped_text}"
         if layer.plan is None:
             return layer.reasons[0].rstrip(".") if layer.reasons else ""
-        lines = [line for axis in layer.plan.axes for line in axis_sentences(axis, "cell") if "**" in line]
-        return "; ".join(dict.fromkeys(lines)).replace("**", "")
+        return "; ".join(dict.fromkeys(map(_count_in_short, layer.plan.axes)))
 
     def _last_row(self) -> str:
         if self.ending is None:
@@ -211,14 +211,23 @@ class NetworkPicture:
                 continue
             box, (rows, columns), (down, across) = self.maps[at], (1, *sizes)[-2:], (0, *layer.dropped)[-2:]
             height, width = max(box.height * down / rows, 2), max(box.width * across / columns, 2)
-            paint = f' class="pv-dropped" fill="{self.palette.warning}"'
+            paint = f' class="pv-dropped" fill="{self.palette.mark}"'
             yield svg.rect(Box(box.x, box.bottom - height, box.width, height), paint) if down else ""
             yield svg.rect(Box(box.right - width, box.y, width, box.height), paint) if across else ""
 
 
+def _count_in_short(axis: Axis) -> str:
+    """An axis's formula and its result, without the steps between."""
+    if isinstance(axis, AdaptiveAxis) or axis.is_global:
+        return f"{axis.size} cells in {counted(axis.count, 'window')}"
+    lines = [line for line in axis_sentences(axis, "cell") if " = " in line and line[0] in "⌊⌈"]
+    is_whole = bool(lines) and lines[0].rstrip(".").endswith(f"**{axis.count}**")
+    return f"{lines[0].partition(' = ')[0]} = {axis.count}" if is_whole else f"{axis.size} → {axis.count}"
+
+
 def _fitted(x: float, limit: float, y: float, content: str, size: float, colour: str, extra: str = "") -> str:
     """A text that starts at `x`. To end before `limit` it shrinks a little, and is then cut."""
-    room = (limit - x - 8) / (0.47 if not extra else 0.54)
+    room = (limit - x - 8) / (0.54 if extra else 0.46)
     size = max(min(size, room / max(len(content), 1)), 11.5)
     most = max(int(room / size + 0.01), 2)
     shown = content if len(content) <= most else content[: most - 1].rstrip() + "…"

@@ -1,76 +1,17 @@
-import itertools
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper
 
 import poolviz
 from poolviz import PoolingError
 from poolviz.models.example import example_model
-from poolviz.models.stack import fields, run_stack
-from poolviz.models.stack_text import read_stack
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "faults.onnx"
 NETWORKS = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))
 SQUARE = {"height": 224, "width": 224}
-LENET = [
-    "Conv 5, padding = 2, channels=6\nmax k=2\n\nconv 5 c=16  # no padding\nmax 2\nflatten\nlinear 10",
-    """nn.Sequential(nn.Conv2d(1, 6, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(6, 16, 5, bias=flag),
-       nn.BatchNorm2d(16), nn.MaxPool2d(2, 2), nn.Flatten(), nn.Linear(400, 10))""",
-    """Net(
-  (features): Sequential(
-    (0): Conv2d(1, 6, kernel_size=(5, 5), stride=(1, 1), padding=same)
-    (1): MaxPool2d(kernel_size=2, stride=2, padding=0, dilation=1, ceil_mode=False)
-    (2): Conv2d(6, 16, kernel_size=(5, 5), stride=(1, 1))
-    (3-4): 2 x Dropout(p=0.5, inplace=False)
-    (5): AvgPool2d(kernel_size=2, stride=2, padding=0)
-  )
-  (flat): Flatten(start_dim=1, end_dim=-1)
-  (fc): Linear(in_features=400, out_features=10, bias=True)
-)""",
-    """keras.Sequential([Input((28, 28, 1)), Conv2D(6, 5, padding="same", activation="relu"), MaxPooling2D(),
-       Conv2D(16, (5, 5)), AveragePooling2D(2), Flatten(), Dense(10, activation="softmax")])""",
-]
-
-
-@pytest.mark.parametrize("text", LENET, ids=["rows", "code", "printout", "keras"])
-def test_lenet_in_every_spelling(text):
-    stack = run_stack(1, (28, 28), read_stack(text))
-    shapes = [(6, 28, 28), (6, 14, 14), (16, 10, 10), (16, 5, 5), (400,), (10,)]
-    assert ([stage.shape for stage in stack.stages], stack.problem) == (shapes, "")
-
-
-def test_a_stack_names_what_goes_wrong():
-    assert "takes 400 features, but is given 576" in run_stack(1, (32, 32), read_stack(LENET[1])).problem
-    assert "Layer 3, Conv, does not run. No window fits" in run_stack(1, (8, 8), read_stack(LENET[0])).problem
-    block = "ResNet(\n  (layer1): BasicBlock(\n    (conv1): Conv2d(1, 1, kernel_size=(3, 3))\n  )\n)"
-    for text, words in (
-        ("nn.Upsample(2)", "'Upsample' is not understood"),
-        (block, "forward pass"),
-        ("max 3 2", "twice"),
-    ):
-        with pytest.raises(PoolingError, match=words):
-            read_stack(text)
-
-
-@given(
-    st.lists(
-        st.tuples(st.integers(1, 3), st.integers(1, 3), st.integers(1, 2), st.integers(0, 1)), min_size=1, max_size=3
-    ),
-    st.data(),
-)
-def test_the_receptive_field_is_the_cells_that_change_an_output(rows, data):
-    stack = run_stack(1, (70,), read_stack("\n".join("conv {} s={} d={} p={}".format(*row) for row in rows)))
-    reached = np.eye(70)[:, None]  # one batch item for each input cell
-    for kernel, stride, dilation, padding in rows:
-        reached = poolviz.pool(reached, "sum", kernel=(kernel,), stride=stride, dilation=dilation, padding=padding)
-    window = data.draw(st.integers(0, reached.shape[2] - 1))
-    runs = fields([plan.axes[0] for plan in stack.plans], window)[0]
-    assert list(itertools.chain(*runs)) == np.flatnonzero(reached[:, 0, window]).tolist()
 
 
 def saved(tmp_path, nodes, shape=(1, 1, 3, 3), opset=22, constants=(), **header):

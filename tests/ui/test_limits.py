@@ -22,7 +22,7 @@ import io, resource, sys, zipfile
 import numpy as np, psutil
 from poolviz import *
 from poolviz.io.reading import read_file, read_text
-from poolviz.models.stack_text import read_stack
+from poolviz.models.trace import trace
 from poolviz.models.pasting import read_layer
 from tests.io.test_images import png
 from tests.io.test_reading import header_claiming
@@ -74,7 +74,7 @@ CALLS = {
     "read_layer('nn.MaxPool2d(' + '-' * 20_000 + '3)')": "nest",
     "read_layer('nn.MaxPool2d(9**9**9)')": "an expression",
     "read_layer('x' * 10**7)": "characters",
-    "read_stack('max 2\\n' * 10_000)": "layers",
+    "trace('max 2\\n' * 10_000, (1, 1, 8, 8))": "layers",
 }
 LINKS = {
     "shape=100000x100000": "past the limit of 64 M",

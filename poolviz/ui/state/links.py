@@ -25,14 +25,16 @@ from poolviz.plan.option_text import option_text, read_flag, read_sizes
 from poolviz.plan.options import OPTION_READERS, Options
 from poolviz.plan.steps import times
 from poolviz.ui.state.boxes import completed
+from poolviz.ui.state.networks import BLANK, FIRST_ROWS, in_own_order
 from poolviz.ui.state.source import LOST, OWN, Cell, OwnData, Source
-from poolviz.ui.state.view import HIDDEN, PER_AXIS, SHOWS, UPSTREAM, View
+from poolviz.ui.state.view import HIDDEN, PER_AXIS, SHOWS, UPSTREAM, Network, View
 
 VERSION = "1"
 PINNED = "pinned_"
 MOST_LINKED_VALUES = 1024
 MOST_LINKED_CHARACTERS = 6000  # servers and chat programs cut addresses at about 8,000
 LOST_DATA = "Your numbers were too large for a link, so random numbers stand in. Open or paste them again."
+LOST_NETWORK = "It was too long for a link. Paste or open it again."
 KNOWABLE = ("op", "framework", "kernel", "stride", "padding")
 
 _PLAIN = View(Options("max"))
@@ -41,8 +43,8 @@ _NAME_LISTS = ("between", "hide", "known")
 _FIELDS: dict[str, Callable[[str, str], Any]] = {
     **dict.fromkeys(("batch", "channel", "box"), lambda name, text: _wholes(name, text)[0]),
     **dict.fromkeys(("lowerings", "uneven", "default_size"), lambda name, text: flag(name, read_flag(name, text))),
-    **dict.fromkeys(("tab", "code", "model"), lambda name, text: text[:60]),
-    **dict.fromkeys(("window", "sizes", "model_sizes"), lambda name, text: _wholes(name, text)),
+    **dict.fromkeys(("tab", "code", "model", "row"), lambda name, text: text[:60]),
+    **dict.fromkeys(("window", "sizes", "model_sizes", "unfolded"), lambda name, text: _wholes(name, text)),
     "corner": lambda name, text: _wholes(name, text, least=-LARGEST_OPTION),
     "show": lambda name, text: one_of(name, text, SHOWS),
     "engine": lambda name, text: one_of(name, text, ["cpu", "gpu"]),
@@ -51,7 +53,6 @@ _FIELDS: dict[str, Callable[[str, str], Any]] = {
     "known": lambda name, text: tuple(one_of(name, each, KNOWABLE) for each in text.split(",")),
     "from_": lambda name, text: framework_named(text).name,
     "to": lambda name, text: one_of(name, text, TARGETS),
-    "stack_shape": lambda name, text: stack_shape(_wholes(name, text)),
 }
 
 
@@ -77,12 +78,17 @@ def encode(view: View) -> dict[str, str]:
         numbers = _linked_array(view.mine.array) if holds_output(view) else None
         params["mine_shape"] = option_text(view.mine.array.shape)
         params |= {f"mine_{name}": text for name, text in (numbers or {"values": LOST}).items()}
-    if view.stack:
-        params["stack"] = view.stack if holds_stack(view) else LOST
+    text, input_shape, framework = view.network
+    network = {
+        "network": text if holds_network(view) else LOST,
+        "input": option_text(input_shape),
+        "read_as": framework,
+    }
+    params |= {name: value for name, value in network.items() if value}
     layers = (_linked_options(view.pinned, PINNED) if view.pinned else {}) | _linked_options(view.options)
     if LOST in (params | layers).values() or (source.shown_own and "values" not in params):
         # Two views that differ only in what is lost need two addresses, for Back to tell them apart.
-        params["id"] = f"{hash((source, view.upstream, view.mine, view.stack, view.options.rois)) % 2**32:x}"
+        params["id"] = f"{hash((source, view.upstream, view.mine, view.network, view.options.rois)) % 2**32:x}"
     # `op` comes last, so that a link which was cut off can be told from a whole one.
     return params | layers
 
@@ -108,14 +114,9 @@ def holds_output(view: View) -> bool:
     return bool(numbers) and _length(numbers) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
 
 
-def holds_stack(view: View) -> bool:
-    return len(quote_plus(view.stack)) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
-
-
-def stack_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    if not 2 <= len(shape) <= 4 or not min(shape) or max(shape) > 2**24:
-        raise PoolingError("A stack's input is its channels and one to three sizes up to 2²⁴, such as 3x224x224.")
-    return shape
+def holds_network(view: View) -> bool:
+    """Whether a link has room for the network's text, beside the user's numbers."""
+    return len(quote_plus(view.network.text)) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
 
 
 def _length(params: dict[str, str] | None) -> int:
@@ -162,7 +163,13 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     read("data", _with_pattern)
     read("values", lambda v, text: _with_values(v, text, params.get("dtype", "float32")))
     read("mine_values", lambda v, text: replace(v, mine=_linked_output(text, params)))
-    read("stack", lambda v, text: replace(v, stack=_not_lost(text, "It was too long for a link.")))
+    read("stack", lambda v, text: _with_stack(v, _not_lost(text, LOST_NETWORK), "1x28x28"))
+    read("stack_shape", lambda v, text: _with_stack(v, v.network.text, text))
+    read("input", lambda v, text: _with_network(v, input_shape=_wholes("input", text, least=1)))
+    read("read_as", lambda v, text: _with_network(v, framework=text[:60]))
+    read("network", lambda v, text: _with_network(v, text=BLANK if text == LOST else text))
+    if params.get("network") == LOST:
+        problems.append(f"The link's network was left out. {LOST_NETWORK}")
     read("edits", lambda v, text: _with_data(v, edits=_edits(text)))
     read(
         "upstream",
@@ -204,6 +211,18 @@ def _with_option(name: str, view: View, text: str) -> View:
 
 def _with_pinned(name: str, view: View, text: str) -> View:
     return replace(view, pinned=_with_option(name, View(view.pinned or Options("max")), text).options)
+
+
+def _with_network(view: View, **changes: Any) -> View:
+    return replace(view, network=view.network._replace(**changes))
+
+
+def _with_stack(view: View, text: str, shape_text: str) -> View:
+    """A stack's input has no batch axis, and has its channels first in every framework."""
+    shape, network = _wholes("stack_shape", shape_text), Network(text or FIRST_ROWS.text)
+    if not 2 <= len(shape) <= 4 or not min(shape) or max(shape) > 2**24:
+        raise PoolingError("A stack's input is its channels and one to three sizes up to 2²⁴, such as 3x224x224.")
+    return replace(view, network=network._replace(input_shape=in_own_order(network, shape)))
 
 
 def _with_data(view: View, **changes: Any) -> View:

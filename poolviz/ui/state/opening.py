@@ -1,9 +1,12 @@
-"""A layer from elsewhere as the current view: from a paste, a diagnosis, a stack or a model."""
+"""A layer from elsewhere as the current view: from a paste, a diagnosis, a trace or a model."""
 
+import math
 from dataclasses import replace
 
 from poolviz.frameworks import layer_for
 from poolviz.frameworks.pasted import Pasted, for_rank
+from poolviz.io.size_limit import MOST_VALUES, check_size
+from poolviz.models.trace.result import TracedLayer
 from poolviz.plan.options import Options
 from poolviz.ui.state.boxes import completed, fitted, with_family
 from poolviz.ui.state.source import Source
@@ -21,6 +24,18 @@ def on_a_plane(view: View, options: Options, spatial: tuple[int, ...]) -> View:
     """Return the view of a layer on one random plane. The user's own array stays on offer."""
     options = replace(options, layout=None) if options.is_regions else for_rank(options, len(spatial))
     return replace(with_layer(view, options), source=Source(spatial, own=view.source.own), show="values")
+
+
+def with_traced_pool(view: View, layer: TracedLayer) -> View:
+    """Return the view of a network's pool on random numbers of its real input's shape, in its framework and layout."""
+    assert layer.pool
+    shape = tuple(size if isinstance(size, int) else 1 for size in layer.input_shape)
+    if math.prod(shape) > MOST_VALUES and layer.plan:
+        return on_a_plane(view, layer.pool, layer.plan.layout.spatial)
+    check_size("The pool's input", shape)
+    source, show = Source(shape, own=view.source.own), "mask" if layer.returns_indices else "values"
+    opened = with_family(view, layer.pool.is_regions).with_layer(layer.pool, source=source, show=show, tab="")
+    return completed(opened) if layer.pool.is_regions else opened
 
 
 def with_pasted(view: View, pasted: Pasted) -> View:

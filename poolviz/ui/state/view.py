@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
+from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named, has_two_gradients
 from poolviz.plan.layer import layout_of
 from poolviz.plan.layout import Layout, read_layout
@@ -15,6 +16,22 @@ SHOWS: tuple[Show, ...] = get_args(Show)
 PER_AXIS = ("kernel", "stride", "dilation", "padding", "output_size")
 HIDDEN = ("controls", "output", "size", "padding")
 UPSTREAM = Source(pattern="ramp")
+
+
+class Network(NamedTuple):
+    """What the Model page traces. The input and the framework are empty unless the user has given them."""
+
+    text: str = ""
+    input_shape: tuple[int, ...] = ()
+    framework: str = ""
+
+
+class PastedText(NamedTuple):
+    """A layer's text on Check, the layer that was current after it, and why it gave none, if so."""
+
+    text: str
+    options: Options
+    error: PoolingError | None = None
 
 
 @dataclass(frozen=True)
@@ -42,14 +59,15 @@ class View:
     default_size: bool = False  # whether unpooling is left to work out its size
     known: tuple[str, ...] = ()  # the options that the search for a layer holds fixed
     sizes: tuple[int, ...] = ()  # the two between which Check looks for layers
-    stack: str = ""  # the Model page's layers, as typed
-    stack_shape: tuple[int, ...] = ()
+    network: Network = field(default_factory=Network)
+    row: str = ""  # the key of the current one in the network's picture
+    unfolded: tuple[int, ...] = ()  # the numbers of its open blocks
     model: str = ""  # the name of the open ONNX file
     model_sizes: tuple[int, ...] = ()  # of its dynamic axes
     # No link holds the rest. They bring back what the user had before.
     other_layer: Options | None = field(default=None, compare=False)  # of boxes if this has windows, and vice versa
     explicit_padding: Any = field(default=None, compare=False)  # from before VALID or SAME was chosen
-    pasted: tuple[str, Options] | None = field(default=None, compare=False)  # a layer's text, and what it gave
+    pasted: PastedText | None = field(default=None, compare=False)
 
     @property
     def layout(self) -> Layout:

@@ -18,15 +18,18 @@ from poolviz.analysis.explain.words import options_in_words
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.models.pasting import read_layer
+from poolviz.models.trace.recognise import SPELLINGS
+from poolviz.models.trace.result import NeedsKeyword
 from poolviz.plan.steps import times
 from poolviz.render.arrangement import PAGE
 from poolviz.render.choice import draw_forward
 from poolviz.render.drawing import Panel
 from poolviz.ui.state import links
 from poolviz.ui.state.edits import shown_layer
+from poolviz.ui.state.networks import with_network
 from poolviz.ui.state.opening import on_a_plane, with_layer, with_pasted
 from poolviz.ui.state.pairs import Half
-from poolviz.ui.state.view import View
+from poolviz.ui.state.view import PastedText, View
 from poolviz.ui.widgets.agreement import chips, titles
 from poolviz.ui.widgets.arrays import INPUT, OUTPUT, file_box, paste_box
 from poolviz.ui.widgets.data_controls import data_caption
@@ -44,20 +47,33 @@ _EXAMPLE = """nn.MaxPool2d(3, 2, 1, ceil_mode=True)     MaxPooling2D((3, 3), 2, 
 pooling_param { pool: AVE kernel_size: 3 stride: 2 }"""
 
 
-def _with_pasted_layer(view: View, typed: str) -> View:
+def _with_pasted_layer(view: View, typed: str, framework: str | None = None) -> View:
     try:
-        view = with_pasted(view, read_layer(typed)) if typed.strip() else view
+        view = with_pasted(view, read_layer(typed, framework)) if typed.strip() else view
     except PoolingError as error:
-        raise PoolingError(f"The layer is unchanged. {error}") from None
-    return replace(view, pasted=(typed, view.options))
+        return replace(view, pasted=PastedText(typed, view.options, error))
+    return replace(view, pasted=PastedText(typed, view.options))
+
+
+def _not_one_layer(typed: str, error: PoolingError) -> None:
+    """Say why a paste gave no layer, and offer what settles that: its framework, or the Model page."""
+    with st.container(horizontal=True, vertical_alignment="center", key="beside"):
+        verdict(f"The layer is unchanged. {error}", is_good=False)
+        if isinstance(error, NeedsKeyword) and error.choices:
+            for name in error.choices:
+                button(SPELLINGS[name].title, partial(_with_pasted_layer, typed=typed, framework=name))
+        else:
+            go_button("Trace it on Model", "model", partial(with_network, text=typed))
 
 
 def pasted_layer(view: View) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         label = "A PyTorch, Keras or tf.nn call, a line of a printed model, or a Caffe block"
-        typed = view.pasted[0] if view.pasted and view.pasted[1] == view.options else ""
-        text_box(label, typed, _with_pasted_layer, placeholder=_EXAMPLE, height=90)
+        pasted = view.pasted if view.pasted and view.pasted.options == view.options else PastedText("", view.options)
+        text_box(label, pasted.text, _with_pasted_layer, placeholder=_EXAMPLE, height=90)
         st.button("Use this layer", type="primary")  # leaving the box is what sends its text
+    if pasted.error:
+        _not_one_layer(pasted.text, pasted.error)
     run = run_view(view)
     marked_prose(f"<b>{escape(headline(run.plan))}.</b> {escape(_described(view))}")
     chips(view)

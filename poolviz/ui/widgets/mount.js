@@ -2,14 +2,6 @@
 
 const mounted = new WeakMap();
 
-function isDark(element) {
-  const probe = element.appendChild(document.createElement("span"));
-  probe.style.color = "var(--st-background-color)";
-  const [red, green, blue] = getComputedStyle(probe).color.match(/[\d.]+/g).map(Number);
-  probe.remove();
-  return red + green + blue < 384;
-}
-
 export default function ({ parentElement, data, setTriggerValue }) {
   if (!mounted.has(parentElement)) {
     const state = { pending: [] };

@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 from functools import partial
-from importlib.resources import files
 from typing import Any
 
 import streamlit as st
@@ -24,7 +23,7 @@ from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.session import Session, cached, current
 
 KEY = "picture"
-_SCRIPT = picture_script() + (files("poolviz.ui.widgets") / "mount.js").read_text(encoding="utf-8")
+_SCRIPT = picture_script() + "".join(asset(name, "poolviz.ui.widgets") for name in ("theme.js", "mount.js"))
 _STYLE = asset("picture.css")
 
 

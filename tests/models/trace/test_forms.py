@@ -11,7 +11,7 @@ from poolviz import NotModelled, PoolingError, trace
 from poolviz.cli import main
 from poolviz.models.trace.result import NeedsKeyword
 from poolviz.models.trace.text import trace_stack
-from tests.models.test_models import LENET
+from tests.models.lenet import LENET
 from tests.models.trace.pastes import MNIST, NET, PRINTED
 
 LINES = NET.splitlines()

@@ -29,6 +29,7 @@ VIEWS = [
         "check",
         "check?tab=reverse",
         "model",
+        "model?stack=nn.MaxPool2d(2),nn.Linear(size,2)",
         "model?tab=onnx",
         "speed",
     ),

@@ -49,11 +49,3 @@ def test_from_a_model_to_a_node_in_explore_and_port(page, address):
     page.locator(".st-key-row-1").get_by_role("button", name="Port").click()
     select(page, "To", "TensorFlow")
     expect(page.locator("code")).to_contain_text("tf.pad")
-
-
-def test_a_stack(page, address):
-    page.goto(address + "/model")
-    paste(page, "Rows, an nn.Sequential", "nn.Sequential(nn.Conv2d(1, 8, 3), nn.MaxPool2d(3, 2))")
-    expect(page.locator(".pv-cause")).to_have_text("Flattened, the last map has 8 × 12 × 12 = 1,152 features.")
-    page.reload()
-    expect(page.get_by_text("spans 5 × 5 cells")).to_be_visible()

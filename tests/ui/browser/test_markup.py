@@ -20,7 +20,14 @@ def expect_plain(page):
 
 @pytest.mark.parametrize(
     "link",
-    ["?op={}", "?{}=1", "compare?between={}", "learn?lesson={}", "model?stack={}", "regions?op=roi&spatial_scale={}"],
+    [
+        "?op={}",
+        "?{}=1",
+        "compare?between={}",
+        "learn?lesson={}",
+        "model?network=max+{}",
+        "regions?op=roi&spatial_scale={}",
+    ],
 )
 def test_in_a_link(page, address, link):
     page.goto(f"{address}/{link.format(urlencode({'': '<i id=mark>*a*$e$[b](c)'})[1:])}")
