@@ -1,4 +1,4 @@
-"""Makes the README's screenshot: `python -m docs.screenshot`."""
+"""Makes the screenshots of Explore and Model: `python -m docs.screenshot`."""
 
 from pathlib import Path
 from urllib.parse import urlencode
@@ -15,3 +15,7 @@ with sync_playwright() as playwright, serving() as url:
     page.wait_for_selector(".pv-formula b")
     page.wait_for_timeout(2000)
     page.screenshot(path=Path(__file__).with_name("explore.png"))
+    page.goto(url + "/model")
+    page.wait_for_selector(".pv-layer b")
+    page.wait_for_timeout(2000)
+    page.screenshot(path=Path(__file__).with_name("model.png"))

@@ -58,7 +58,8 @@ class NetworkView {
     this.svg.querySelector(".pv-field").style.display = key === this.network.current ? "" : "none";
     if (this.card.shown !== this.row.card) this.card.innerHTML = this.card.shown = this.row.card;
     const [row, list] = [shown, this.list].map((each) => each.getBoundingClientRect());
-    this.list.scrollTop += Math.max(row.bottom + 34 - list.bottom, 0) + Math.min(row.top - 30 - list.top, 0);
+    const below = this.row.open ? list.height / 2 : 34; // what follows the row stays in sight
+    this.list.scrollTop += Math.max(row.bottom + below - list.bottom, 0) + Math.min(row.top - 30 - list.top, 0);
     const lines = this.row.runs ?? this.row.lines;
     this.onChoice(fromLine ? [...new Set([fromLine, ...lines])] : lines, !fromLine);
   }

@@ -11,7 +11,7 @@ from poolviz.models.trace.result import INPUT, Trace
 from poolviz.plan.axis import AdaptiveAxis, Axis
 from poolviz.plan.steps import counted, times
 from poolviz.render import svg
-from poolviz.render.network_rows import NetworkRow, network_rows
+from poolviz.render.network_rows import NetworkRow, network_rows, short_name
 from poolviz.render.palette import Palette, blend
 from poolviz.render.svg import Box
 
@@ -128,7 +128,8 @@ class NetworkPicture:
                 if dropping := sum(any(self.trace.layers[place].dropped) for place in row.places):
                     why, why_colour = f"{why}; cells dropped by {dropping}", palette.mark
             else:
-                name, line = f"{first.label}: {first.name}" if first.label else first.name, first.line
+                own, line = short_name((*first.blocks, first.label)), first.line
+                name = f"{own}: {first.name}" if own and not own.isdigit() else first.name
                 why, weight = self._why(places[0]), svg.BOLD if first.pool else ""
                 why_colour = palette.mark if any(first.dropped) else why_colour
         content = ""

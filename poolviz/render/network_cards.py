@@ -1,5 +1,6 @@
 """Assembles the live picture of a network: its markup, and a table of rows that `network.js` only has to look up."""
 
+import re
 from collections.abc import Collection, Iterable
 from html import escape
 from typing import Any
@@ -25,13 +26,14 @@ def first_row(trace: Trace) -> str:
 
 
 def live_network(
-    trace: Trace, palette: Palette, ending: Ending | None, current: str = "", unfolded: Collection[int] = ()
+    trace: Trace, code: str, palette: Palette, ending: Ending | None, current: str = "", unfolded: Collection[int] = ()
 ) -> dict[str, Any]:
     """Return the picture with the row whose key is `current` chosen, and each row's card and lines."""
     is_layer = current in map(str, range(len(trace.layers)))
     current = current if is_layer or (current and not current.isdigit()) else first_row(trace)
     picture = NetworkPicture(trace, palette, ending, unfolded, int(current) if current.isdigit() else INPUT)
-    rows = {row.key: _entry(trace, row) for row in picture.rows}
+    named = _lines_by_name(code)
+    rows = {row.key: _entry(trace, row, named) for row in picture.rows}
     if ending:
         card = _card(ending.title, f"Line {ending.line}" if ending.line else "", [ending.sentence])
         rows[END] = {
@@ -40,7 +42,9 @@ def live_network(
             "rank": 3,
         }
     current = current if current in rows else "input"
-    marks = picture.field_marks(int(current)) if current.isdigit() else ""
+    marks = "".join(
+        picture.field_marks(row.places[-1]) for row in picture.rows[1:] if row.key == current and row.places
+    )
     drawing = picture.draw(role="listbox", tabindex=0, aria_label="The layers, in running order")
     html = (
         f'<div class="pv pv-network" style="{colour_variables(palette)}"><div class="pv-rows">{drawing}</div>'
@@ -57,7 +61,16 @@ def _legend(trace: Trace, palette: Palette) -> str:
     return f'<p class="pv-key">{"".join(spans)}</p>'
 
 
-def _entry(trace: Trace, row: NetworkRow) -> dict[str, Any]:
+def _lines_by_name(code: str) -> dict[str, list[int]]:
+    """The lines that call or make each `self.name`, last first. A trace has no lines for its blocks."""
+    found: dict[str, list[int]] = {}
+    for number, line in reversed(list(enumerate(re.split(r"\r\n?|\n", code), 1))):
+        for name in re.findall(r"\bself\.(\w+) ?[(=]", line.partition("#")[0]):
+            found.setdefault(name, []).append(number)
+    return found
+
+
+def _entry(trace: Trace, row: NetworkRow, named: dict[str, list[int]]) -> dict[str, Any]:
     if row.key == "input":
         return {"card": _card("Input", times(trace.input_shape or ()), []), "lines": []}
     places = row.block.places if row.block else row.places
@@ -77,8 +90,9 @@ def _entry(trace: Trace, row: NetworkRow) -> dict[str, Any]:
     }
     return {
         "card": _card(row.block.title, shapes, [contents, *drops], action),
-        "lines": [],
-        "runs": _unique(layer.line for layer in layers),
+        "lines": named.get(row.block.title, []),
+        "runs": named.get(row.block.title) or _unique(layer.line for layer in layers),
+        "rank": 1,
         "inside": inside,
         "block": row.block.number,
         "open": not row.places,

@@ -1,7 +1,7 @@
 """Arranges a trace as rows: large networks fold by block, and each branch has a lane."""
 
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from poolviz.models.field import map_sizes
 from poolviz.models.trace.result import INPUT, Trace
 
 MOST_UNFOLDED = 24  # layers in a network, or parts in a block
+FEWEST_FOLDED = 4
 
 
 class Block(NamedTuple):
@@ -61,6 +62,11 @@ def network_rows(trace: Trace, unfolded: Collection[int] = (), shown: int = INPU
     return rows
 
 
+def short_name(path: Sequence[str]) -> str:
+    """Return the last name in a module's path. A number says little, so it comes with the name before it."""
+    return ".".join(path[-2:] if path[-1].isdigit() else path[-1:])
+
+
 def _give_lanes(rows: list[NetworkRow]) -> None:
     """A map keeps its lane until its last use, so no line passes through another map."""
     last_use = {feed: at for at, row in enumerate(rows) for feed in row.feeds}
@@ -81,13 +87,14 @@ class _Folding:
         parts: list[Block | int] = []
         for name, group in itertools.groupby(places, lambda place: self.layers[place].blocks[depth : depth + 1]):
             inside = list(group)
-            if not name or len(inside) == 1:
+            if not name or len(inside) < FEWEST_FOLDED:
                 parts += inside
             elif len(inside) == len(places):
                 return self.parts(places, depth + 1)
             else:
                 span = range(inside[0], inside[-1] + 1)
-                parts.append(Block(next(self.numbers), name[0], span, self.parts(span, depth + 1)))
+                title = short_name(self.layers[span[0]].blocks[: depth + 1])
+                parts.append(Block(next(self.numbers), title, span, self.parts(span, depth + 1)))
         return list(self._stretches(parts)) if len(parts) > MOST_UNFOLDED else parts
 
     def _stretches(self, parts: list[Block | int]) -> Iterator[Block | int]:
@@ -96,7 +103,7 @@ class _Folding:
             first, *rest = group
             yield first
             for start in range(0, len(rest), MOST_UNFOLDED):
-                if len(stretch := rest[start : start + MOST_UNFOLDED]) < 3:
+                if len(stretch := rest[start : start + MOST_UNFOLDED]) < FEWEST_FOLDED:
                     yield from stretch
                 else:
                     span = range(_places(stretch[0])[0], _places(stretch[-1]).stop)

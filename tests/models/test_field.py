@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 
 import poolviz
 from poolviz.models.field import field_cells, map_sizes
@@ -20,12 +21,13 @@ def cells(runs):
 def test_the_receptive_field_is_the_cells_that_change_an_output(rows, data):
     lines = ("x = nn.Conv1d(1, 1, {}, stride={}, dilation={}, padding={})(x)".format(*row) for row in rows)
     found = poolviz.trace("\n".join(lines), (1, 1, 70))
-    reached = np.eye(70)[:, None]  # one batch item for each input cell
+    reached = np.eye(70)  # one row for each input cell
     for kernel, stride, dilation, padding in rows:
-        reached = poolviz.pool(reached, "sum", kernel=(kernel,), stride=stride, dilation=dilation, padding=padding)
-    window = data.draw(st.integers(0, reached.shape[2] - 1))
+        windows = sliding_window_view(np.pad(reached, [(0, 0), (padding, padding)]), (kernel - 1) * dilation + 1, 1)
+        reached = windows[:, ::stride, ::dilation].sum(2)
+    window = data.draw(st.integers(0, reached.shape[1] - 1))
     (runs,) = field_cells(found, len(rows) - 1, [window])[INPUT]
-    assert cells(runs) == np.flatnonzero(reached[:, 0, window]).tolist()
+    assert cells(runs) == np.flatnonzero(reached[:, window]).tolist()
 
 
 def test_branches_join_their_fields():

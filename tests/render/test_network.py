@@ -49,15 +49,21 @@ def test_rows_hold_each_layer_once_and_no_line_crosses_a_map(found, unfolded):
 
 
 def test_large_networks_fold_and_open_around_the_chosen_layer():
-    assert [row.block.title for row in network_rows(RESNET) if row.block] == ["stem", *(f"layer{n}" for n in "1234")]
+    assert [row.block.title for row in network_rows(RESNET) if row.block] == [f"layer{n}" for n in "1234"]
     for found in (RESNET, FLAT):
-        rows = live_network(found, LIGHT, None, "100")["rows"]
+        rows = live_network(found, "", LIGHT, None, "100")["rows"]
         assert "100" in rows
         assert len(rows) < 60
-    assert "200" in live_network(FLAT, LIGHT, None)["rows"]  # the one pool that shrinks the map
+    assert "200" in live_network(FLAT, "", LIGHT, None)["rows"]  # the one pool that shrinks the map
+
+
+def test_a_block_has_the_lines_that_call_and_make_it():
+    code = NETWORKS["ResNet-50"].text
+    (row,) = (row for row in live_network(RESNET, code, LIGHT, None)["rows"].values() if "<b>layer2" in row["card"])
+    assert [code.splitlines()[line - 1].split()[0] for line in row["lines"]] == ["x", "self.layer2"]
 
 
 def test_names_stay_text():
     found = poolviz.trace('Sequential([Input((4, 4, 1)), MaxPool2D(name="<i>&")])')
     assert any("<i>&" in (word or "") for word in texts(draw_network(found, LIGHT)))
-    assert "<i>" not in live_network(found, LIGHT, None)["rows"]["0"]["card"]
+    assert "<i>" not in live_network(found, "", LIGHT, None)["rows"]["0"]["card"]

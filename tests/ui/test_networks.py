@@ -29,7 +29,7 @@ def test_a_linked_stack_is_on_one_channel_of_28_by_28(text):
 def test_a_linked_stacks_shape_has_its_channels_first_and_no_batch():
     assert traced(stack="Conv2D(4, 3),\nMaxPooling2D()", stack_shape="3x10x20").output_shape == (1, 4, 9, 4)
     assert traced(stack_shape="1x32x32").pools[-1].output_shape == (1, 16, 6, 6)
-    assert traced(stack="max 2", stack_shape="3x9").output_shape == (1, 3, 4)
+    assert traced(stack="conv 2\nmax 2", stack_shape="3x9").output_shape == (1, 3, 4)
     assert traced(stack=LENET[1], stack_shape="1x32x32").problem.fix == "Write nn.Linear(576, 10)."
 
 
@@ -55,7 +55,7 @@ def test_a_named_framework_lasts_only_while_the_text_needs_it():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file(encoding):
     assert with_file(FIRST_VIEW, "net.py", NET.replace("\n", "\r\n").encode(encoding)).network.text == NET
-    with pytest.raises(poolviz.PoolingError, match="net.pt is not text"):
+    with pytest.raises(poolviz.PoolingError, match="is not text"):
         with_file(FIRST_VIEW, "net.pt", b"PK\3\4\0\0")
 
 

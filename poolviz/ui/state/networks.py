@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.resources import files
 from typing import NamedTuple
 
-from poolviz.errors import PoolingError
+from poolviz.errors import PastLimit, PoolingError
 from poolviz.models.trace import trace
 from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Trace
 from poolviz.plan.checks import read_shape
@@ -42,9 +42,10 @@ def outcome_of(network: Network) -> Outcome:
 
 def with_network(view: View, text: str, input_shape: tuple[int, ...] = (), framework: str = "") -> View:
     """Return the view of another network, with nothing left of what was chosen for this one."""
-    from poolviz.models.trace.tidy import check_length  # the other pages start sooner without it
+    from poolviz.models.trace.tidy import MOST_CHARACTERS  # the other pages start sooner without it
 
-    check_length(text)
+    if len(text) > MOST_CHARACTERS:
+        raise PastLimit(f"The network is unchanged. The text is past the limit of {MOST_CHARACTERS:,} characters.")
     return replace(view, network=Network(text or BLANK, input_shape, framework), row="", unfolded=())
 
 

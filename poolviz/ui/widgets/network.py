@@ -94,7 +94,7 @@ def _verdict(network: Network, outcome: Outcome) -> None:
         _ask(network, error)
     elif isinstance(error, NotFollowed):
         where = f"Stopped at line {error.line}." if error.line else "Stopped."
-        _banner("none", where, error.reason, "The shapes from there on are unknown, so the model may or may not run.")
+        _banner("none", where, error.reason, "The model may or may not run.")
     elif error:
         _banner("none", "Not traced.", str(error))
     elif trace and (problem := trace.problem):

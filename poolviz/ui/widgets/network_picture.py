@@ -33,7 +33,7 @@ def show_network(view: View, outcome: Outcome) -> None:
         ending, line = Ending(error.line, "Not followed", error.reason, is_failure=False), error.line
     picture = None
     if trace and trace.input_shape is not None:
-        make = partial(live_network, trace, colours, ending, view.row, view.unfolded)
+        make = partial(live_network, trace, network_of(view).text, colours, ending, view.row, view.unfolded)
         picture = cached("network picture", (view.network, view.row, view.unfolded, colours), make)
     code = {"text": network_of(view).text, "id": _id(view), "line": line, "sign": "?" if error else "✕"}
     code |= {"tone": colours.muted if error else colours.warning, "muted": colours.muted, "accent": colours.accent}

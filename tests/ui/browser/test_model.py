@@ -36,7 +36,7 @@ def test_from_the_wrong_linear_to_its_fix_and_a_pool_in_explore(distant_user):
     assert user.field(CODE).evaluate(MARKED_LINES) == [11, 6]
     page.wait_for_url("**row=2*")
     page.keyboard.press("Enter")
-    shows(user, "h2", "Max pool: 30 × 30 → 15 × 15")
+    shows(user, "h2", "Max pool: 1 × 8 × 30 × 30 → 1 × 8 × 15 × 15")
     assert (user.query["shape"], user.query["framework"]) == ("1x8x30x30", "pytorch")
     user.go("back")
     shows(user, ".pv-layer", "1 × 8 × 30 × 30 → 1 × 8 × 15 × 15")
