@@ -38,7 +38,7 @@ class NetworkView {
 
   prepare(scrolled, hadFocus) {
     for (const row of this.svg.querySelectorAll("[data-row]")) {
-      Object.assign(row, { id: `row-${row.dataset.row}`, role: "option", ariaLabel: row.dataset.label });
+      Object.assign(row, { id: `row-${row.dataset.row}`, role: "option" });
     }
     this.list.onscroll = () => {
       const scale = this.svg.viewBox.baseVal.width / this.svg.clientWidth;

@@ -109,10 +109,10 @@ class NetworkPicture:
         content += svg.text(WIDTH - 6, HEAD / 2, "Receptive field", 13, self.palette.muted, _FINISH)
         return svg.group(content, class_="pv-head", aria_hidden="true")
 
-    def _band(self, key: str, top: float, bottom: float, line: int | None, content: str, label: str) -> str:
+    def _band(self, key: str, top: float, bottom: float, line: int | None, content: str) -> str:
         band = svg.rect(Box(1, top + 1, WIDTH - 2, bottom - top - 2), ' class="pv-band" fill="none"', 5)
         number = svg.text(28, (top + bottom) / 2, str(line or ""), 12, self.palette.muted, _FINISH)
-        return svg.group(band + number + content, data_row=key, data_label=label)
+        return svg.group(band + number + content, data_row=key)
 
     def _row(self, at: int) -> str:
         row, palette, y = self.rows[at], self.palette, self.maps[at].centre[1]
@@ -141,8 +141,7 @@ class NetworkPicture:
         content += _fitted(self.shape_x, self.why_x, y, times(shape or ()), 14, colour)
         content += _fitted(self.why_x, WIDTH - 6.2 * len(field) - 6, y, why, 13, why_colour)
         content += svg.text(WIDTH - 6, y, field, 13, palette.muted, _FINISH)
-        label = ", ".join(filter(None, [name, times(shape or ()), why]))
-        return self._band(row.key, self.tops[at], self.tops[at + 1], line, content, label)
+        return self._band(row.key, self.tops[at], self.tops[at + 1], line, content)
 
     def _why(self, place: int) -> str:
         """The part of a derivation that fits a row."""
@@ -165,7 +164,7 @@ class NetworkPicture:
             content = svg.outline(Box(x - 9, y - 9, 18, 18), colour, 1.2, 3, "3 2") + svg.text(x, y, "?", 13, colour)
         content += _fitted(self.name_x, self.shape_x, y, title, 14, colour, svg.BOLD)
         content += _fitted(self.shape_x, WIDTH, y, sentence, 13, colour)
-        return self._band(END, top, top + ROW + 6, line, content, title)
+        return self._band(END, top, top + ROW + 6, line, content)
 
     def _edges(self) -> str:
         path = ""

@@ -47,7 +47,7 @@ def pasted_network(view: View) -> None:
             shown = "" if is_blank else network.text
             text_box("Your network", shown, with_text, placeholder=f"Paste {_TAKES}", label_visibility="collapsed")
         if links.holds_network(view):
-            caption("Paste over this, upload a .py file, or edit and press Ctrl+Enter. The code is never run.")
+            caption("Paste here, upload a .py file, or edit and press Ctrl+Enter. The code is never run.")
         else:
             caption("A link cannot hold a text this long. Back and the other pages keep it, but a reload drops it.")
     with right:

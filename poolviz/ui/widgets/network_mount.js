@@ -93,7 +93,8 @@ export default function ({ parentElement, data, setTriggerValue }) {
   const { host } = state.view;
   const fit = () => {
     const top = host.getBoundingClientRect().top + (document.querySelector("[data-testid=stMain]")?.scrollTop ?? 0);
-    host.style.setProperty("--pv-room", `${Math.max(innerHeight - top - 14, 360)}px`);
+    const isBelowCode = innerWidth <= 640;
+    host.style.setProperty("--pv-room", `${Math.max(innerHeight - (isBelowCode ? 60 : top) - 14, 360)}px`);
   };
   fit();
   state.view.render(data.network, state.sent > data.acknowledged);
