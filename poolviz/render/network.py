@@ -116,7 +116,7 @@ class NetworkPicture:
 
     def _row(self, at: int) -> str:
         row, palette, y = self.rows[at], self.palette, self.maps[at].centre[1]
-        x, line, shape, why, field = self.name_x + 9 * min(row.depth, 5), None, self.trace.input_shape, "", ""
+        x, line, shape, why, field = self.name_x + 14 * min(row.depth, 3), None, self.trace.input_shape, "", ""
         name, colour, why_colour = "Input", palette.muted if self._is_dot(row) else palette.ink, palette.muted
         weight = ""
         if row.key != "input":
