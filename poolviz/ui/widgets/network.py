@@ -28,9 +28,10 @@ from poolviz.ui.state.view import Network, View
 from poolviz.ui.widgets.frame import caption, prose
 from poolviz.ui.widgets.inputs import COMPACT, button, choice, menu, text, text_box, upload
 from poolviz.ui.widgets.network_picture import show_network
-from poolviz.ui.widgets.session import cached
+from poolviz.ui.widgets.session import cached, current
 
 MOST_BYTES = 2**20  # past the limit on a paste, which then names it
+OWN = "Your own network"
 USUAL_INPUTS = ((1, 28, 28), (3, 32, 32), (3, 224, 224))
 _TAKES = "PyTorch or Keras code, a printed model, an error message, or rows such as: max 2"
 
@@ -61,10 +62,13 @@ def pasted_network(view: View) -> None:
 
 
 def _sources(network: Network) -> None:
+    shown, extras = next((name for name, each in NETWORKS.items() if each.text == network.text), None), current().extras
+    if shown is None and network.text.strip():  # it stays on offer after Back, Clear or an example
+        shown, extras[OWN] = OWN, network
+    offered = NETWORKS | ({OWN: extras[OWN]} if OWN in extras else {})
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="network-sources"):
-        shown = next((name for name, example in NETWORKS.items() if example.text == network.text), None)
-        looks = {"placeholder": "Your own network", "label_visibility": "collapsed"}
-        menu("Example", {name: name for name in NETWORKS}, shown, lambda v, n: with_network(v, *NETWORKS[n]), **looks)
+        looks = {"placeholder": "Examples", "label_visibility": "collapsed"}
+        menu("Example", {name: name for name in offered}, shown, lambda v, n: with_network(v, *offered[n]), **looks)
         upload("Open a .py file", with_file, MOST_BYTES, label_visibility="collapsed", width=130)
         button("Clear", partial(with_network, text=""))
 

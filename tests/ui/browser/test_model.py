@@ -73,6 +73,10 @@ def test_a_large_network_unfolds_and_a_long_one_outlasts_other_pages(user):
     user.go("back")
     user.go("back")
     expect(user.field(CODE)).to_have_value(long)
+    user.go("back")
+    expect(user.field("Example")).to_have_value("ResNet-50")
+    select(user.page, "Example", "Your own network")
+    expect(user.field(CODE)).to_have_value(long)
 
 
 def test_check_sends_several_pools_to_model(user):
