@@ -1,5 +1,9 @@
 import importlib.util
 
+import pytest
+
+from poolviz.engines.tuning import GENERAL
+
 # The GPU tests also run where there is little but NumPy, Numba, CuPy and pytest.
 if importlib.util.find_spec("hypothesis"):
     from hypothesis import HealthCheck, settings
@@ -11,3 +15,11 @@ if importlib.util.find_spec("hypothesis"):
     settings.register_profile("quick", **quick, suppress_health_check=list(HealthCheck))
     settings.register_profile("thorough", settings.get_profile("quick"), max_examples=5000, derandomize=False)
     settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def general_kernels_outside_the_engines_tests(request, monkeypatch):
+    """Each new size of window costs a compile of seconds, and `tests/engines` holds the fast kernels to these."""
+    if "engines" not in request.path.parts[-3:]:
+        for module in ("poolviz.api", "poolviz.engines.prepared"):
+            monkeypatch.setattr(f"{module}.FASTEST", GENERAL)

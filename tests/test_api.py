@@ -104,6 +104,11 @@ def test_four_axes_with_a_kernel_of_three_are_the_channels_of_a_volume():
     assert pool(x, "max", kernel=(2, 2, 2), layout="channels_last").tolist() == [[[[28, 29, 30, 31]]]]
 
 
+def test_two_axes_with_a_layout_and_a_kernel_of_one_are_the_channels_of_a_signal():
+    assert pool(RAMP[:2], "max", kernel=(2,), layout="channels_first").tolist() == [[1, 3], [5, 7]]
+    assert pool(RAMP[:2], "max", kernel=(2,), layout="channels_last").tolist() == [[4, 5, 6, 7]]
+
+
 def test_four_numbers_are_a_box_of_the_first_batch_item():
     assert pool(RAMP, "roi", rois=[[0, 0, 1, 2]], output_size=1).item() == 9
 

@@ -184,6 +184,8 @@ def layout_of(shape: tuple[int, ...], options: Options) -> Layout:
     """Which axes of `shape` the options take for batch, channels and space."""
     sizes = (1, 1) if options.is_regions else options.output_size if options.is_adaptive else options.kernel
     kernel_axes = len(sizes) if isinstance(sizes, tuple) else None
+    if (len(shape), kernel_axes) == (2, 1) and options.layout:  # one sample's signals, which are no plane
+        return replace(read_layout((1, *shape), 1, options.layout == "channels_last"), outer_axes=1)
     return read_layout(shape, kernel_axes, options.layout == "channels_last")
 
 
