@@ -37,7 +37,6 @@ CONTROLS = {
     "Compare: kernel": (f"compare?{SMALL}", KERNEL, GRIDS),
     "Check: kernel": (f"check?{SMALL}", KERNEL, GRIDS),
     "Learn: next step": ("learn", ("Next", "Back"), GRIDS),
-    "Model: cell": ("model", "Column", f"{COMPONENT} div:has(svg):visible"),
     "Explore, 13 × 13, stride 1": ("?op=max&shape=13x13&kernel=3&stride=1&padding=1", KERNEL, GRIDS),
     "Explore, 32 × 32, stride 1": ("?op=avg&shape=32x32&kernel=3&stride=1&padding=1", KERNEL, GRIDS),
     "Explore, 1 × 64 × 112 × 112": ("?op=max&shape=1x64x112x112&kernel=3&stride=2&padding=1", KERNEL, GRIDS),
@@ -113,7 +112,7 @@ def time_controls(browser, app, baseline, wanted):
     for name, (address, control, selector) in CONTROLS.items():
         if wanted not in name:
             continue
-        # Learn and Model have no layer's controls, and are held against the kernel's.
+        # Learn has no layer's controls, and is held against the kernel's.
         query, plain = address.partition("?")[2] or SMALL, control if "?" in address else KERNEL
         page = opened(browser, f"{app}/{address}", selector)
         empty_page = opened(browser, f"{baseline}/?{query}", line := '[data-testid="stText"]')
