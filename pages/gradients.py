@@ -4,6 +4,7 @@ import streamlit as st
 
 from poolviz.analysis.explain.explanation import op_title
 from poolviz.errors import PoolingError
+from poolviz.ui.state.examples import FIRST_GRADIENTS
 from poolviz.ui.widgets.frame import heading
 from poolviz.ui.widgets.gradient_tabs import TABS, gradient_choices
 from poolviz.ui.widgets.inputs import tabs
@@ -11,7 +12,7 @@ from poolviz.ui.widgets.refusal import show_refusal
 from poolviz.ui.widgets.session import open_view, show_problems
 from poolviz.ui.widgets.sidebar import sidebar
 
-view = open_view()
+view = open_view(example=FIRST_GRADIENTS)
 with st.container(horizontal=True, vertical_alignment="center"):
     heading(f"Gradients: {op_title(view.options.op)}")
     gradient_choices(view)

@@ -14,6 +14,7 @@ from poolviz.ui.widgets.running import run_view
 from poolviz.ui.widgets.session import open_view, show_problems
 from poolviz.ui.widgets.sharing import hidden_heading, sharing, view_caption
 from poolviz.ui.widgets.sidebar import sidebar
+from poolviz.ui.widgets.stages import show_stages
 
 view = open_view(is_regions=True)
 top, messages = st.container(), st.container()
@@ -22,7 +23,10 @@ with messages:
 try:
     with messages:
         run = run_view(view)
-    (show_beside if view.is_beside else show_picture)(view, run)
+    if view.hides_output:
+        show_picture(view, run)
+    else:
+        (show_beside if view.is_beside else show_stages)(view, run)
 except PoolingError as error:
     show_refusal(view, error, top)
 else:

@@ -1,10 +1,11 @@
 """Draws boxes, bins and sample points over a feature map, in which cell i spans i to i + 1."""
 
 import itertools
+from collections.abc import Container
 
 import numpy as np
 
-from poolviz.analysis.explain.box_steps import bin_cells
+from poolviz.analysis.explain.box_steps import bin_cells, box_rounding, rounds_in_image
 from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.regions import RegionPlan
 from poolviz.render import svg
@@ -46,9 +47,12 @@ class BoxMarks:
         x1, y1, x2, y2 = (at * float(self.plan.sides[0].scale) for at in self.corners[number])
         return self._area((y1, y2), (x1, x2))
 
-    def boxes(self, legend: dict[str, str]) -> str:
+    def boxes(self, legend: dict[str, str], numbers: Container[int]) -> str:
+        """Draw the boxes that have these numbers. The current one can be dragged."""
         shapes, palette = "", self.palette
         for number, (x1, y1, x2, y2) in self.corners.items():
+            if number not in numbers:
+                continue
             area, is_current = self._drawn_box(number), number == self.box
             colour = palette.ink if is_current else palette.muted
             label = Box(area.x + 7, area.y - 7, 9 + 6.5 * len(str(number)), 14)
@@ -67,6 +71,10 @@ class BoxMarks:
         legend["box"] = svg.stroke(palette.ink, 2)
         return shapes
 
+    def outline(self) -> str:
+        """Draw the current box with nothing to drag it by."""
+        return svg.outline(self._drawn_box(self.box), self.palette.ink, 1.6, 1)
+
     def bins(self, legend: dict[str, str], is_detailed: bool) -> str:
         palette, (rows, columns) = self.palette, self.plan.counts
         whole = self._area(self._span(0, 0, rows - 1), self._span(1, 0, columns - 1))
@@ -79,14 +87,26 @@ class BoxMarks:
         if self.plan.op == "roi_align":
             shapes += self._points(range(rows), range(columns), palette.mark, 2.2) if is_detailed else ""
         else:
-            shapes = self._rounding(whole, legend) + self._overlaps(spans, whole, legend) + shapes
+            shapes = self._overlaps(spans, whole, legend) + shapes
         return svg.group(shapes, pointer_events="none")
 
-    def _rounding(self, whole: Box, legend: dict[str, str]) -> str:
-        """What lies in the box or in the bins, but not in both."""
-        legend["rounding error"] = paint = svg.pattern_paint("error", self.palette)
-        path = whole.path + self._drawn_box(self.box).path
-        return f'<path d="{path}" fill-rule="evenodd"{paint}/>'
+    def rounding(self, legend: dict[str, str], has_outline: bool = False) -> str:
+        """Hatch what rounding adds to the box or takes from it, and then the last cell, where that is counted in."""
+        roundings, palette = [box_rounding(self.plan, self.box, axis) for axis in (0, 1)], self.palette
+        box, moved = self._drawn_box(self.box), self._area(*(tuple(each.after) for each in roundings))
+        whole = self._area(*((each.after[0], each.after[1] + each.last) for each in roundings))
+        is_exact = self.plan.op == "roi_align"
+        error = "moved by half a cell" if is_exact else "rounding error"
+        last = f"last {'pixel' if rounds_in_image(self.plan) else 'cell'}, counted in"
+        shapes = ""
+        for name, pattern, one, other in ((error, "error", box, moved), (last, "last", moved, whole)):
+            if not np.allclose(one, other, rtol=0, atol=0.01):
+                legend[name] = paint = svg.pattern_paint(pattern, palette)
+                shapes += f'<path d="{one.path}{other.path}" fill-rule="evenodd"{paint}/>'
+        if has_outline:
+            legend["what is pooled" if is_exact else "rounded box"] = paint = svg.stroke(palette.mark, 2)
+            shapes += svg.rect(moved, paint, 1)
+        return svg.group(shapes, pointer_events="none")
 
     def _overlaps(self, spans: list[list[tuple[float, float]]], whole: Box, legend: dict[str, str]) -> str:
         path = ""
@@ -109,7 +129,7 @@ class BoxMarks:
         path = "".join(f"M{x:.5g} {y:.5g}h0" for y, x in itertools.product(*places))
         return f'<path d="{path}" stroke="{colour}" stroke-width="{2 * radius}" stroke-linecap="round"/>'
 
-    def lit(self, window: Index, target: Box, tags: str) -> str:
+    def lit(self, window: Index, target: Box, has_points: bool) -> str:
         """One bin, and a beam from it to its output."""
         accent, (row, column) = self.palette.accent, window
         cells = bin_cells(self.plan, self.box, window)
@@ -120,8 +140,8 @@ class BoxMarks:
         corners = (edge, area.y), (target.x, target.y), (target.x, target.bottom), (edge, area.bottom)
         points = " ".join(f"{x:.5g},{y:.5g}" for x, y in corners)
         shapes = f'<polygon points="{points}" fill="{accent}" opacity=".13"/>'
-        shapes += svg.outline(area, accent, 3 if self.grid.cell > 20 else 2, 3, None if all(cells) else "4 3") + tags
-        if self.plan.op == "roi_align":
-            shapes += self._points(range(row, row + 1), range(column, column + 1), self.palette.background, 4.6)
-            shapes += self._points(range(row, row + 1), range(column, column + 1), accent, min(3.4, self.grid.cell / 5))
+        shapes += svg.outline(area, accent, 3 if self.grid.cell > 20 else 2, 3, None if all(cells) else "4 3")
+        if self.plan.op == "roi_align" and has_points:
+            shapes += self._points(range(row, row + 1), range(column, column + 1), self.palette.background, 3.6)
+            shapes += self._points(range(row, row + 1), range(column, column + 1), accent, min(2.6, self.grid.cell / 6))
         return shapes

@@ -6,7 +6,7 @@ class BoxEditor {
   }
 
   grab(event) {
-    const { current, corners, origin, pixels } = this.picture.data.boxes;
+    const { current, corners, drawn, origin, pixels } = this.picture.data.boxes;
     const svg = this.picture.find(".pv-grids");
     const inImage = ({ clientX, clientY }) => {
       const point = new DOMPoint(clientX, clientY).matrixTransform(svg.getScreenCTM().inverse());
@@ -16,7 +16,7 @@ class BoxEditor {
     const holds = ([x1, y1, x2, y2]) => (start[0] - x1) * (start[0] - x2) <= 0 && (start[1] - y1) * (start[1] - y2) <= 0;
     const named = event.target.closest("[data-box]")?.dataset.box;
     if (!named && !event.target.closest(".pv-input, .pv-map")) return;
-    const number = named ?? [current, ...Object.keys(corners)].find((each) => holds(corners[each]));
+    const number = named ?? [current, ...drawn].find((each) => holds(corners[each]));
     if (number === undefined) return;
     const grip = event.target.dataset.grip;
     const moves = grip === undefined ? [1, 1, 1, 1] : [grip % 2 === 0, grip < 2, grip % 2 === 1, grip >= 2];

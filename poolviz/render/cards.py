@@ -3,7 +3,7 @@
 import re
 from html import escape
 
-from poolviz.analysis.explain.box_steps import box_steps
+from poolviz.analysis.explain.box_steps import BoxStage, box_steps
 from poolviz.analysis.explain.explanation import axis_heading, axis_sentences, note_sentences
 from poolviz.plan.axis import Kind
 from poolviz.plan.plan import Plan
@@ -33,12 +33,16 @@ def derivation_cards(plan: Plan, scene: Scene, palette: Palette, width: float) -
     return card_row(stages) + card_row(axes)
 
 
-def box_cards(plan: RegionPlan, box: int) -> str:
-    """Write the cards that show how one box's rows and columns are cut into bins."""
+def box_cards(plan: RegionPlan, box: int, stage: BoxStage | None = None) -> str:
+    """Write the cards that show how one box's rows and columns are cut into bins, as far as `stage`."""
     cards = []
     for axis, title in enumerate(("rows, y", "columns, x")):
-        rows = (f"<dt>{escape(name)}</dt><dd>{escape(text)}</dd>" for name, text in box_steps(plan, box, axis))
-        cards.append(card(f"Box {box}: {title}", f'<dl class="pv-steps">{"".join(rows)}</dl>', []))
+        steps, rows = box_steps(plan, box, axis), ""
+        last = max((i for i, step in enumerate(steps) if step.stage == stage), default=len(steps))
+        for step in steps[: last + 1]:
+            look = ' class="pv-now"' if step.stage == stage else ""
+            rows += f"<dt{look}>{escape(step.name)}</dt><dd{look}>{escape(step.text)}</dd>"
+        cards.append(card(f"Box {box}: {title}", f'<dl class="pv-steps">{rows}</dl>', []))
     return card_row(cards)
 
 

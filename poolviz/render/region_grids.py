@@ -33,6 +33,7 @@ class RegionGrids(Drawing):
     plan: RegionPlan
     noun = "bin"
     map_title = "Feature map"
+    lights_points = True
 
     def __init__(self, run: Run, focus: Focus, palette: Palette, room: Room, differs: Array | None = None) -> None:
         plan, x, _ = run
@@ -80,21 +81,25 @@ class RegionGrids(Drawing):
         return list(itertools.product(self.bins.rows or (), self.bins.columns))
 
     def draw(self, current: Index | None = None) -> str:
-        palette, plane = self.palette, self.values[self.shown_channel]
-        content = self._title(self.shown_channel)
-        if self.has_numbers:
-            cells = "".join([self._input_cell(*cell) for cell in self.map.cells()])
-            content += self.map.heading("", (0, 0), palette) + focusable("input", cells)
-        else:
-            image = svg.attributes(**self.map.box._asdict(), href=thumbnail(plane, palette), class_="pv-map")
-            content += f'<image{image} preserveAspectRatio="none" image-rendering="pixelated"/><g class="pv-input"/>'
-        content += self.bin_marks() + self.marks.boxes(self.legend)
-        content += self.bins.heading(self.output_title(), (0, 0), palette)
+        content = self.map_and_boxes() + self.bins.heading(self.output_title(), (0, 0), self.palette)
         content += focusable("output", "".join([self._output_cell(*cell) for cell in self.bins.cells()]))
         return self._document("", content, "" if current is None else self.overlay(current))
 
+    def map_and_boxes(self) -> str:
+        return self.feature_map() + self.bin_marks() + self.marks.boxes(self.legend, self.marks.corners)
+
+    def feature_map(self) -> str:
+        title = self._title(self.shown_channel)
+        if self.has_numbers:
+            cells = "".join([self._input_cell(*cell) for cell in self.map.cells()])
+            return title + self.map.heading("", (0, 0), self.palette) + focusable("input", cells)
+        pixels = thumbnail(self.values[self.shown_channel], self.palette)
+        image = svg.attributes(**self.map.box._asdict(), href=pixels, class_="pv-map")
+        return f'{title}<image{image} preserveAspectRatio="none" image-rendering="pixelated"/><g class="pv-input"/>'
+
     def bin_marks(self) -> str:
-        return self.marks.bins(self.legend, self.has_numbers)
+        rounding = "" if self.plan.op == "roi_align" else self.marks.rounding(self.legend)
+        return rounding + self.marks.bins(self.legend, self.has_numbers)
 
     def output_title(self) -> str:
         return f"Output of box {self.box}"
@@ -103,7 +108,7 @@ class RegionGrids(Drawing):
         layout = self.plan.layout
         item = f", batch item {self.item}" if layout.batch > 1 else ""
         source = f", channel {channel}" if layout.channels > 1 else ""
-        return svg.caption(LEFT, 9, f"{self.map_title} {times(layout.spatial)}{item}{source}", self.palette)
+        return svg.caption(self.map.x, 9, f"{self.map_title} {times(layout.spatial)}{item}{source}", self.palette)
 
     def _input_cell(self, at: Index, place: str) -> str:
         value = exact(self.channels[self.shown_channel][at])
@@ -147,7 +152,7 @@ class RegionGrids(Drawing):
         assert target
         shapes = self._other_channel(channel, window) if channel != self.shown_channel else ""
         tags = (self.map.tag(at, text, self.palette) for at, text in self.tags(window).items() if self.map.cell > 20)
-        shapes += self.marks.lit(window, target, "".join(tags))
+        shapes += self.marks.lit(window, target, self.lights_points) + "".join(tags)  # no point may hide a digit
         shapes += svg.outline(target, self.palette.accent, 3, self.bins.radius + 2)
         argmax = int(self.argmax[window])
         if self.map.cell > 20 and argmax >= 0 and (won := self.map.place(divmod(argmax, len(self.map.columns)))):
@@ -157,7 +162,7 @@ class RegionGrids(Drawing):
     def _other_channel(self, channel: int, window: Index) -> str:
         """Veils the map, and shows the bin's cells as its own channel has them."""
         ground = f' fill="{self.palette.background}"'
-        shapes = svg.rect(svg.Box(0, 0, self.bins.x - 20, 18), ground) + self._title(channel)
+        shapes = svg.rect(svg.Box(self.map.x, 0, self.bins.x - self.map.x - 20, 18), ground) + self._title(channel)
         shapes += svg.rect(self.map.box, f'{ground} opacity=".86"')
         for at in itertools.product(*bin_cells(self.plan, self.box, window)) if self.has_numbers else ():
             if place := self.map.place(at):
@@ -182,6 +187,7 @@ class RegionGrids(Drawing):
                     readers[at].append(window)
         scale = float(self.plan.sides[0].scale)
         dragging = {"origin": (self.map.x, self.map.y), "pixels": self.map.cell * scale, "current": self.box}
+        dragging["drawn"] = list(self.marks.corners)
         quantum, step = 10.0 ** math.floor(math.log10(0.41 / scale)), max(0.5, 8 / self.map.cell) / scale
         return {
             "cells": {key(at): self.cell_words(at, windows) for at, windows in readers.items()},

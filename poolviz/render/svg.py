@@ -100,11 +100,12 @@ def patterns(palette: Palette) -> str:
         return f'<rect width="1.2" height="6" fill="{colour}" opacity=".8"/>'
 
     dot = f'<circle cx="3" cy="3" r=".7" fill="{palette.mark}" opacity=".6"/>'
-    return "<defs>{}{}{}{}{}</defs>".format(
+    return "<defs>{}{}{}{}{}{}</defs>".format(
         pattern("padding", palette.panel, stripe(palette.line), 45),
         pattern("fill", palette.values[0], stripe(palette.values[1]), -45),
         pattern("unread", palette.panel, f'<circle cx="3" cy="3" r="1" fill="{palette.line}"/>', 45),
         pattern("error", "none", f'<rect width="1" height="6" fill="{palette.warning}" opacity=".6"/>', 45),
+        pattern("last", "none", f'<rect width="2.2" height="6" fill="{palette.reads[1]}" opacity=".8"/>', -45),
         pattern("overlap", "none", f'<rect width="6" height="6" fill="{palette.mark}" opacity=".2"/>' + dot, 0),
     )
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from poolviz.analysis.compare.limits import check_limits
-from poolviz.analysis.explain.box_steps import bin_cells, box_steps
+from poolviz.analysis.explain.box_steps import bin_cells, box_steps, rounds_in_image
 from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.bins import Cuts
 from poolviz.plan.layout import Array, Layout
@@ -40,11 +40,11 @@ def bin_cause(a: RegionPlan, b: RegionPlan, box: int, at: Index) -> tuple[Litera
         text = f"aligned is left out, and by default it is {first} in {a.whom} and {second} in {b.whom}"
         return "default", f"A different default: {text}, which moves every point by half a cell."
     axis = 0 if _differing_cuts(a.cuts[0], b.cuts[0])[box, at[0]] else 1
-    ours, theirs = (dict(box_steps(plan, box, axis)) for plan in (a, b))
+    ours, theirs = ({name: text for _, name, text in box_steps(plan, box, axis)} for plan in (a, b))
     cell = a.cell_names[axis]
-    if ours.keys() != theirs.keys() or ours["Length"] != theirs["Length"]:
+    if rounds_in_image(a) != rounds_in_image(b) or ours["Length"] != theirs["Length"]:
         first_text, second_text = (
-            f"{'scales, then rounds' if plan.cuts[axis].stages[0][0] == 'Scaled' else 'rounds, then scales'}, "
+            f"{'rounds, then scales' if rounds_in_image(plan) else 'scales, then rounds'}, "
             f"for a length of {steps['Length'].partition(', so')[0]}"
             for plan, steps in ((a, ours), (b, theirs))
         )

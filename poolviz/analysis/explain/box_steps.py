@@ -1,7 +1,7 @@
 """Explains how one box becomes bins, step by step, and what each bin then computes."""
 
 import itertools
-from typing import Any
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -14,6 +14,24 @@ from poolviz.plan.steps import counted, times
 
 MOST_BINS = 8
 MOST_TERMS = 12
+BoxStage = Literal["image", "scaled", "rounded", "bins", "pooled"]
+BOX_STAGES: tuple[BoxStage, ...] = get_args(BoxStage)
+
+
+class BoxStep(NamedTuple):
+    """One line of the way from a box's edges to its bins."""
+
+    stage: BoxStage
+    name: str
+    text: str
+
+
+class Rounding(NamedTuple):
+    """What a rule does to a box's two edges on one axis, in cells of the map."""
+
+    before: Array
+    after: Array  # RoIAlign does not round, but without `aligned` it moves the box
+    last: float  # the width of the last cell or pixel, where that is counted in
 
 
 def _short(value: Any) -> str:
@@ -32,32 +50,77 @@ def _few(texts: list[str], total: int, joint: str = " | ") -> str:
     return joint.join([*texts[:MOST_BINS], "…"] if total > MOST_BINS else texts)
 
 
-def box_steps(plan: RegionPlan, box: int, axis: int) -> list[tuple[str, str]]:
-    """List the steps from a box's edges to its bins along one axis, each with a name and its numbers."""
+def rounds_in_image(plan: RegionPlan) -> bool:
+    """Tell whether a plan rounds its boxes to whole pixels, before it scales them."""
+    return plan.cuts[0].stages[0][0] != "Scaled"
+
+
+def box_rounding(plan: RegionPlan, box: int, axis: int) -> Rounding:
+    """Set a box's rounding along one axis apart from the last cell, which some rules then count in."""
+    side, cuts = plan.sides[axis], plan.cuts[axis]
+    before = (side.edges[box] * side.scale).astype(np.float64)
+    if cuts.samples:
+        return Rounding(before, np.array([0, float(cuts.length[box])]) + float(cuts.start[box]), 0)
+    after = cuts.stages[-1][1][box].astype(np.float64)
+    if rounds_in_image(plan):
+        return Rounding(before, after - [0, float(side.scale)], float(side.scale))
+    return Rounding(before, after, float("+ 1" in cuts.length_rule and after[0] <= after[1]))
+
+
+def box_steps(plan: RegionPlan, box: int, axis: int) -> list[BoxStep]:
+    """List the steps from a box's edges to its bins along one axis."""
+    side, cuts = plan.sides[axis], plan.cuts[axis]
+    scaled = next(edges[box] for name, edges in cuts.stages if name == "Scaled")
+    steps = [BoxStep("scaled", f"Scaled, × {_short(side.scale)}", _edges(scaled))]
+    rounding = [BoxStep("rounded", *line) for line in _rounding_lines(plan, box, axis)]
+    steps = rounding + steps if rounds_in_image(plan) else steps + rounding
+    cutting = [BoxStep("bins", *line) for line in _bin_lines(plan, box, axis)]
+    return [BoxStep("image", "In the image", _edges(side.edges[box])), *steps, *cutting]
+
+
+def _edges(edges: Array) -> str:
+    return " to ".join(map(_short, edges))
+
+
+def _rounding_lines(plan: RegionPlan, box: int, axis: int) -> list[tuple[str, str]]:
+    side, cuts, scale = plan.sides[axis], plan.cuts[axis], float(plan.sides[axis].scale)
+    name, edges = cuts.stages[-1][0], cuts.stages[-1][1][box]
+    if cuts.samples and side.aligned:
+        return [(name, f"{_edges(edges)}, counted from the centre of cell 0")]
+    if cuts.samples:
+        return [("Not aligned", f"{_edges(edges)}, but counted from the centre of cell 0")]
+    before, after, last = box_rounding(plan, box, axis)
+    if rounds_in_image(plan):
+        unit, edges = "pixel", cuts.stages[0][1][box] - np.array([0, 1])
+        moves, in_pixels = edges - side.edges[box], ""
+    else:
+        unit, moves = "cell", after - before
+        in_pixels = f", or {_signed(moves / scale)} pixels" if scale != 1 else ""
+    error = f"{_signed(moves)} {unit}s{in_pixels}" if moves.any() else "none"
+    lines = [("Rounded", _edges(edges)), ("Rounding error", error)]
+    if last:
+        lines.append((f"Last {unit}", f"{_short(edges[1])} is counted in, so the end is {_short(edges[1] + 1)}"))
+    return lines
+
+
+def _bin_lines(plan: RegionPlan, box: int, axis: int) -> list[tuple[str, str]]:
     side, cuts, cell = plan.sides[axis], plan.cuts[axis], plan.cell_names[axis]
-    steps = [("In the image", " to ".join(map(_short, side.edges[box])))]
-    for name, edges in cuts.stages:
-        label = f"Scaled, × {_short(side.scale)}" if name == "Scaled" else name
-        steps.append((label, " to ".join(map(_short, edges[box]))))
     first, last = cuts.stages[-1][1][box]
     working, length = cuts.length_rule.format(bracketed(_short(first)), _short(last)), cuts.length[box]
     each = f"each of {side.bins} bins is {_short(length / side.bins)}"
-    steps.append(("Length", f"{working} = {_short(length)}, so {each}"))
-    shown = slice(MOST_BINS)
+    lines, shown = [("Length", f"{working} = {_short(length)}, so {each}")], slice(MOST_BINS)
     if samples := cuts.samples:
         points = (at[counts] for at, counts in zip(samples.at[box, shown], samples.exists[box, shown], strict=True))
         texts = [_few([rounded(round(float(p), 6), 3) for p in at], len(at), ", ") or "none" for at in points]
-        steps.append(("Points", _few(texts, side.bins)))
+        lines.append(("Points", _few(texts, side.bins)))
         if outside := int((samples.exists[box] & ~samples.counts[box]).sum()):
-            steps.append(("Outside", f"{counted(outside, 'point')} past −1 or {side.size}, which count as 0"))
-        return steps
+            lines.append(("Outside", f"{counted(outside, 'point')} past −1 or {side.size}, which count as 0"))
+        return lines
     low, high, first, taps = (table[box] for table in (cuts.low, cuts.high, cuts.first, cuts.taps))
-    steps.append((f"Bins, as {cell}s", _few(list(map(_cells, low[shown], high[shown])), side.bins)))
-    clipped = _few(list(map(_cells, first[shown], (first + taps)[shown])), side.bins)
-    steps.append(("Clipped", "no change" if (taps == high - low).all() else clipped))
-    moves = np.array([low[0], high[-1]]) - side.edges[box].astype(np.float64) * float(side.scale)
-    pixels = f", or {_signed(moves / float(side.scale))} pixels" if side.scale != 1 else ""
-    return [*steps, ("Rounding error", f"the edges move {_signed(moves)} cells{pixels}")]
+    lines.append((f"Bins, as {cell}s", _few(list(map(_cells, low[shown], high[shown])), side.bins)))
+    if (taps != high - low).any():
+        lines.append(("Clipped", _few(list(map(_cells, first[shown], (first + taps)[shown])), side.bins)))
+    return lines
 
 
 def _signed(moves: Array) -> str:

@@ -59,7 +59,8 @@ def _box_lines(plan: RegionPlan) -> list[str]:
     lines = []
     for box in range(min(len(plan.boxes), MOST_BOXES)):
         for number, cell in enumerate(plan.cell_names):
-            lines += ["", f"Box {box}, {cell}s", *(f"  {name}: {text}" for name, text in box_steps(plan, box, number))]
+            lines += ["", f"Box {box}, {cell}s"]
+            lines += [f"  {name}: {text}" for _, name, text in box_steps(plan, box, number)]
     rest = len(plan.boxes) - MOST_BOXES
     return [*lines, "", f"… and {rest:,} more."] if rest > 0 else lines
 

@@ -21,6 +21,8 @@ def with_family(view: View, is_regions: bool) -> View:
     )
     options = replace(options, layout=view.options.layout)
     other = view.with_layer(options, source=source, show="values", other_layer=view.options)
+    if is_regions and source != view.source:  # a first visit starts at the beginning
+        other = replace(other, stage="image")
     return fitted(completed(other)) if is_regions else other.with_source(source)
 
 

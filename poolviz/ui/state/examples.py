@@ -57,6 +57,10 @@ EXAMPLES = {
         _view(Source((5, 5), "negative"), op="max", kernel=3, stride=2, padding=1, pad_fill=0),
         "A padding layer's zeros are data, and beat every negative cell. Set the fill to None under More options.",
     ),
+    "Overlap and a tie": Example(
+        _view(Source((4, 5), seed=6), op="max", kernel=3, stride=1),
+        "The windows overlap, so one cell can win several. Where cells tie, the first in reading order wins.",
+    ),
     "Adaptive: 7 to 3": Example(
         _view(Source((7, 8), seed=5), (1, 1), op="avg", output_size=3),
         "You choose the output's size, and the windows follow. They overlap unless it divides the input.",
@@ -77,7 +81,7 @@ EXAMPLES = {
             spatial_scale=0.25,
             rois=[[0, 5, 3, 25, 19], [0, 29, 14, 37, 27]],
         ),
-        "Drag a box to move it, or a corner to resize it. Hover an output to see its bin.",
+        "Step through from the image to the output. Drag a box to move it, or a corner to resize it.",
     ),
     "A channel for each bin": Example(
         _view(Source((1, 9, 8, 10), seed=6), op="psroi", output_size=3, rois=[[0, 1, 1, 7.4, 6.6]]),
@@ -96,6 +100,7 @@ EXAMPLES = {
     ),
 }
 FIRST_REGIONS = EXAMPLES["Two boxes"].view
+FIRST_GRADIENTS = "Overlap and a tie"
 FIRST_VIEW = next(iter(EXAMPLES.values())).view
 
 

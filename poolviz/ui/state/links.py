@@ -10,6 +10,7 @@ from urllib.parse import quote_plus
 
 import numpy as np
 
+from poolviz.analysis.explain.box_steps import BOX_STAGES
 from poolviz.analysis.port.port import TARGETS
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
@@ -47,6 +48,7 @@ _FIELDS: dict[str, Callable[[str, str], Any]] = {
     **dict.fromkeys(("window", "sizes", "model_sizes", "unfolded"), lambda name, text: _wholes(name, text)),
     "corner": lambda name, text: _wholes(name, text, least=-LARGEST_OPTION),
     "show": lambda name, text: one_of(name, text, SHOWS),
+    "stage": lambda name, text: one_of(name, text, BOX_STAGES),
     "engine": lambda name, text: one_of(name, text, ["cpu", "gpu"]),
     "between": lambda name, text: tuple(framework_named(each).name for each in text.split(",")[:2]),
     "hide": lambda name, text: read_hidden(text),

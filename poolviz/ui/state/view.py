@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self, get_args
 
+from poolviz.analysis.explain.box_steps import BoxStage
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named, has_two_gradients
 from poolviz.plan.layer import layout_of
@@ -50,6 +51,7 @@ class View:
     tab: str = ""  # the open one
     hide: tuple[str, ...] = ()  # of HIDDEN
     box: int = 0  # the current one
+    stage: BoxStage = "pooled"  # how far Regions has followed it
     upstream: Source = field(default_factory=lambda: UPSTREAM)  # the gradient that reaches the output
     mine: OwnData | None = None  # an output of the user's, to check
     from_: str = ""  # the source of a port
@@ -126,7 +128,7 @@ class View:
 
     def with_layer(self, options: Options, **changes: Any) -> Self:
         """Return the view of another layer, with nothing left of what was chosen for this one."""
-        place: dict[str, Any] = {"window": (), "corner": (), "batch": 0, "channel": 0, "box": 0}
+        place: dict[str, Any] = {"window": (), "corner": (), "batch": 0, "channel": 0, "box": 0, "stage": "pooled"}
         return replace(self, options=options, pinned=None, between=(), from_="", upstream=UPSTREAM, **place | changes)
 
     def with_options(self, **changes: Any) -> Self:

@@ -31,7 +31,7 @@ from poolviz.ui.state.pairs import room_for
 from poolviz.ui.state.source import Source
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.frame import caption, table, verdict, warning
-from poolviz.ui.widgets.inputs import COMPACT, button, checkbox, choice, set_option
+from poolviz.ui.widgets.inputs import COMPACT, button, checkbox, choice, expander, set_option
 from poolviz.ui.widgets.picture import mount, palette
 from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.running import run_view, working_on
@@ -102,21 +102,35 @@ def check(view: View) -> None:
     agreeing = len(slopes) - len(kinks) - len(wrong)
     sentences = [f"{agreeing} of {counted(len(slopes), 'cell')} agree with finite differences."]
     if kinks:
-        sentences.append(f"At {len(kinks)}, the slope differs left and right, so there is no derivative.")
+        sentences.append(
+            f"For {counted(len(kinks), 'cell')}, the slopes on the two sides differ: there is no derivative."
+        )
     if kinks and run.plan.op in ("max", "roi"):
         sentences.append(TIE)
     if wrong:
-        sentences.append(f"At {len(wrong)}, the backward pass is not the derivative. {own.backward.note}")
+        sentences.append(
+            f"For {counted(len(wrong), 'cell')}, the backward pass is not the derivative. {own.backward.note}"
+        )
     verdict(" ".join(sentences), not kinks and not wrong)
     place_controls(view, run.plan)
     mount(Panel(draw_backward(own, view.focus, palette(), PAGE, {each.cell[2:] for each in kinks + wrong})))
-    rows = [
-        [subscript("x", cell[2:]), *(rounded(round(value, 5) + 0.0, 4) for value in values)]
-        for cell, *values in (wrong + kinks or [each for each in slopes if each.claimed])[:MOST_ROWS]
-    ]
-    table(["Cell", "Backward pass", "Slope when lowered", "Slope when raised"], rows)
+    listed = wrong + kinks or [each for each in slopes if each.claimed]
+    which = "marked cells" if wrong or kinks else "cells that get a gradient"
+    _slope_table(listed[:MOST_ROWS])
+    if len(listed) > MOST_ROWS:
+        caption(f"These are the first {MOST_ROWS} of the {len(listed):,} {which}.")
+        if (section := expander("The other cells")).open:
+            with section:
+                _slope_table(listed[MOST_ROWS:])
     caption("Each cell is nudged by a millionth, in float64. The loss is the sum of dy times the output.")
     figures_only(view)
+
+
+def _slope_table(slopes: list[finite_differences.Slopes]) -> None:
+    rows = [
+        [subscript("x", cell[2:]), *(rounded(round(value, 5) + 0.0, 4) for value in values)] for cell, *values in slopes
+    ]
+    table(["Cell", "Backward pass", "Slope when lowered", "Slope when raised"], rows)
 
 
 def unpooling(view: View) -> None:

@@ -1,14 +1,16 @@
 """Shows two layers on the same data, side by side: two frameworks, a pinned layer, or two kinds for boxes."""
 
 from dataclasses import replace
+from html import escape
 
 import streamlit as st
 
 from poolviz.analysis.compare.difference import Difference
+from poolviz.analysis.explain.box_kinds import why_kinds_differ
 from poolviz.analysis.explain.pooled import Run
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
-from poolviz.render.choice import draw_forward
+from poolviz.render.box_stages import StagedGrids
 from poolviz.render.drawing import Panel
 from poolviz.ui.state import edits
 from poolviz.ui.state.pairs import Half, at_difference, difference_between, pair_panels, room_for
@@ -18,6 +20,7 @@ from poolviz.ui.widgets.inputs import button
 from poolviz.ui.widgets.picture import mount, palette, show_picture
 from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.running import run_view
+from poolviz.ui.widgets.stages import stage_controls
 
 
 def show_difference(left: Half, right: Half, same: str) -> Difference | None:
@@ -68,12 +71,16 @@ def show_pinned(view: View, run: Run) -> None:
 
 
 def show_beside(view: View, run: Run) -> None:
-    """Draw ROI pooling beside RoIAlign. The textbook stands in for one that the framework lacks."""
-    kinds, panels = framework_named(view.options.framework).regions, []
-    place_controls(view, run.plan)
+    """Draw ROI pooling beside RoIAlign, and say why they differ. The textbook stands in for one that is lacking."""
+    kinds, panels, runs = framework_named(view.options.framework).regions, [], []
     for op, title in (("roi", "ROI pooling"), ("roi_align", "RoIAlign")):
         other = view.with_options(op=op, framework=view.options.framework if op in kinds else "textbook")
-        each = run_view(other, f"{op} run")
-        drawing = draw_forward(each, other.focus, palette(), room_for(view))
+        runs.append(each := run_view(other, f"{op} run"))
+        drawing = StagedGrids(each, other.focus, palette(), room_for(view), view.stage)
         panels.append(Panel(drawing, f"{title} in {each.plan.whom}", op == "roi"))
+    stage_controls(view, runs[0].plan)
+    place_controls(view, run.plan)
+    if view.stage == "pooled":
+        reasons = why_kinds_differ(runs[0], runs[1], *view.focus.plane_in(run.plan), panels[0].drawing.current)
+        st.html(f'<p class="pv-cause pv-none">{"<br>".join(map(escape, reasons))}</p>')
     mount(*panels)

@@ -13,6 +13,7 @@ from poolviz.errors import PoolingError
 from poolviz.ui.state import links
 from poolviz.ui.state.boxes import with_family
 from poolviz.ui.state.edits import shown_layer
+from poolviz.ui.state.examples import FIRST_VIEW, open_example
 from poolviz.ui.state.history import History
 from poolviz.ui.state.source import LOST
 from poolviz.ui.state.view import View
@@ -97,14 +98,20 @@ def page_run(page: Callable[[], Any]) -> Iterator[Any]:
     session.slots_used.clear()
 
 
-def open_view(is_regions: bool | None = None) -> View:
-    """Return the view to draw. A page that takes only windows, or only boxes, says which."""
+def open_view(is_regions: bool | None = None, example: str = "") -> View:
+    """Return the view to draw. A page that takes only windows, or only boxes, says which.
+
+    A page's own `example` is for a user who arrives with no link, and has set no layer yet.
+    """
     session, address = current(), st.query_params.to_dict()
     view, is_opened = session.views.get("own"), session.must_read_address
     if view is None or is_opened:
         view, session.problems = session.history.open(address, view)
     elif session.is_new_page:
         view = replace(view, tab=session.tabs.get(session.page, ""))
+    is_arriving = not address if is_opened else session.is_new_page
+    if example and is_arriving and (view.options, view.source) == (FIRST_VIEW.options, FIRST_VIEW.source):
+        view = open_example(view, example)
     session.views["own"], session.edited = view, "own"
     session.must_read_address = session.is_new_page = False
     if is_opened and view.options.is_regions and is_regions is False:

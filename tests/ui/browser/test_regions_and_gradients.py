@@ -50,6 +50,28 @@ def test_a_link_to_boxes_opens_on_regions_and_each_page_keeps_its_layer(page, ad
     expect(page.locator(".pv-cause")).to_contain_text("rounds, then scales")
 
 
+def test_a_box_is_followed_from_the_image_to_the_output(page, address):
+    page.goto(f"{address}/regions")
+    formula = page.locator(".pv-formula")
+    expect(formula).to_have_text("Rows: 3 to 19; columns: 5 to 25")
+    expect(page.locator(".pv-chips")).to_be_visible()
+    drag(page, '[data-grip="0"]', 1, 0)  # a cell of the map is four pixels of the image
+    expect(formula).to_have_text("Rows: 3 to 19; columns: 9 to 25")
+    for text in ("columns: 2.25 to 6.25", "columns: 2 to 6", "columns: 2 to 3 | 3 to 5 | 5 to 6", "out[0, 0] = max("):
+        page.get_by_role("button", name="Next stage").click()
+        expect(formula).to_contain_text(text)
+        expect(formula).to_be_in_viewport()
+
+
+def test_gradients_open_on_a_tie_unless_a_layer_is_set(page, address):
+    page.goto(f"{address}/gradients")
+    expect(page.locator(".pv-sentence")).to_contain_text("2 cells tie")
+    expect(page.locator(".pv-legend")).to_contain_text("sum of several")
+    page.goto(f"{address}/gradients?op=max&shape=6x6&data_seed=3&kernel=2&stride=2&data=ones&tab=check")
+    expect(page.locator(".pv-cause")).to_contain_text("For 36 cells")
+    expect(page.get_by_text("These are the first 6 of the 36 marked cells.")).to_be_visible()
+
+
 def test_gradients_follow_hover_and_edits(page, address):
     page.goto(f"{address}/gradients?op=max&shape=1x3&values=1_9_2&data=own&kernel=1x2&stride=1")
     formula = page.locator(".pv-formula")
