@@ -219,6 +219,17 @@ class Picture {
     if (action) this.step(action === "pv-next" ? 1 : -1);
     else if (group?.dataset.window) this.choose(group.dataset.window);
     else if (group) this.chooseCell(group.dataset.at);
+    if (group?.dataset.at && this.data.picks) this.pick(group);
+  }
+
+  // Offers a cell as the answer to a question, once the click is known not to be half of a double one.
+  pick(cell) {
+    const event = new CustomEvent("pv-pick", { detail: this.ownCoordinates(cell), bubbles: true, composed: true });
+    clearTimeout(this.pickTimer);
+    this.pickTimer = setTimeout(() => {
+      this.chooseCell(null);
+      this.host.dispatchEvent(event);
+    }, this.send ? 300 : 0);
   }
 
   input({ target }) {
@@ -228,6 +239,7 @@ class Picture {
   }
 
   dblclick({ target }) {
+    clearTimeout(this.pickTimer);
     this.edit(target.closest("[data-at], [data-window]"));
   }
 
@@ -337,6 +349,7 @@ class Picture {
   stop() {
     clearInterval(this.timer);
     clearTimeout(this.reportTimer);
+    clearTimeout(this.pickTimer);
   }
 }
 

@@ -9,12 +9,13 @@ from poolviz.engines.draws import hashed
 from poolviz.frameworks import make_plan
 from poolviz.models.trace import trace
 from poolviz.plan.options import Options, read_options
-from poolviz.ui.learn.questions import ASKS, Ask
+from poolviz.ui.learn.questions import Ask
 from poolviz.ui.learn.steps import LessonStep
 from poolviz.ui.state.source import Source
 from poolviz.ui.state.view import View
 
 T = TypeVar("T")
+ASKS: tuple[Ask, ...] = ("size", "value", "padding", "gradient")  # a mixed set takes them in turn
 TOPICS = {
     "mixed": "A bit of everything",
     "size": "The output size",
@@ -77,4 +78,4 @@ def _stack_exercise(dice: _Dice, asks_field: bool) -> LessonStep:
         lines.append(f"{len(rows)}. **{title}.** {layer_in_words((size,), options)}")
     text = "\n".join([f"A signal of {size} cells goes through these layers.", "", *lines])
     view = View(layers[0], Source((size,)))
-    return LessonStep(view, text, "size", stack=trace("\n".join(rows), (1, 1, size)), asks_field=asks_field)
+    return LessonStep(view, text, "field" if asks_field else "size", trace=trace("\n".join(rows), (1, 1, size)))

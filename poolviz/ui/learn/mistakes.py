@@ -1,106 +1,127 @@
 """Lists a student's usual mistakes, each with the answer that it leads to. The likeliest come first."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from poolviz.analysis.explain.arithmetic import Calculator
-from poolviz.analysis.explain.pooled import Index, PooledPlane
-from poolviz.models.field import field_size
+from poolviz.analysis.explain.box_steps import bin_cells, box_rounding
+from poolviz.analysis.explain.pooled import Index, PooledPlane, Run
 from poolviz.plan.axis import Axis, Kind
 from poolviz.plan.layer import Layer
 from poolviz.plan.plan import Plan
 from poolviz.plan.rules import count_windows
+from poolviz.render.region_grids import RegionGrids
+from poolviz.ui.learn.asked_cells import MOST_CELLS, AskedCells
+from poolviz.ui.learn.replies import Mistakes, Numbers
 
-Numbers = tuple[float, ...]
-Mistakes = Iterator[tuple[Numbers, str]]  # a wrong answer, and what to tell the student who gives it
-_ROUNDED_UP = "You rounded up, but only whole windows count here."
-_FIRST_WINDOW = "You counted the moves, but not the first window: add 1."
+ROUNDED_UP = "You rounded up, but only whole windows count here."
+FIRST_WINDOW = "You counted the moves, but not the first window: add 1."
 
 
-def _count(axis: Axis, ceil: bool = False, **changes: Any) -> int:
+def count_with(axis: Axis, ceil: bool = False, **changes: Any) -> int:
+    """Count the windows of an axis with these changes to it."""
     return count_windows(replace(axis, **changes), ceil).count
 
 
-def of_size(plan: Plan, layer: Layer) -> Mistakes:
+def of_size(axes: Sequence[Axis], layer: Layer) -> Mistakes:
+    """List the usual wrong sizes of these axes."""
+
     def each(rule: Callable[[Axis], int]) -> Numbers:
-        return tuple(map(rule, plan.axes))
+        return tuple(map(rule, axes))
 
     ceil = layer.ceil_mode
     if layer.is_adaptive:
         return
     if layer.is_same:
         sizes = each(lambda a: a.size)
-        yield sizes, "SAME keeps the size only at stride 1. It gives the size ÷ the stride, rounded up."
+        yield sizes, "You kept the size. SAME does so only at stride 1: it gives the size ÷ the stride, rounded up."
         yield each(lambda a: a.size // a.stride), "You rounded down. SAME rounds the size ÷ the stride up."
     else:
         yield each(lambda a: a.count + a.dropped), "You kept a last window that starts past the input. It is dropped."
-        yield each(lambda a: _count(a, not ceil)), "You rounded down, but ceil mode rounds up." if ceil else _ROUNDED_UP
-        yield each(lambda a: a.count - 1), _FIRST_WINDOW
-    if any(axis.begin or axis.end for axis in plan.axes):
-        unpadded = each(lambda a: _count(a, ceil, begin=0, end=0))
+        other_way = "You rounded down, but ceil mode rounds up." if ceil else ROUNDED_UP
+        yield each(lambda a: count_with(a, not ceil)), other_way
+        yield each(lambda a: a.count + a.dropped - 1), FIRST_WINDOW
+    if any(axis.begin or axis.end for axis in axes):
+        unpadded = each(lambda a: count_with(a, ceil, begin=0, end=0))
         yield unpadded, "You left out the padding, which gives the window more room."
         if not layer.is_same:
-            yield each(lambda a: _count(a, ceil, end=0)), "You padded one side only. Padding goes on both."
-    if any(axis.dilation > 1 for axis in plan.axes):
-        yield each(lambda a: _count(a, ceil, dilation=1)), "You left out the dilation, which widens the window."
-    yield each(lambda a: _count(a, stride=1)), "You moved the window one cell at a time. It moves by the stride."
-    yield each(lambda a: a.size // a.stride), "You divided the size by the stride, but the window needs room as well."
-    yield plan.counts[::-1], "You swapped rows and columns. Rows come first."
+            yield each(lambda a: count_with(a, ceil, end=0)), "You padded one side only. Padding goes on both."
+    if any(axis.dilation > 1 for axis in axes):
+        yield each(lambda a: count_with(a, ceil, dilation=1)), "You left out the dilation, which widens the window."
+    if not layer.is_same:
+        yield each(lambda a: a.input_size), "You kept the input's size. The output has one cell for each window."
+    if not layer.is_same and any(axis.stride > 1 for axis in axes):
+        yield (
+            each(lambda a: count_with(a, stride=1)),
+            "You moved the window one cell at a time. It moves by the stride.",
+        )
+        yield each(lambda a: a.size // a.stride), "You divided the size by the stride. The window needs room as well."
+    if any(axis.stride != axis.span for axis in axes) and not any(axis.begin or axis.end for axis in axes):
+        yield each(lambda a: a.size // a.span), "You divided the size by the kernel. The window moves by the stride."
+    yield each(lambda a: a.count)[::-1], "You swapped rows and columns. Rows come first."
 
 
-def of_stack_size(axes: list[Axis]) -> Mistakes:
-    def through(rule: Callable[[Axis], int]) -> Numbers:
-        return (reduce(lambda size, axis: rule(replace(axis, size=size)), axes, axes[0].size),)
-
-    yield through(lambda a: _count(a, begin=0, end=0)), "You left out the padding, which gives a window more room."
-    yield through(lambda a: _count(a, ceil=True)), _ROUNDED_UP
-    yield through(lambda a: _count(a) - 1), _FIRST_WINDOW
-    divided = through(lambda a: a.size // a.stride)
-    yield divided, "You only divided by the strides. A convolution's window needs room too."
-    for number, axis in enumerate(axes[:-1], 1):
-        yield (axis.count,), f"That is the size after layer {number}. It is the next layer's input."
-
-
-def of_field(axes: list[Axis]) -> Mistakes:
-    yield (1 + sum(a.span - 1 for a in axes),), "You left out the strides, which spread the later windows out."
-    yield (field_size(axes[::-1]),), "You went from the first layer on. Start at the last, and work back."
-    yield (sum(a.span for a in axes),), "You added the kernels. Each stride multiplies what comes after it."
-    yield (axes[-1].span,), "That is the last layer's own window. Each of its cells has a window too."
+def of_shape(plan: Plan, layer: Layer) -> Mistakes:
+    """List the usual wrong shapes of an output that has channels."""
+    layout, output, axis = plan.layout, plan.output_layout, plan.axes[-1]
+    yield replace(output, channels=1).shape, "You pooled the channels together. Each is pooled alone, so all are kept."
+    yield layout.shape, "That is the input's shape. Its rows and columns are pooled."
+    order = "last" if layout.channels_last else "first"
+    other = replace(output, channels_last=not layout.channels_last).shape
+    yield other, f"You moved the channels. The output keeps the input's order, with channels {order}."
+    if layout.channels_last and not layer.is_adaptive:
+        rank = len(plan.axes)
+        pooled = tuple(count_with(axis, size=size) for size in layout.shape[-rank:])
+        yield layout.shape[:-rank] + pooled, "You pooled the last axes. Here the very last one is the channels."
 
 
 def of_padding(axis: Axis, before: int, after: int) -> Mistakes:
+    """List the usual wrong amounts of SAME's padding."""
     total, spare, half = before + after, axis.span - 1, axis.span // 2
     yield (after, before), f"You put the odd cell {'first' if after > before else 'last'}. It goes on the other side."
-    yield (total, total), "That is the total. It is split between the two sides."
-    yield (spare // 2, spare - spare // 2), "You padded by the kernel less 1. That is right only at stride 1."
     yield (half, half), "You padded both sides by half the kernel. SAME adds only what the last window needs."
+    if spare % 2:
+        yield (spare // 2, half), "You padded by the kernel less 1. That is right only at stride 1."
     yield (0, total), "You put it all at the end. It is split between the two sides."
+    yield (total,), "That is the total. Split it between the two sides: before, after."
 
 
-def of_value(plane: PooledPlane, window: Index) -> Mistakes:
+def of_operation(asked: AskedCells) -> Mistakes:
+    """List what the wrong operation makes of the right cells."""
+    values = list(asked.inside.values())
+    if not 0 < len(values) < MOST_CELLS:
+        return
+    if asked.is_max:
+        if min(values) < 0 and max(values) <= 0:
+            yield (min(values),), "You took the most negative number. The max is the highest, nearest to zero."
+        yield (sum(values) / len(values),), "You took the average. This layer takes the largest number."
+        yield (sum(values),), f"You added the cells up. A max keeps only the largest in the {asked.noun}."
+    elif asked.divisor:
+        yield (sum(values),), "You stopped at the sum. An average divides it."
+        yield (max(values),), "You took the largest number. This layer takes the average."
+
+
+def of_window(plane: PooledPlane, window: Index) -> Mistakes:
+    """List the usual wrong values that come of a window's padding and overhang."""
     plan, calculator = plane.plan, Calculator(plane)
     reaches = calculator.reaches(window)
     values = calculator.values(reaches).astype(np.float64)
     if not values.size:
         return
     own, data, padded, kernel = (math.prod(reach.within[kind] for reach in reaches) for kind in Kind)
-    total, largest = float(values.sum()), float(values.max())
+    total = float(values.sum())
     if plan.op == "max":
         if padded > data:
-            yield (max(largest, 0),), "You took the padding for zeros. In a max, padding never wins."
+            yield (max(float(values.max()), 0),), "You took the padding for zeros. In a max, padding never wins."
         if 0 < own < data:
             pairs = zip(reaches, plan.axes, strict=True)
             inputs = [[at for at in reach.reads if axis.kind(at) is Kind.INPUT] for reach, axis in pairs]
             unfilled = float(plane.cells[np.ix_(*inputs)].max())
             yield (unfilled,), "You ignored the filled padding. Once filled, it is data, and can win."
-        if largest < 0:
-            yield (float(values.min()),), "You took the most negative number. The max is the one nearest to zero."
-        yield (total / values.size,), "You took the average. This layer takes the largest number."
     elif plan.op == "avg":
         divisor = math.prod(reach.divisor for reach in reaches)
         if kernel > padded:
@@ -111,20 +132,51 @@ def of_value(plane: PooledPlane, window: Index) -> Mistakes:
         if divisor > own > 0:
             counted = "padding" if padded > own else "overhang"
             yield (total / own,), f"You divided by the input cells alone. Here the {counted} counts too."
-        yield (total,), "That is the sum. An average divides it."
-        yield (largest,), "You took the largest number. This layer takes the average."
+
+
+def of_channels(run: Run, place: tuple[int, int], window: Index) -> Mistakes:
+    """List the wrong values that come of mixing the channels up."""
+    planes = run.plan.output_layout.planes(run.result.output)[place[0], :8]
+    values = np.array([plane[window] for plane in planes], np.float64)
+    if len(values) > 1:
+        combined = values.max() if run.plan.traits.is_max else values.mean()
+        if combined not in values:  # or else it is one channel's, which the replies below say
+            yield (float(combined),), "You pooled across the channels. Each is pooled alone."
+        for channel, value in enumerate(values.tolist()):
+            yield (value,), f"That comes from channel {channel}. Each channel is pooled alone."
+
+
+def of_bin(drawing: RegionGrids) -> Mistakes:
+    """List the usual wrong values of a bin's max, which come of taking the wrong cells."""
+    plan, box, window = drawing.plan, drawing.box, drawing.current
+    own = bin_cells(plan, box, window)
+    if plan.op != "roi" or not all(own):
+        return
+
+    def over(spans: Sequence[range]) -> Numbers:
+        cells = drawing.channels[drawing.shown_channel][tuple(slice(max(r.start, 0), max(r.stop, 0)) for r in spans)]
+        return (float(cells.max()) if cells.size else math.nan,)
+
+    ends = [[int(at) for at in box_rounding(plan, box, axis).after] for axis in (0, 1)]
+    yield over([range(low, high + 1) for low, high in ends]), "You took the max of the whole box. Each bin has its own."
+    without_last = [range(cells.start, min(cells.stop, high)) for cells, (_, high) in zip(own, ends, strict=True)]
+    yield over(without_last), "You left out the box's last row or column. Both are counted in."
+    earlier = bin_cells(plan, box, tuple(max(at - 1, 0) for at in window))
+    unshared = [range(max(c.start, e.stop), c.stop) if at else c for c, e, at in zip(own, earlier, window, strict=True)]
+    yield over(unshared), "You left out the cells that this bin shares with the one before. They go to both."
 
 
 def of_argmax(plane: PooledPlane, window: Index, chosen: Index) -> Mistakes:
+    """List the usual wrong cells for a max's gradient."""
     calculator, axes = Calculator(plane), plane.plan.axes
     reaches, own = calculator.reaches(window), plane.own_coordinates(chosen)
-    for tie in np.argwhere(calculator.values(reaches) == plane.output[window]):
+    for tie in np.argwhere(calculator.values(reaches) == plane.output[window])[:64]:
         cell = plane.own_coordinates(tuple(reach.reads[at] for reach, at in zip(reaches, tie, strict=True)))
-        yield cell, "That cell ties for the max, but the first in reading order gets the gradient."
+        yield cell, "You chose a cell that ties for the max, but the first in reading order gets the gradient."
     yield own[::-1], "You swapped the row and the column. The row comes first."
     yield tuple(at + 1 for at in own), "You counted from 1. Rows and columns count from 0."
     in_window = tuple(at - axis.start(number) for at, axis, number in zip(chosen, axes, window, strict=True))
     yield in_window, "You counted from the window's corner. Count from the input's."
     with_padding = tuple(at + axis.begin for at, axis in zip(chosen, axes, strict=True))
     yield with_padding, "You counted the padding. The input's own first cell is number 0."
-    yield window, "That is the output's place. The gradient goes to the input cell that held the max."
+    yield window, "You gave the output's place. The gradient goes to the input cell that held the max."

@@ -5,20 +5,21 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
 from poolviz.errors import PoolingError
-from poolviz.render.network import draw_network
 from poolviz.ui.learn import places
 from poolviz.ui.learn.exercises import TOPICS, exercise
 from poolviz.ui.learn.lessons import Lesson
 from poolviz.ui.learn.places import Place
 from poolviz.ui.learn.questions import Feedback, Question, judge
-from poolviz.ui.learn.steps import ROOM, LessonStep, Screen
+from poolviz.ui.learn.steps import HINT_AFTER, HINTED, ROOM, LessonStep, Screen
+from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import reported
 from poolviz.ui.widgets.frame import heading, marked_prose, prose, verdict, warning
 from poolviz.ui.widgets.lesson_controls import lesson_controls
-from poolviz.ui.widgets.picture import mount, mount_pictures, on_this_screen, palette
+from poolviz.ui.widgets.picture import mount_pictures, on_this_screen, palette
 from poolviz.ui.widgets.session import current, write_address
 
 Lessons = Mapping[str, Lesson]
@@ -31,7 +32,17 @@ class Progress:
     place: Place
     step: LessonStep | None = None
     feedback: Feedback | None = None
-    is_answered: bool = False
+    misses: int = 0
+    answered: View | None = None  # the view whose question was answered
+
+    def start(self, step: LessonStep) -> None:
+        self.step, self.feedback, self.misses, self.answered = step, None, 0, None
+
+    def answer(self, asked: Screen, typed: str) -> None:
+        if asked.question and not self.answered and asked.step == self.step:
+            self.feedback = judge(asked.question, typed)
+            self.answered = asked.view if self.feedback.is_right else None
+            self.misses += bool(typed.strip())
 
 
 def progress() -> Progress:
@@ -52,7 +63,8 @@ def open_place(lessons: Lessons) -> tuple[Place, LessonStep]:
         place = replace(place, step=min(place.step, len(steps)))
         step = steps[place.step - 1]
     if student.step != step:
-        student.step, student.feedback, student.is_answered, session.views["lesson"] = step, None, False, step.view
+        student.start(step)
+        session.views["lesson"] = step.view
     session.edited = "lesson"
     write_address(places.encode(place))
     return place, step
@@ -85,63 +97,79 @@ def step_heading(place: Place, step: LessonStep, lessons: Lessons) -> None:
         heading(title)
         st.caption(count, width="content")
         st.button("Back", on_click=going_to(lambda: earlier), disabled=place.step == 1)
-        is_done = progress().is_answered or not step.ask
+        is_done = progress().answered or not step.ask
         st.button(label, on_click=going_to(lambda: later), type="primary" if is_done else "secondary", key="next")
 
 
 def show_step(place: Place, step: LessonStep) -> None:
     """Draw the step's words, then its question or its answer, then its picture."""
-    view, panels = current().views["lesson"], []
-    is_open = bool(step.ask) and not progress().is_answered
-    is_changed = (view.options, view.source) != (step.view.options, step.view.source)
+    view, student, pictures = current().views["lesson"], progress(), []
+    is_open, is_changed = bool(step.ask) and not student.answered, _differ(view, step.view)
+    asked = _asked(step, student.answered or view)
     with st.container():
+        marked_prose(asked.html(step.text))
+        with st.container():
+            if is_open and asked.question:
+                _ask(asked, asked.question, repr(place))
+            else:
+                _answer(asked, is_outdated=_differ(view, asked.view))
         try:
-            screen = Screen(step, view)
-            # The question is about the step's own window, wherever the student has since looked.
-            asked = Screen(step, replace(view, window=step.view.window, box=step.view.box))
-            marked_prose(asked.html(step.text))
-            with st.container():
-                if is_open and asked.question:
-                    _ask(asked.question, repr(place))
-                elif not is_changed:  # these words are true of the step's own layer only
-                    _answer(asked)
-            if not step.stack:
-                panels = (screen.question_panels if is_open else screen.answer_panels)(palette(), on_this_screen(ROOM))
+            screen, room = Screen(step, view), on_this_screen(ROOM)
+            if is_open:
+                pictures = screen.question_pictures(palette(), room, student.misses >= HINT_AFTER)
+            else:
+                pictures = screen.answer_pictures(palette(), room)
         except PoolingError as error:
             warning(str(error), "block")
-        if (is_changed or not is_open) and "controls" not in place.hide:
-            lesson_controls(view, step, is_changed)
-    if (stack := step.stack) and not is_open:
-        mount_pictures({"html": draw_network(stack, palette(), field_of=len(stack.layers) - 1)})
-    if panels:
-        mount(*panels)
+        if "controls" not in place.hide:
+            lesson_controls(view, step, is_open, is_changed)
+    if pictures:
+        mount_pictures(*pictures, on_pick=lambda cell: student.answer(asked, ", ".join(map(str, cell))))
 
 
-def _answer(screen: Screen) -> None:
-    if question := screen.question:
+def _differ(a: View, b: View) -> bool:
+    """Tell whether two views have other layers or other numbers."""
+    if (a.options, a.source.shape) != (b.options, b.source.shape):
+        return True
+    return a.source != b.source and not np.array_equal(a.source.array(a.layout), b.source.array(b.layout))
+
+
+def _asked(step: LessonStep, view: View) -> Screen:
+    """Return the step on the student's numbers, or on its own if those leave nothing to ask."""
+    # The question is about the step's own window, wherever the student has since looked.
+    screen = Screen(step, replace(view, window=step.view.window, box=step.view.box))
+    try:
+        _ = screen.numbers, screen.question
+    except PoolingError:
+        return Screen(step)
+    return screen
+
+
+def _answer(asked: Screen, is_outdated: bool) -> None:
+    step = asked.step
+    if question := asked.question:
         praise = "Right. " if (feedback := progress().feedback) and feedback.is_right else ""
-        verdict(f"{praise}{question.prompt} {question.answer_text}.", is_good=True)
-        if screen.step.stack:
+        since = " That was before your change." if is_outdated else ""
+        verdict(f"{praise}{question.prompt} {question.answer_text}.{since}", is_good=True)
+        if step.trace:
             prose(question.working)
-    if screen.step.then:
-        marked_prose(screen.html(screen.step.then))
+    if step.then and not (step.ask and _differ(asked.view, step.view)):  # it is true of the step's own numbers only
+        marked_prose(Screen(step).html(step.then))
 
 
-def _ask(question: Question, key: str) -> None:
+def _ask(asked: Screen, question: Question, key: str) -> None:
     student = progress()
 
-    def check() -> None:
-        student.feedback = judge(question, reported(key, ""))
-        student.is_answered = student.feedback.is_right
-
     def reveal() -> None:
-        student.is_answered = True
+        student.answered = asked.view
 
+    hint = f"{question.form}, or click the cell" if question.ask == "gradient" else question.form
     with st.form(f"form {key}", border=False), st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.html(f'<div class="pv-prose"><b>{escape(question.prompt)}</b></div>', width="content")
         looks: dict[str, Any] = {"label_visibility": "collapsed", "width": 290, "autocomplete": "off"}
-        st.text_input(question.prompt, key=key, placeholder=question.form, **looks)
-        st.form_submit_button("Check", on_click=check, type="primary")
+        st.text_input(question.prompt, key=key, placeholder=hint, **looks)
+        st.form_submit_button("Check", on_click=lambda: student.answer(asked, reported(key, "")), type="primary")
         st.form_submit_button("Show me", on_click=reveal)
     if student.feedback:
-        verdict(student.feedback.sentence, is_good=False)
+        lit = f" {HINTED}" if student.misses == HINT_AFTER else ""
+        verdict(student.feedback.sentence + lit, is_good=False)

@@ -12,6 +12,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
       state.trigger("changes", { all: state.pending });
     };
     state.gallery = new Gallery(parentElement.appendChild(document.createElement("div")), state.send);
+    state.gallery.host.addEventListener("pv-pick", ({ detail }) => state.send({ pick: detail }));
     mounted.set(parentElement, state);
   }
   const state = mounted.get(parentElement);

@@ -1,13 +1,14 @@
 """The live picture as a Streamlit component, and the changes that it sends back."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from poolviz.analysis.explain.pooled import Run, subscript
+from poolviz.analysis.explain.pooled import Index, Run, subscript
 from poolviz.errors import PoolingError
 from poolviz.io.cells import read_number
 from poolviz.render.arrangement import PAGE, PHONE, Room
@@ -50,21 +51,25 @@ def mount(*panels: Panel) -> None:
     mount_pictures(*(live_picture(*panel) for panel in panels))
 
 
-def mount_pictures(*pictures: dict[str, Any]) -> None:
+def mount_pictures(*pictures: dict[str, Any], on_pick: Callable[[Index], None] | None = None) -> None:
+    """Show live pictures. `on_pick` is given an input cell that is clicked as an answer."""
     session = current()
     screen = {"dark": palette() is DARK, "phone": on_this_screen(PAGE) is PHONE}
     data = {"pictures": pictures, "screen": screen, "acknowledged": session.extras.get("acknowledged", 0)}
     data["made"] = cached("picture made", dict(data), time.time)
     component = st.components.v2.component("poolviz_picture", js=_SCRIPT, css=_STYLE)
-    component(key=KEY, data=data, on_changes_change=partial(_take_changes, session))
+    component(key=KEY, data=data, on_changes_change=partial(_take_changes, session, on_pick))
 
 
-def _take_changes(session: Session) -> None:
+def _take_changes(session: Session, on_pick: Callable[[Index], None] | None) -> None:
     for change in (reported(KEY, {}).get("changes") or {}).get("all", []):
         if change["id"] > session.extras.get("acknowledged", 0):
             session.extras["acknowledged"] = change["id"]
             if "screen" in change:
                 session.extras["screen"] = change["screen"]
+            elif "pick" in change:
+                if on_pick:
+                    on_pick(tuple(change["pick"]))
             else:
                 session.apply(partial(_changed, change=change))
 

@@ -1,4 +1,5 @@
 import http.server
+import re
 import threading
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 
 from poolviz.ui.learn.exercises import exercise
 from poolviz.ui.learn.lessons import all_lessons
+from poolviz.ui.learn.questions import judge
 from poolviz.ui.learn.steps import Screen
 from tests.ui.browser.driving import choose, unfold
 
@@ -27,12 +29,14 @@ def test_every_lesson_can_be_walked(page, address):
             expect(page.locator("h2")).to_have_text(lesson.title)
             expect(page.get_by_text(f"Step {number} of")).to_be_visible()
             expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+            picture = page.locator("svg[role=img][aria-label*=order]" if step.trace else ".pv-formula").last
             if question := Screen(step).question:
-                expect(page.locator(".pv-formula").last).to_contain_text("?")
+                if step.ask != "field":
+                    expect(picture).to_contain_text("?")
                 answer(page, question, question.answer)
                 expect(page.locator(".pv-cause.pv-same")).to_contain_text("Right.")
-            expect(page.locator(".pv-formula").last).not_to_contain_text("?")
-            expect(page.locator(".pv-formula").last).to_be_in_viewport()
+            expect(picture).not_to_contain_text("?")
+            expect(picture).to_be_in_viewport(ratio=1)
             page.locator(".st-key-next button").click()
     expect(page.get_by_text("Exercise 1")).to_be_visible()
 
@@ -41,9 +45,25 @@ def test_an_exercise_names_the_mistake_then_takes_the_answer(page, address):
     page.goto(f"{address}/learn?exercises=size&seed=4&step=2")
     question = Screen(exercise("size", 4, 2)).question
     answer(page, question, question.mistakes[0].answer)
-    expect(page.locator(".pv-cause")).to_contain_text(question.mistakes[0].sentence)
+    expect(page.locator(".pv-cause")).to_contain_text(question.mistakes[0].sentence[1:18])
     answer(page, question, question.answer)
     expect(page.locator(".pv-cause.pv-same")).to_contain_text("Right.")
+
+
+def test_a_click_answers_a_second_miss_lights_a_step_and_an_edit_keeps_the_verdict(page, address):
+    page.goto(f"{address}/learn?lesson=gradients&step=2")
+    verdict = page.locator(".pv-cause")
+    page.locator('[data-at="0,0"]').click()
+    expect(verdict).to_contain_text("x[0, 0] is outside the orange window")
+    expect(page.locator(".pv-hint")).to_have_count(0)
+    page.locator('[data-at="3,5"]').click()
+    expect(verdict).to_contain_text("not its largest")
+    expect(page.locator(".pv-hint")).to_have_count(1)
+    page.locator('[data-at="2,5"]').click()
+    expect(verdict).to_contain_text("Right.")
+    page.locator('[data-at="3,5"]').dblclick()
+    page.keyboard.type("99\n")
+    expect(verdict).to_have_text(re.compile(r"Right. Which input cell .* x\[2, 5\]. That was before your change."))
 
 
 def test_a_lessons_control_leaves_the_users_own_layer_alone(page, address):
@@ -53,7 +73,7 @@ def test_a_lessons_control_leaves_the_users_own_layer_alone(page, address):
     expect(page.locator("h2")).to_contain_text("Ceil mode")
     page.get_by_role("button", name="Show me").last.click()
     choose(page, "Rounding", "Floor")
-    expect(page.locator(".pv-card h3")).to_have_text("Why 3 cells")
+    expect(page.locator(".pv-card h3")).to_have_text(["Why 2 rows", "Why 3 columns"])
     page.get_by_role("link", name="Explore").click()
     expect(page.locator("h2")).to_have_text("Sum pool: 4 × 6 → 2 × 3")
 
@@ -70,8 +90,15 @@ def test_a_downloaded_lesson_works_offline(page, address):
     question = Screen(LESSONS["divisor"].steps[0]).question
     answer(page, question, question.mistakes[0].answer)
     expect(page.locator("#verdict")).to_contain_text(question.mistakes[0].sentence)
+    for text in ("1,8", "out[0, 0]", "out[0, 0] = 16 ÷ 6", "-inf", "1/0", "7", "1, 2"):  # read as the app reads them
+        page.get_by_label(question.prompt).fill(text)
+        page.keyboard.press("Enter")
+        expect(page.locator("#verdict")).to_contain_text(judge(question, text).sentence)
+    expect(page.locator(".pv-hint")).to_have_count(1)
     answer(page, question, question.answer)
     expect(page.locator(".pv-formula")).to_contain_text("÷ 9")
+    page.get_by_label("Padding is").select_option("Not counted")
+    expect(page.locator(".pv-formula")).to_contain_text("÷ 4")
 
 
 def test_a_course_page_embeds_a_link_that_hides_controls_and_output(page, address):

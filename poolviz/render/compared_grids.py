@@ -1,0 +1,71 @@
+"""Draws one input with several outputs: other kinds of pooling, or the same layer before its data moved."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from poolviz.analysis.explain.equation import Arithmetic
+from poolviz.analysis.explain.number_text import for_arithmetic
+from poolviz.analysis.explain.pooled import Index, Run
+from poolviz.plan.layout import Array
+from poolviz.render import svg
+from poolviz.render.arrangement import MARGIN, Room
+from poolviz.render.drawing import key
+from poolviz.render.grid import cell_text
+from poolviz.render.grids import Grids, plane_and_scene
+from poolviz.render.palette import Palette
+from poolviz.render.scene import Focus
+from poolviz.render.spotlight import Spotlight
+
+GAP, NARROWEST = 44, 112
+
+
+class ComparedGrids(Grids):
+    """The first of `outputs` is the run's own. All are planes of one size, and share the input's colours."""
+
+    def __init__(
+        self,
+        run: Run,
+        focus: Focus,
+        palette: Palette,
+        room: Room,
+        outputs: Mapping[str, Array],
+        differs: Array | None = None,
+    ) -> None:
+        plane, scene = plane_and_scene(run, focus, room)
+        super().__init__(plane, scene, palette, room=room, differs=differs)
+        self.own_title, *titles = outputs
+        source, output = self.arrangement.inputs[-1], self.arrangement.output
+        left = source.box.right + 1.6 * GAP
+        spare = (max(room.width, 640) - left - MARGIN + GAP) / len(outputs) - GAP
+        cell = max(min(output.cell, spare / len(output.columns)), 20)
+        top = source.y + max(source.box.height - cell * len(output.rows or "1"), 0) / 2
+        output, pitch = replace(output, x=left, y=top, cell=cell), max(cell * len(output.columns), NARROWEST) + GAP
+        self.others = [
+            (title, outputs[title], replace(output, x=left + n * pitch)) for n, title in enumerate(titles, 1)
+        ]
+        self.arrangement = self.arrangement._replace(output=output)
+        self.spotlight = Spotlight(self.axes, scene, self.arrangement, palette)
+        self.width = left + len(outputs) * pitch - GAP + MARGIN
+        self.height = max(source.box.bottom, output.box.bottom) + MARGIN
+
+    def _output_title(self) -> str:
+        return self.own_title
+
+    def _extras(self) -> str:
+        shapes = ""
+        for title, values, grid in self.others:
+            shapes += grid.heading(title, (0, 0), self.palette)
+            for at, place in grid.cells():
+                tile = grid.tile(f' fill="{self._output_shade(values[at])}"')
+                shapes += (
+                    f'<g data-window="{key(at)}"{place}>{tile}{grid.label(cell_text(values[at]), self.palette.ink)}</g>'
+                )
+        return shapes
+
+    def overlay(self, window: Index) -> str:
+        boxes = ((grid, grid.place(window)) for _, _, grid in self.others)
+        return "".join(svg.outline(box, self.palette.accent, 3, grid.radius + 2) for grid, box in boxes if box)
+
+    def describe(self, window: Index) -> Arithmetic:
+        others = (f"{title}: {for_arithmetic(values[window])[0]}." for title, values, _ in self.others)
+        return super().describe(window)._replace(sentence=" ".join(others))
