@@ -210,9 +210,9 @@ QUESTIONS: dict[Ask, Callable[[View, Run], Question]] = {
 
 def with_pinned(question: Question, pinned: View, run: Run, titles: tuple[str, ...]) -> Question:
     """Return the question with a reply to the pinned layer's answer, which a student may take for the other's."""
-    plan = _windows(run, "two layers")
     if question.ask == "padding":
-        answer: Numbers = plan.axes[-1].begin, plan.axes[-1].end
+        axis = _windows(run, "padding").axes[-1]
+        answer: Numbers = axis.begin + axis.fill[0], axis.end + axis.fill[1]
     else:
         answer = QUESTIONS[question.ask](pinned, run).answer
     first, second = (title.replace("The ", "the ", 1) for title in titles)

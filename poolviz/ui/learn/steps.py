@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -87,10 +88,9 @@ class Screen:
         if self.step.trace:
             return networks.NETWORK_QUESTIONS[self.step.ask](self.step.trace)
         question = QUESTIONS[self.step.ask](self.view, self.run)
-        if self._halves and isinstance(self.run.plan, Plan):
-            pinned = self._halves[0]
-            if self.step.ask != "gradient" or pinned.run.plan.has_argmax:
-                return with_pinned(question, pinned.view, pinned.run, self.step.titles)
+        if self._halves:
+            with suppress(PoolingError):  # the pinned layer may have no answer to this question
+                return with_pinned(question, self._halves[0].view, self._halves[0].run, self.step.titles)
         return question
 
     @cached_property

@@ -15,6 +15,8 @@ from poolviz.ui.learn.lessons import Lesson
 from poolviz.ui.learn.places import Place
 from poolviz.ui.learn.questions import Feedback, Question, judge
 from poolviz.ui.learn.steps import HINT_AFTER, HINTED, ROOM, LessonStep, Screen
+from poolviz.ui.state.examples import FIRST_VIEW
+from poolviz.ui.state.networks import with_network
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import reported
 from poolviz.ui.widgets.frame import heading, marked_prose, prose, verdict, warning
@@ -123,6 +125,8 @@ def show_step(place: Place, step: LessonStep) -> None:
             warning(str(error), "block")
         if "controls" not in place.hide:
             lesson_controls(view, step, is_open, is_changed)
+            if step.network and not is_open:
+                _model_button(step)
     if pictures:
         mount_pictures(*pictures, on_pick=lambda cell: student.answer(asked, ", ".join(map(str, cell))))
 
@@ -155,6 +159,18 @@ def _answer(asked: Screen, is_outdated: bool) -> None:
             prose(question.working)
     if step.then and not (step.ask and _differ(asked.view, step.view)):  # it is true of the step's own numbers only
         marked_prose(Screen(step).html(step.then))
+
+
+def _model_button(step: LessonStep) -> None:
+    """Draw the button that takes the step's network to the Model page, as the user's own."""
+    session = current()
+    shape = tuple(int(size) for size in (step.trace and step.trace.input_shape) or ())
+
+    def go() -> None:
+        session.views["own"] = with_network(session.views.get("own", FIRST_VIEW), step.network, shape)
+        session.next_page, session.tabs["model"] = "model", ""
+
+    st.button("Change this network on Model", on_click=go, icon=":material/arrow_forward:")
 
 
 def _ask(asked: Screen, question: Question, key: str) -> None:

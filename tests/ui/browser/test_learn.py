@@ -66,6 +66,14 @@ def test_a_click_answers_a_second_miss_lights_a_step_and_an_edit_keeps_the_verdi
     expect(verdict).to_have_text(re.compile(r"Right. Which input cell .* x\[2, 5\]. That was before your change."))
 
 
+def test_the_network_lesson_ends_on_model(page, address):
+    page.goto(f"{address}/learn?lesson=network&step=5")
+    page.get_by_role("button", name="Show me").click()
+    page.get_by_role("button", name="Change this network on Model").click()
+    expect(page.locator("h2")).to_have_text("The shapes of a model")
+    expect(page.get_by_text("nn.Linear(144, 10)").first).to_be_visible()
+
+
 def test_a_lessons_control_leaves_the_users_own_layer_alone(page, address):
     page.goto(f"{address}/?op=sum&shape=4x6&kernel=2")
     page.get_by_role("link", name="Learn").click()
