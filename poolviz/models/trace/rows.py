@@ -19,7 +19,7 @@ _SHORT = {"k": "kernel", "s": "stride", "p": "padding", "d": "dilation", "c": "c
 _SETTINGS = ["kernel", "stride", "padding", "dilation", "ceil_mode", "output_size", "framework", "channels"]
 
 
-class Row(NamedTuple):
+class TypedRow(NamedTuple):
     """A convolution or a padding layer has the windows of a sum."""
 
     title: str
@@ -58,17 +58,17 @@ def follow_rows(run: TraceRun, text: str) -> Tensor:
     return x
 
 
-def _conv(title: str, rank: int | None, takes: object, gives: object, **window: Any) -> Row:
+def _conv(title: str, rank: int | None, takes: object, gives: object, **window: Any) -> TypedRow:
     """A convolution's row. Unlike a pool, it moves one cell at a time by default."""
     options, rank, _ = pasted_layer(rank, op="sum", **window | {"stride": window.get("stride") or 1})
-    return Row(title, "conv", options, rank, _count(takes), _count(gives))
+    return TypedRow(title, "conv", options, rank, _count(takes), _count(gives))
 
 
 def _count(value: object) -> int | None:
     return None if value is None else whole("The number of channels or features", value)
 
 
-def _typed_row(number: int, line: str) -> Row:
+def _typed_row(number: int, line: str) -> TypedRow:
     try:
         word, *parts = re.sub(r"\s*=\s*", "=", re.sub(r",\s", " ", " ".join(line.split()))).split()
         kind, given = one_of("The layer", word.rstrip(",:"), list(_WORDS)), dict[str, Any]()
@@ -84,7 +84,7 @@ def _typed_row(number: int, line: str) -> Row:
             given[name] = OPTION_READERS.get(name, read_sizes)(name, value)
         if kind in ("max", "avg") and "channels" not in given:
             options, rank, _ = pasted_layer(None, op=kind, **given)
-            return Row(_WORDS[kind], "pool", options, rank)
+            return TypedRow(_WORDS[kind], "pool", options, rank)
         channels = given.pop("channels", None)
         if channels is not None and kind not in ("conv", "linear"):
             raise PoolingError(f"{kind} takes no channels.")
@@ -95,7 +95,7 @@ def _typed_row(number: int, line: str) -> Row:
         return (
             _conv("Conv", None, None, channels, **given)
             if kind == "conv"
-            else Row(_WORDS[kind], kind, gives=_count(channels))
+            else TypedRow(_WORDS[kind], kind, gives=_count(channels))
         )
     except PoolingError as error:
         raise PoolingError(f"Row {number}: {error}") from None

@@ -130,12 +130,6 @@ def trace_text(text: str, input_shape: Sequence[int] | None = None, framework: s
     return replace(found, notes=(*found.notes, note, *elsewhere))
 
 
-def trace_stack(text: str, shape: Sequence[int], framework: str | None = None) -> Trace:
-    """The trace of a paste on one sample whose channels come first, whatever its framework, as links give it."""
-    paste = Paste(text, framework)
-    return _trace(paste, paste.in_own_order((1, *read_shape(shape))))
-
-
 def _trace(paste: Paste, shape: tuple[int, ...] | None) -> Trace:
     run, ending = paste.follow(Request(shape), Budget())
     if isinstance(ending, Stop):

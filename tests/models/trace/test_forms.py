@@ -10,7 +10,7 @@ import pytest
 from poolviz import NotModelled, PoolingError, trace
 from poolviz.cli import main
 from poolviz.models.trace.result import NeedsKeyword
-from poolviz.models.trace.text import trace_stack
+from poolviz.models.trace.text import Paste
 from tests.models.lenet import LENET
 from tests.models.trace.pastes import MNIST, NET, PRINTED
 
@@ -85,7 +85,7 @@ def test_a_summary_says_what_to_paste(head):
     ids=["rows", "code", "printout", "keras", "list"],
 )
 def test_stacks_from_links(text):
-    found = trace_stack(text, (1, 28, 28))
+    found = trace(text, Paste(text).in_own_order((1, 1, 28, 28)))
     assert ([pool.plan.counts for pool in found.pools], found.output_shape) == ([(14, 14), (5, 5)], (1, 10))
 
 
