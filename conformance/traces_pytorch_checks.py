@@ -143,7 +143,7 @@ def check_a_layer_stands_for_its_options():
             "AdaptiveAvgPool": ((3, None, 2)[:rank],),
         }.items():
             layer = getattr(nn, f"{name}{rank}d")(*settings)
-            for outer in ((2, 3), (3,)) if rank > 1 else ((2, 3),):
+            for outer in ((2, 3), (3,)):
                 x = torch.rand(*outer, *(8, 7, 6)[:rank])
                 real, ours = layer(x), poolviz.pool(x, layer)
                 assert np.allclose(np.array(real), np.array(ours), atol=1e-5), (layer, x.shape)

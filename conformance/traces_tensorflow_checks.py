@@ -108,7 +108,7 @@ def check_a_layer_stands_for_its_options():
                 layer = getattr(layers, f"{name}{rank}D")(**settings, data_format=layout)
                 real = layer(x).numpy()
                 assert np.allclose(poolviz.pool(x, layer), real, atol=1e-5), (layer, layout)
-                assert rank == 1 or np.allclose(poolviz.pool(x[0], layer), real[0], atol=1e-5), (layer, layout)
+                assert np.allclose(poolviz.pool(x[0], layer), real[0], atol=1e-5), (layer, layout)
                 assert poolviz.explain(tf.constant(x), layer).output_shape == real.shape
                 assert poolviz.trace(layer, x).output_shape == real.shape
     layer, symbolic = layers.MaxPooling2D(3, 2, "same"), keras.Input((6, 6, 3))

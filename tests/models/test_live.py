@@ -35,6 +35,7 @@ def keras_pool(monkeypatch):
         (max_pool(ceil_mode=True), (1, 9, 5, 3), (1, 9, 3, 2)),
         (max_pool(), (4, 6, 8), (4, 3, 4)),
         (max_pool(1), (4, 6, 8), (4, 6, 4)),
+        (max_pool(1), (6, 8), (6, 4)),
         (max_pool(3), (2, 4, 6, 8), (2, 2, 3, 4)),
         (stand_in(Module, "AdaptiveAvgPool2d", output_size=(None, 3)), (2, 5, 7), (2, 5, 3)),
     ],
