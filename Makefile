@@ -12,7 +12,7 @@ test: .venv/has-test $(if $(shell command -v npm),.venv/node_modules/axe-core)
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist worksteal
 
-conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main tensorflow opencv5))
+conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main tensorflow opencv5 more))
 	$(BIN)/python -m conformance $(ARGS)
 
 bench: .venv-peers/main/has-poolviz

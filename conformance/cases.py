@@ -9,6 +9,26 @@ def draw_case(rng):
     return x, {"layout": "channels_first"} | case
 
 
+def squared(rng, case):
+    """The case with one kernel and one padding for all axes, and little else, which is all that Darknet can say."""
+    kept = {name: case[name] for name in ("layout", "op", "stride", "pad_fill") if name in case}
+    kernel, total = case.get("kernel", [2]), rng.choice([None, None, 0, 0, 1, 2, 3, 6])
+    padding = {} if total is None else {"padding": [[total // 2, total - total // 2]] * len(kernel)}
+    return kept | padding | {"kernel": kernel[:1] * len(kernel)}
+
+
+def with_rare_options(rng, x, case):
+    """Sometimes, the case in 8 bits or in RoIAlign's max mode."""
+    if case["op"] == "roi_align" and rng.random() < 0.5:
+        return x, case | {"mode": "max"}
+    if case["op"] not in ("max", "avg") or rng.random() < 0.75:
+        return x, case
+    limits = np.iinfo(rng.choice([np.int8, np.uint8]))
+    x = np.random.default_rng(rng.getrandbits(32)).integers(limits.min, limits.max + 1, x.shape, limits.dtype)
+    zero = rng.choice([limits.min, 0, 3, 128 + limits.min, rng.randint(limits.min, limits.max)])
+    return x, case | {"input_scale": rng.choice([0.02, 0.5, 1 / 255]), "input_zero_point": zero}
+
+
 def _window_case(rng):
     rank = rng.choice([1, 2, 2, 2, 2, 3])
     size = [rng.randint(1, 6 if rank == 3 else 9) for _ in range(rank)]

@@ -4,7 +4,7 @@ import collections
 import random
 
 import poolviz
-from conformance.cases import draw_case
+from conformance.cases import draw_case, squared, with_rare_options
 from conformance.judging import fault
 from conformance.running import real_answers
 from poolviz.frameworks import layer_for
@@ -22,6 +22,7 @@ def jobs_for(name, count, seed):
     rng, framework, jobs, unknown = random.Random(f"{seed} {name}"), GENERATORS[name][0], [], 0
     while len(jobs) < count:
         x, case = draw_case(rng)
+        x, case = (x, squared(rng, case)) if name == "darknet" else with_rare_options(rng, x, case)
         case["framework"] = framework.name
         try:
             code = code_for(name, x.shape, case)
@@ -44,9 +45,13 @@ def jobs_for(name, count, seed):
 
 
 def check(name, python, arguments):
-    jobs, unknown = jobs_for(name, arguments.cases, arguments.seed)
+    return report(name, python, *jobs_for(name, arguments.cases, arguments.seed), arguments.show)
+
+
+def report(name, python, jobs, unknown, show):
+    """Run jobs of (input, case, code, expected), print how they went, and return the number that are wrong."""
     jobs.sort(key=lambda job: job[0].size)
-    answers = real_answers(python, [{"code": code, "x": x.tolist()} for x, _, code, _ in jobs])
+    answers = real_answers(python, [{"code": code, "x": x.tolist(), "dtype": x.dtype.name} for x, _, code, _ in jobs])
     counts, lines = collections.Counter(), []
     for (x, case, _, expected), real in zip(jobs, answers, strict=True):
         why = fault(x, expected, real)
@@ -54,5 +59,5 @@ def check(name, python, arguments):
         if why:
             lines.append(f"  {x.shape} {x.ravel().tolist() if x.size < 10 else ''} {case}: {why}")
     summary = f"{counts['answers']} answers and {counts['refusals']} refusals right, {counts['wrong']} wrong"
-    print(f"{name}: {summary}; {unknown} more not modelled", *lines[: arguments.show], sep="\n", flush=True)
+    print(f"{name}: {summary}; {unknown} more not modelled", *lines[:show], sep="\n", flush=True)
     return counts["wrong"]

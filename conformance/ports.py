@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 import poolviz
-from conformance.cases import draw_case
+from conformance.cases import draw_case, squared
 from conformance.judging import fault
 from conformance.running import real_answers
 from poolviz.analysis.port.avoiding import AVOIDABLE
 from poolviz.analysis.port.port import TARGETS
 
 SOURCES = ("pytorch", "tensorflow", "onnxruntime", "opencv", "caffe", "openvino", "mnn", "textbook")
+SOURCES += ("litert", "ncnn", "flax", "paddle", "darknet")
 MAIN_TARGETS = TARGETS[:4]  # these may decline one layer in ten
 
 
@@ -23,7 +24,8 @@ def layers(count, seed):
     while len(found) < count:
         x, case = draw_case(rng)
         case = {name: value for name, value in case.items() if name != "return_indices"}
-        case["framework"] = SOURCES[len(found) % len(SOURCES)]
+        source = SOURCES[len(found) % len(SOURCES)]
+        case = (squared(rng, case) if source == "darknet" else case) | {"framework": source}
         try:
             if "rois" not in case and poolviz.pool(x := _finite(rng, x.shape, case), **case).size:
                 found.append((x, case))
@@ -62,7 +64,7 @@ def jobs_for(target, cases, rng):
 
 def check(pythons, arguments):
     cases, faults = layers(arguments.ports, arguments.seed), 0
-    for target in TARGETS:
+    for target in arguments.to or TARGETS:
         if python := pythons[target]:
             jobs, declined = jobs_for(target, cases, random.Random(arguments.seed))
             answers = real_answers(python, [{"code": port.code, "x": x.tolist()} for x, _, port, _ in jobs])

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 from onnx import printer
 
-from conformance import generators, importers, ports
+from conformance import back_ends, generators, gradients, importers, ports
 from conformance.running import real_answers
 from poolviz.analysis.port.port import TARGETS
 from poolviz.frameworks.native import GENERATORS
 
 FOLDER = Path(__file__).parents[1] / "tests" / "recorded"
+# Checks that change a generator's code, each with the module that does so.
+VARIANTS = dict.fromkeys(back_ends.BACK_ENDS, back_ends) | dict.fromkeys(gradients.GRADIENTS, gradients)
 MOST_VALUES = 150  # keeps the files small
 
 
@@ -24,10 +26,11 @@ def _packed(array):
 def _rows(python, jobs):
     """Each of (input, case, code) in the format of `tests/recorded`."""
     jobs = [job for job in jobs if job[0].size <= MOST_VALUES]
-    answers = real_answers(python, [{"code": code, "x": x.tolist()} for x, _, code in jobs])
+    answers = real_answers(python, [{"code": code, "x": x.tolist(), "dtype": x.dtype.name} for x, _, code in jobs])
     for (x, case, code), real in zip(jobs, answers, strict=True):
         results = dict(zip(("output", "indices"), map(_packed, real.get("arrays", [])), strict=False))
-        yield {"case": case, "x": _packed(x), "code": code} | (results or {"refused": True})
+        packed = _packed(x) | ({} if x.dtype == np.float32 else {"dtype": x.dtype.name})
+        yield {"case": case, "x": packed, "code": code} | (results or {"refused": True})
 
 
 def _save(name, rows):
@@ -36,9 +39,9 @@ def _save(name, rows):
     print(f"{name}: {len(text.splitlines())} recorded", flush=True)
 
 
-def record_ports(pythons):
-    cases = [(x, case) for x, case in ports.layers(500, seed=0) if x.size <= MOST_VALUES]
-    for target in filter(pythons.get, TARGETS):
+def record_ports(pythons, targets, count):
+    cases = [(x, case) for x, case in ports.layers(count, seed=0) if x.size <= MOST_VALUES]
+    for target in filter(pythons.get, targets):
         jobs, _ = ports.jobs_for(target, cases, random.Random(0))
         # A few of each recipe, since most ports are a plain pool.
         kinds = {}
@@ -46,7 +49,10 @@ def record_ports(pythons):
             if x.shape == port.source.layout.shape:
                 kind = tuple(step.partition(" by ")[0] for step in port.steps), len(port.source.axes)
                 kinds.setdefault(kind, []).append((x, case | {"avoid": port.avoided}, port.code))
-        _save(f"ports/{target}", _rows(pythons[target], [job for each in kinds.values() for job in each[:3]]))
+        _save(
+            f"ports/{target}",
+            _rows(pythons[target], [job for each in kinds.values() for job in each[: max(3, 50 // len(kinds))]]),
+        )
 
 
 def record_importers(pythons):
@@ -56,13 +62,15 @@ def record_importers(pythons):
         _save(f"importers/{target}", (row | {"code": None} for row in _rows(pythons[target], jobs)))
 
 
-def record(pythons, arguments):
-    parts = arguments.parts or [*GENERATORS, "ports", "importers"]
-    for name in filter(pythons.get, (name for name in GENERATORS if name in parts)):
+def record(pythons, names, arguments):
+    for name in filter(VARIANTS.get, names):
+        jobs, _ = VARIANTS[name].jobs_for(name, 250, seed=0)
+        _save(f"variants/{name.replace('/', '-')}", _rows(pythons[name], [job[:3] for job in jobs]))
+    for name in filter(GENERATORS.get, names):
         jobs, _ = generators.jobs_for(name, 700 if name == "opencv5" else 250, seed=0)
         _save(f"code/{name}", _rows(pythons[name], [job[:3] for job in jobs]))
-    if "ports" in parts:
-        record_ports(pythons)
-    if "importers" in parts:
+    if "ports" in names:
+        record_ports(pythons, arguments.to or TARGETS, arguments.ports)
+    if "importers" in names:
         record_importers(pythons)
     return 0

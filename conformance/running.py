@@ -6,8 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-# TensorFlow turns oneDNN on for some CPUs only. poolviz models its own kernels.
-ENVIRONMENT = {"TF_ENABLE_ONEDNN_OPTS": "0", "TF_CPP_MIN_LOG_LEVEL": "3"}
+from conformance.peers import ENVIRONMENT
 
 
 def real_answers(python, jobs):

@@ -5,7 +5,7 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
-from conformance.running import ENVIRONMENT
+from conformance.peers import ENVIRONMENT
 
 ROOT = Path(__file__).parents[1]
 

@@ -19,15 +19,15 @@ def answer(job):
     scope = {"__name__": "generated"}
     exec(job["code"], scope)  # a failed import is no refusal
     if __name__ == "__main__":
-        signal.alarm(3)  # OpenCV 5 hangs on a negative output size
+        signal.setitimer(signal.ITIMER_PROF, 5)  # OpenCV 5 hangs on a negative output size
     try:
-        result = scope["pool"](np.array(job["x"], "float32"))
+        result = scope["pool"](np.array(job["x"], job.get("dtype", "float32")))
     except (NameError, SyntaxError, AttributeError):
         raise
     except Exception as error:
         return {"refused": str(error)[-300:]}
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
     return {"arrays": [np.asarray(a).tolist() for a in (result if isinstance(result, tuple) else [result])]}
 
 

@@ -11,7 +11,7 @@ STALE = "This code has not been run in its framework. Run: make conformance ARGS
 
 
 def unpack(packed):
-    return np.array(packed["values"], np.float32).reshape(packed["shape"])
+    return np.array(packed["values"], packed.get("dtype", "float32")).reshape(packed["shape"])
 
 
 def rows(name):

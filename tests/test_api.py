@@ -143,7 +143,9 @@ def test_a_frameworks_own_word_is_translated(options, ours):
         pool(RAMP, **{"op": "max", "kernel": 2} | options)
 
 
-@pytest.mark.parametrize("options", [{"atol": 1}, {"axis": 1}, {"op": "min"}, {"op": "median"}, {"framework": "jax"}])
+@pytest.mark.parametrize(
+    "options", [{"atol": 1}, {"axis": 1}, {"op": "min"}, {"op": "median"}, {"framework": "theano"}]
+)
 def test_a_word_that_is_no_misspelling_gets_no_suggestion(options):
     with pytest.raises(PoolingError, match="The choices are") as refusal:
         pool(RAMP, **{"op": "max", "kernel": 2} | options)
@@ -153,7 +155,7 @@ def test_a_word_that_is_no_misspelling_gets_no_suggestion(options):
 @pytest.mark.parametrize(
     ("framework", "shape", "options"),
     [
-        *((name, (4, 4), {"input_scale": 0.5}) for name in ("pytorch", "onnx", "openvino", "coreml", "webnn")),
+        *((name, (4, 4), {"input_scale": 0.5}) for name in ("paddle", "onnx", "openvino", "coreml", "webnn")),
         *((name, (4, 4), {"dilation": 2}) for name in ("tensorflow", "openvino")),
         ("mnn", (1, 1, 4, 4, 4), {}),
         ("coreml", (4,), {}),

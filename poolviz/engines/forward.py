@@ -14,7 +14,7 @@ from poolviz.engines.indices import to_indices
 from poolviz.engines.memory import fitting_in_memory, refuse_huge, too_large
 from poolviz.engines.simd import scope
 from poolviz.engines.tuning import PRECISE, Tuning
-from poolviz.errors import NotModelled, PoolingError
+from poolviz.errors import NotModelled
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Nan
 from poolviz.plan.plan import Plan
@@ -44,8 +44,8 @@ def check_plan(plan: AnyPlan, dtype: DType) -> None:
     """Refuse a plan that no engine can run on this number type."""
     if plan.unknown:
         raise NotModelled(plan.unknown)
-    if isinstance(plan, Plan) and plan.quantised and dtype != np.int8:
-        raise PoolingError(f"Scales and zero points are for int8 input, and this is {dtype}.")
+    if isinstance(plan, Plan) and plan.quantised:
+        quantised.check_dtype(plan.quantised, dtype)
     refuse_huge(plan.output_shape)
 
 
@@ -62,7 +62,7 @@ def prepare(plan: AnyPlan, dtype: DType, keep_argmax: bool = False, tuning: Tuni
         compute, checks = _choose_kernel(plan, dtype, wants_argmax, tuning), may_be_unknown(plan, dtype)
     result_dtype = dtypes.result_dtype(plan.op, dtype)
     has_empty = isinstance(plan, Plan) and any(axis.empty is not None for axis in plan.axes) and plan.has_empty_window
-    is_special = isinstance(plan, Plan) and (checks or has_empty or plan.maximum.unbeaten is not None)
+    is_special = isinstance(plan, Plan) and (checks or has_empty or plan.saturates or plan.maximum.unbeaten is not None)
 
     def runner(x: Array) -> Result:
         try:
@@ -132,10 +132,17 @@ def _apply_special_cases(plan: Plan, output: Array, argmax: Array | None) -> Non
     if plan.has_empty_window:
         set_empty_windows(plan, plan.layout.planes(output))
     _refuse_unknown_results(plan, output)
+    saturate(plan, output)
     if argmax is not None and plan.maximum.unbeaten is not None:
         output[argmax < 0] = plan.maximum.unbeaten
     if argmax is not None and plan.seed is not None and (argmax < 0).any():
         raise NotModelled("A window is empty or has a negative sum, so no cell is drawn. The result is undefined.")
+
+
+def saturate(plan: AnyPlan, output: Array) -> None:
+    """Keep the output finite, for a framework that does. It may be either engine's array."""
+    if isinstance(plan, Plan) and plan.saturates and output.dtype.kind == "f":
+        output.clip(np.finfo(output.dtype).min, np.finfo(output.dtype).max, out=output)
 
 
 def set_empty_windows(plan: Plan, output: Array) -> None:

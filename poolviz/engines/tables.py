@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from poolviz.plan.axis import UNIT_AXIS, Axis
+from poolviz.plan.bins import Cuts
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import MaxRule, Nan
 from poolviz.plan.regions import RegionPlan
@@ -26,3 +27,10 @@ def bin_tables(plan: RegionPlan) -> tuple[Array, ...]:
     """Each box's batch item; then for rows and for columns, each box's and bin's (first, taps, divisor)."""
     tables = [np.stack([cuts.first, cuts.taps, cuts.divisor], axis=2) for cuts in plan.cuts]
     return tuple(np.ascontiguousarray(table, np.int64) for table in (plan.boxes.array[:, 0], *tables))
+
+
+def point_table(cuts: Cuts) -> Array:
+    """For each box and bin, each point's low cell, or −1 if it is outside, and then the share of the next cell."""
+    assert cuts.samples
+    pairs = np.where(cuts.samples.counts, cuts.samples.low, -1), cuts.samples.high_share
+    return np.stack(pairs, axis=3).reshape(*cuts.first.shape, 2 * cuts.samples.low.shape[2])

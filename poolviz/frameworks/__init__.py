@@ -20,7 +20,7 @@ KEPT_PLANS = 8  # few, since a plan of boxes holds tables
 # The most widely used come first: lists of frameworks keep this order.
 _MODULES = [
     *("textbook", "pytorch", "tensorflow", "onnx", "onnxruntime", "opencv", "opencv5", "tensorrt", "openvino"),
-    *("coreml", "caffe", "mnn", "cudnn", "webnn"),
+    *("litert", "coreml", "flax", "paddle", "ncnn", "caffe", "mnn", "darknet", "cudnn", "webnn"),
     *(f"opencv.on_{name}" for name in ("cuda", "opencl", "halide", "vulkan", "openvino", "webnn")),
     *(f"mnn.on_{name}" for name in ("tensorrt", "coreml")),
 ]

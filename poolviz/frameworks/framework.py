@@ -58,7 +58,11 @@ class Framework:
             if layer.uses(feature):
                 self._require(feature)
         if layer.is_adaptive:
+            if self.is_real and layer.uses(Feature.INT8):
+                raise NotModelled(f"poolviz does not model {self.who}'s quantised adaptive pooling.")
             layer.refuse_any([Feature.INT8])
+            layer.refuse_any(set(self.lacks) & {Feature.INDICES})
+            self.refuse_unmodelled(layer.features)
             return layer.plan(layer.axes, maximum=self.adaptive)
         layer.refuse_any(self.lacks)
         self.refuse_unmodelled(layer.features)
@@ -75,6 +79,8 @@ class Framework:
 
     def backward_plan(self, layout: Layout, options: Options) -> Backward:
         plan = self.any_plan(layout, options)
+        if options.mode == "max":
+            raise NotModelled("poolviz does not model the gradient of RoIAlign's max mode.")
         if options.gradient == "true":
             return true_derivative(plan)
         if isinstance(plan, RegionPlan):

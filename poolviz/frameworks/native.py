@@ -32,6 +32,6 @@ def native_code(name: str, shape: tuple[int, ...], options: Options, return_indi
         framework.refuse_unmodelled(layer.features)
         if not all(framework.offers(feature) for feature in RARE if layer.uses(feature)):
             raise
-    if layer.uses(Feature.INT8):
+    if layer.uses(Feature.INT8) and not generator.quantises:
         raise MissingOption(f"{framework.title}'s Python interface cannot build its int8 layer alone.")
     return script(layer, generator.windows(layer))

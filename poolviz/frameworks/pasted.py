@@ -1,11 +1,13 @@
 """What a paste is read into."""
 
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
-from poolviz.plan.checks import is_sequence
+from poolviz.plan.checks import is_sequence, quoted
 from poolviz.plan.options import Options, read_options
 
 
@@ -24,6 +26,30 @@ class Pasted(NamedTuple):
     options: Options
     rank: int | None  # None where the layer takes any
     return_indices: bool = False
+
+
+class TextForm(NamedTuple):
+    """A way to write one layer that is not Python, such as a block of a model's file."""
+
+    is_in: Callable[[str], bool]
+    read: Callable[[str], Pasted]
+
+
+def fields_of(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """A layer's fields by name. One that is given twice is refused."""
+    fields: dict[str, str] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise PoolingError(f"The field {quoted(name)} is given twice. Paste one layer.")
+        fields[name] = value
+    return fields
+
+
+def whole_field(name: str, value: str) -> int:
+    """The value of a field that holds a whole number."""
+    if not re.fullmatch(r"-?[0-9]{1,10}", value):
+        raise PoolingError(f"The field {quoted(name)} is {quoted(value)}, which is not a whole number.")
+    return int(value)
 
 
 def pasted_layer(rank: int | None, return_indices: bool = False, /, **keywords: Any) -> Pasted:

@@ -62,7 +62,14 @@ class StepWriter:
         self.lines += [*lines, "x = y"]
 
     def body(self) -> Body:
-        return Body(self.imports, self.lines[:-1] if self.lines[-1] == "x = y" else [*self.lines, "y = x"])
+        lines = self.lines[:-1] if self.lines[-1] == "x = y" else [*self.lines, "y = x"]
+        return Body(self.imports, lines, self.channels_last)
+
+
+class ChannelsLastSteps(StepWriter):
+    """Writes the same steps for a framework whose channels come last."""
+
+    channels_last = True
 
 
 class PortTarget(NamedTuple):

@@ -29,6 +29,7 @@ class CodeGenerator(NamedTuple):
     title: str
     windows: Callable[[Layer], Body]
     boxes: Callable[[RegionPlan], Body] | None = None
+    quantises: bool = False  # it can write a layer with a scale and a zero point
 
 
 def boxes_line(plan: RegionPlan) -> str:
@@ -54,7 +55,7 @@ def arguments(**values: object) -> str:
 
 def _wrapped(line: str) -> str:
     """A long call, broken before its keywords."""
-    first = re.search(r"\w+=", line)
+    first = re.search(r"(?<=[( ])[a-z]\w*=", line)
     if len(line) <= 96 or not first or "\n" in line:
         return line
     return line[: first.start()].rstrip() + "\n    " + re.sub(r", (?=\w+=)", ",\n    ", line[first.start() :])
@@ -81,7 +82,9 @@ def script(layer: Layer, body: Body) -> str:
         widths = [(0, 0), *(axis.fill for axis in layer.axes)]
         widths.insert(len(widths) if body.channels_last else 1, (0, 0))
         lines.append(f"x = {numpy_pad(widths, layer.fill)}")
-    return framed(body._replace(lines=lines + body.lines), layer.layout, layer.layout, layer.return_indices)
+    integers = ("uint8" if rule.input_zero_point > 127 else "int8") if (rule := layer.quantised) else ""
+    body = body._replace(lines=lines + body.lines)
+    return framed(body, layer.layout, layer.layout, layer.return_indices, integers=integers)
 
 
 def framed(
@@ -91,17 +94,20 @@ def framed(
     return_indices: bool = False,
     opening: Sequence[str] = (),
     example: tuple[int, ...] = (),
+    integers: str = "",
 ) -> str:
     """A whole script around `body`, whose `pool(x)` takes and returns arrays in the user's own layout.
 
     `opening` are first lines that leave `x` an array, and `example` is the shape that the script tries.
+    A quantised layer keeps the type of `x`, and its example is of the type `integers`.
     """
     before, after = _layout_changes(layout, body.channels_last)[0], _layout_changes(output, body.channels_last)[1]
     results = ", ".join(after.format(name) for name in ("y", "indices")[: 1 + return_indices])
-    array = before.format("x" if opening else "np.asarray(x, np.float32)")
+    array = before.format("x" if opening else "np.asarray(x)" if integers else "np.asarray(x, np.float32)")
     lines = [*opening, *([] if array == "x" else [f"x = {array}"]), *map(_wrapped, body.lines), f"return {results}"]
     inside, shape = textwrap.indent("\n".join(lines), "    "), example or layout.shape
-    main = f'if __name__ == "__main__":\n    print(pool(np.arange({math.prod(shape)}).reshape{shape}))'
+    numbers = f"np.arange({math.prod(shape)})" + (f".astype(np.{integers})" if integers else "")
+    main = f'if __name__ == "__main__":\n    print(pool({numbers}.reshape{shape}))'
     return f"import numpy as np\n{body.imports}\n\n\ndef pool(x):\n{inside}\n\n\n{main}\n"
 
 

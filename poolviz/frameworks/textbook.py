@@ -12,6 +12,7 @@ from poolviz.plan.backward import Backward
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import NoArgmax
 from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.regions import PointMax
 
 _EVIDENCE = Evidence("read", "PyTorch's rules and the ONNX specification")
 
@@ -62,7 +63,9 @@ FRAMEWORK = Framework(
     ),
     adaptive=MAXIMUM,
     regions={
-        op: each._replace(evidence=Evidence("read", "torchvision's rules"), refuses_points=None)
+        op: each._replace(
+            evidence=Evidence("read", "torchvision's rules"), refuses_points=None, point_max=PointMax.POINTS
+        )
         for op, each in pytorch.FRAMEWORK.regions.items()
     },
     backward=lambda layer, forward: Backward(forward, forward),

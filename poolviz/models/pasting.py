@@ -34,6 +34,7 @@ def _only_pool(paste: Paste, side: int, budget: Budget) -> Pasted:
         raise PoolingError(ending.sentence)
     if not run.pools:
         raise PoolingError(
-            "There is no pool here. Paste a PyTorch, Keras or tf.nn call, or a Caffe pooling_param block."
+            "There is no pool here. Paste a call in PyTorch, TensorFlow, Flax or Paddle, "
+            "or a layer from a Caffe, ncnn, Darknet or LiteRT model."
         )
     return run.pools[0]

@@ -138,7 +138,7 @@ def opencv_psroi(side: BoxAxis) -> Cuts:
     return _round_then_scale(side, _add_half_and_truncate(side.edges + np.array([0, 1], np.float32)))
 
 
-def sample_points(side: BoxAxis) -> Cuts:
+def sample_points(side: BoxAxis, spaces_first: bool = False) -> Cuts:
     """RoIAlign: no rounding. Each bin averages a few points, and each point blends the two nearest cells."""
     edges = side.edges * side.scale
     stages, length_rule = [("Scaled", edges)], "max({1} − {0}, 1)"
@@ -149,7 +149,7 @@ def sample_points(side: BoxAxis) -> Cuts:
     starts = edges[:, :1] + _offsets(length, side.bins)[:, :-1]
     bin_length = length / np.float32(side.bins)
     grid = np.full(len(edges), side.sampling_ratio) if side.sampling_ratio else np.ceil(bin_length).astype(np.int64)
-    samples = _samples(side, starts, bin_length, grid)
+    samples = _samples(side, starts, bin_length, grid, spaces_first)
     high = np.minimum(samples.low + 1, side.size - 1)
     first = np.min(samples.low, axis=2, where=samples.counts, initial=side.size - 1)
     taps = np.maximum(np.max(high, axis=2, where=samples.counts, initial=-1) + 1 - first, 0)
@@ -166,19 +166,25 @@ def sample_points(side: BoxAxis) -> Cuts:
     return Cuts(tuple(stages), *geometry, divisor, weights, samples)
 
 
+def openvino_points(side: BoxAxis) -> Cuts:
+    """RoIAlign's points, with their spacing worked out first. That can move one across the map's limit."""
+    return sample_points(side, spaces_first=True)
+
+
 def _refuse_large_table(rows: int) -> None:
     if rows > MOST_TABLE_ROWS:
         raise PoolingError(f"These boxes need {rows:,} sample points, past the limit of {MOST_TABLE_ROWS:,}.")
 
 
-def _samples(side: BoxAxis, starts: Floats, bin_length: Floats, grid: Ints) -> Samples:
+def _samples(side: BoxAxis, starts: Floats, bin_length: Floats, grid: Ints, spaces_first: bool) -> Samples:
     divisor = np.maximum(grid, 1).astype(np.float32)[:, None, None]
     numbers = np.arange(min(grid.max(initial=0), side.sampling_ratio or 2 * side.size + 8))[None, None]
     _refuse_large_table(starts.size * numbers.size)
     if numbers.size < grid.max(initial=0):  # a huge box has most of its points outside: start near the map
         spacing = np.maximum(bin_length[:, None, None] / divisor, HALF)
         numbers = numbers + np.maximum((-2 - starts[..., None]) // spacing - 1, 0).astype(np.int64)
-    at = starts[..., None] + (numbers.astype(np.float32) + HALF) * bin_length[:, None, None] / divisor
+    halves, lengths = numbers.astype(np.float32) + HALF, bin_length[:, None, None]
+    at = starts[..., None] + (halves * (lengths / divisor) if spaces_first else halves * lengths / divisor)
     exists = np.broadcast_to(numbers < grid[:, None, None], at.shape)
     inside = np.clip(at, 0, side.size - 1)
     low = inside.astype(np.int64)

@@ -13,7 +13,7 @@ from poolviz.plan.axis import Axis
 from poolviz.plan.kinds import Op, Traits
 from poolviz.plan.layout import Layout, read_layout
 from poolviz.plan.options import INT8_OPTIONS, Options, PaddingMode, PadFill
-from poolviz.plan.plan import Evidence, Plan, Quantised
+from poolviz.plan.plan import Evidence, Halves, Plan, Quantised
 from poolviz.plan.steps import AXIS_CELLS, Step, counted, listed, step, times
 
 T = TypeVar("T")
@@ -58,6 +58,7 @@ class Defaults:
     assumed: tuple[str, ...] = ()  # options that the framework requires, so that poolviz has to choose
     # For a default that depends on the rest of the layer.
     counts_padding: Callable[[Options], bool] | None = None
+    pads: bool = False  # with padding left out, it pads by the kernel less 1, the odd cell last
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,12 @@ class Layer:
         if self.return_indices or self.fill is not None:
             raise PoolingError("The int8 path gives no indices, and takes no pad_fill.")
         return Quantised(scale, zero, *out)
+
+    def quantised_as_input(self, rounding: Halves) -> Quantised | None:
+        """For a framework that takes int8 and uint8, and whose output keeps its input's scale and zero point."""
+        if (rule := self.quantised) and rule[:2] != rule[2:4]:
+            raise self.missing("pool that changes the scale or the zero point")
+        return rule and rule._replace(rounding=rounding, takes_uint8=True)
 
     def missing(self, what: str) -> MissingOption:
         return MissingOption(f"{self.who} has no {what}.")
@@ -242,6 +249,8 @@ def resolve_defaults(
     axes = []
     for size, given, axis_stride, dilation, (begin, end) in columns:
         width = given if isinstance(given, int) else size
+        if defaults.pads and options.padding is None and given != "global":
+            begin, end = (width - 1) // 2, width // 2
         axis = Axis(size, width, axis_stride or width, dilation, begin, end, is_global=given == "global")
         axes.append(rules.describe_kernel(axis))
     include = defaults.counts_padding(options) if defaults.counts_padding else defaults.count_include_pad
@@ -275,6 +284,8 @@ def _defaults_taken(layer: Layer, defaults: Defaults) -> dict[str, str]:
     phrases = {"kernel": f"has kernel {defaults.kernel.get(layer.op)}"}
     if not layer.is_global:
         phrases["stride"] = f"takes {'the kernel' if defaults.stride == 'kernel' else defaults.stride} as its stride"
+        if defaults.pads:
+            phrases["padding"] = "pads by 1 less than the kernel in all"
         if layer.padding == "explicit":
             phrases["ceil_mode"] = f"rounds {'up' if layer.ceil_mode else 'down'}"
         if layer.op == "avg" and not layer.options.divisor_override:

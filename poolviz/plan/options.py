@@ -16,6 +16,7 @@ PadFill = float | Literal["reflect", "replicate"]
 LayoutName = Literal["channels_first", "channels_last"]
 KernelSize = int | Literal["global"]
 GradientName = Literal["current", "legacy", "true"]
+AlignMode = Literal["avg", "max"]
 MOST_SAMPLES = 256
 
 
@@ -41,7 +42,7 @@ def _sampling_ratio(name: str, value: object) -> int:
 FLAG = Reader(checks.flag, option_text.read_flag)
 _SIZES = Reader(checks.per_axis(checks.whole), option_text.read_sizes)
 _SCALE = Reader(checks.positive, option_text.read_fraction)
-_ZERO_POINT = _whole(-128, 127)
+_ZERO_POINT = _whole(-128, 255)
 _INT8_OPS: tuple[Op, ...] = ("max", "avg", "sum")
 
 
@@ -96,16 +97,17 @@ class Options:
         Reader(_sampling_ratio, option_text.read_sizes), "points along each side of a bin", ("roi_align",)
     )
     aligned: bool | None = _option(FLAG, "shift by half a cell", ("roi_align",))
+    mode: AlignMode | None = _option(_choice(get_args(AlignMode)), "avg or max of a bin's points", ("roi_align",))
     output_dim: int | None = _option(_whole(), "output channels", ("psroi",))
     p: float | None = _option(Reader(checks.number, option_text.read_fraction), "the power", ("lp",))
     seed: int | None = _option(_whole(0, 2**32 - 1), "draw a cell, as in training", ("stochastic",))
     divisor_override: int | None = _window_option(
         Reader(checks.divisor, option_text.read_sizes), "one divisor for every window", ("avg",)
     )
-    input_scale: float | None = _option(_SCALE, "for int8 input", _INT8_OPS)
-    input_zero_point: int | None = _option(_ZERO_POINT, "for int8 input", _INT8_OPS)
-    output_scale: float | None = _option(_SCALE, "for int8 input", _INT8_OPS)
-    output_zero_point: int | None = _option(_ZERO_POINT, "for int8 input", _INT8_OPS)
+    input_scale: float | None = _option(_SCALE, "for 8-bit input", _INT8_OPS)
+    input_zero_point: int | None = _option(_ZERO_POINT, "for 8-bit input", _INT8_OPS)
+    output_scale: float | None = _option(_SCALE, "for 8-bit input", _INT8_OPS)
+    output_zero_point: int | None = _option(_ZERO_POINT, "for 8-bit input", _INT8_OPS)
     gradient: GradientName | None = _option(_choice(get_args(GradientName)), "current, legacy or true")
 
     @property

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
@@ -26,6 +27,15 @@ class Evidence(NamedTuple):
         return f"{verb} {self.source}"
 
 
+class Halves(Enum):
+    """How a quantised average becomes a whole number. The value completes "PyTorch …"."""
+
+    AWAY = "rounds halves away from zero, and then adds the zero point"
+    STORED_AWAY = "averages the stored integers, and rounds halves away from zero"
+    EVEN = "rounds halves to even, and then adds the zero point"
+    STORED_EVEN = "adds the zero point, and then rounds halves to even"
+
+
 class Quantised(NamedTuple):
     """A real number is scale × (int8 − zero point)."""
 
@@ -34,6 +44,8 @@ class Quantised(NamedTuple):
     output_scale: float
     output_zero_point: int
     ties_are_known: bool = True  # halves round away from zero, unless vector code may take them
+    rounding: Halves = Halves.AWAY
+    takes_uint8: bool = False  # as well as int8
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,7 @@ class Plan:
     stages: tuple[Stage, ...] = ()  # how a lowering got here
     unknown: str = ""  # why the values are not modelled, though the shape is
     unknown_if_not_finite: bool = False  # for an average that meets NaN or −inf
+    saturates: bool = False  # an infinite output becomes the largest or the lowest float
 
     def unknown_if_empty(self) -> Self:
         """For a framework that does not say what a window with no input cell gives."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -21,6 +22,14 @@ from poolviz.plan.steps import Step, counted, step, times
 LARGEST_COORDINATE = 2**24  # past this, float32 skips whole cells, and the frameworks' ints soon overflow
 
 
+class PointMax(Enum):
+    """What RoIAlign's max mode gives for a bin. The value completes "ONNX Runtime …"."""
+
+    POINTS = "blends each point's four nearest cells, and takes the largest point"
+    POINTS_OR_ZERO = "blends each point's four nearest cells, and takes the largest point, or 0 if that is larger"
+    CORNERS = "weights each point's four nearest cells, and takes the largest of them without adding them up"
+
+
 class RegionRules(NamedTuple):
     """What a framework declares for one kind."""
 
@@ -32,7 +41,11 @@ class RegionRules(NamedTuple):
     skips_nan: bool = True  # or else what NaN does is unknown
     # For a box that is inverted, from its numbers of sample points along each axis, which may be negative.
     refuses_points: Callable[[Array, Array], Array] | None = None
+    averages_no_points: bool = True  # to 0; or else it divides by 0
+    point_max: PointMax | None = None  # None: it has no max mode
     aligned: bool = False  # defaults
+    sampling_ratio: int = 0
+    defaults_of: str = ""  # whose those are, if not the operation's own
     output_size: int | None = None
 
 
@@ -48,10 +61,12 @@ class RegionPlan:
     return_indices: bool = False
     notes: tuple[Step, ...] = ()
     unknown: str = ""
+    point_max: PointMax | None = None  # in RoIAlign's max mode
 
     @property
     def traits(self) -> Traits:
-        return TRAITS[self.op]
+        traits = TRAITS[self.op]
+        return traits._replace(adds=False, is_linear=False, keeps_range=False) if self.point_max else traits
 
     @property
     def whom(self) -> str:
@@ -109,25 +124,35 @@ def plan_regions(layout: Layout, options: Options, return_indices: bool, rules: 
         raise MissingOption(f"{who} has no indices for ROI pooling.")
     if rules.is_square and bins[0] != bins[1]:
         raise MissingOption(f"{who} has no position-sensitive pooling with unequal sides: the bins are {times(bins)}.")
+    point_max = rules.point_max if options.mode == "max" else None
+    if options.mode == "max" and not point_max:
+        raise MissingOption(f"{who} has no max mode for RoIAlign.")
     scale = np.float32(options.spatial_scale or 1)
     if float(np.abs(boxes.array[:, 1:]).max(initial=0)) * max(float(scale), 1) > LARGEST_COORDINATE:
         raise NotModelled(f"A box reaches past ±{LARGEST_COORDINATE:,}, where float32 no longer tells cells apart.")
     aligned = rules.aligned if options.aligned is None else options.aligned
+    ratio = rules.sampling_ratio if options.sampling_ratio is None else options.sampling_ratio
     sides = tuple(
-        BoxAxis(boxes.array[:, columns], scale, count, size, options.sampling_ratio or 0, aligned)
+        BoxAxis(boxes.array[:, columns], scale, count, size, ratio, aligned)
         for columns, count, size in zip(([2, 4], [1, 3]), bins, layout.spatial, strict=True)
     )
     notes = []
     if options.op == "roi_align" and options.aligned is None:
-        notes.append(step("note", f"{{who}} by default has aligned={aligned}.", who=who))
-    if options.op == "roi_align" and not options.sampling_ratio:
+        notes.append(step("note", f"{{who}} by default has aligned={aligned}.", who=rules.defaults_of or who))
+    if ratio and options.sampling_ratio is None:
+        notes.append(step("note", f"{{who}} by default has sampling_ratio={ratio}.", who=rules.defaults_of or who))
+    if point_max:
+        notes.append(step("note", f"In max mode, {{who}} {point_max.value}.", who=who.replace("The ", "the ", 1)))
+    if options.op == "roi_align" and not ratio:
         notes.append(step("note", "With no sampling_ratio, a bin has as many points as it has cells, rounded up."))
     cuts = tuple(map(rules.cut, sides))
-    if rules.refuses_points and not options.sampling_ratio:
-        points = (np.ceil(each.length / np.float32(count)) for each, count in zip(cuts, bins, strict=True))
+    if rules.refuses_points and not ratio:
+        points = [np.ceil(each.length / np.float32(count)) for each, count in zip(cuts, bins, strict=True)]
         if (is_refused := rules.refuses_points(*points)).any():
             raise PoolingError(f"{who} refuses box {is_refused.argmax()}, which is inverted, with no sampling_ratio.")
-    return RegionPlan(options.op, layout, boxes, sides, cuts, rules, who, return_indices, tuple(notes))
+        if not (rules.averages_no_points or point_max or np.all(points)):
+            raise NotModelled(f"A box has no width or no height, and so no points. {who} then divides by 0.")
+    return RegionPlan(options.op, layout, boxes, sides, cuts, rules, who, return_indices, tuple(notes), "", point_max)
 
 
 def checked_regions(layout: Layout, options: Options, return_indices: bool) -> tuple[Boxes, tuple[int, ...]]:

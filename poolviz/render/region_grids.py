@@ -143,7 +143,7 @@ class RegionGrids(Drawing):
 
     def tags(self, window: Index) -> dict[Index, str]:
         rows, columns = bin_cells(self.plan, self.box, window)
-        if self.plan.op != "roi_align" or len(rows) * len(columns) > 64:
+        if self.plan.op != "roi_align" or self.plan.point_max or len(rows) * len(columns) > 64:
             return {}
         return {at: f"{weight:.0%}" for at, weight in bin_weights(self.plan, self.box, window, 64)[0].items()}
 

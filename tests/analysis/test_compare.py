@@ -78,6 +78,7 @@ def test_two_different_layers_are_judged_as_soundly(layer, fill, other_fill, lef
     [
         ("7x7 max --kernel 3 --frameworks pytorch,onnx", "default", "stride 3 × 3 where ONNX has stride 1 × 1"),
         ("112x112 max --kernel 3 --stride 2 --padding 1 --frameworks pytorch,caffe", "default", "Caffe rounds up"),
+        ("13x13 max --kernel 2 --stride 1 --frameworks onnx,darknet", "default", "does not pad where Darknet pads"),
         ("3x3 max --kernel 2 --stride 2 --frameworks mnn,mnn/tensorrt", "rounding", "(3 − 2) ÷ 2 = 0.5 up"),
         ("3x3 max --kernel 2 --stride 2 --padding 1 --frameworks caffe,mnn", "dropped window", "starts at row 3"),
         (
@@ -153,7 +154,7 @@ def test_a_layer_that_agrees_at_one_size_may_not_at_the_next():
 
 def test_asking_for_the_mask_changes_which_back_ends_run():
     options = read_options({"op": "max", "kernel": 2, "stride": 2})
-    assert [support((4, 4), options, "opencv/openvino", mask).verdict for mask in (False, True)] == ["runs", "declines"]
+    assert [support((4, 4), options, "opencv/webnn", mask).verdict for mask in (False, True)] == ["runs", "declines"]
 
 
 def test_bad_options_are_one_error():

@@ -179,7 +179,7 @@ def test_an_image_is_pooled_over_its_rows_and_columns(command, layout):
     Image.fromarray(pixels).save("x.png")
     expected = pixels.reshape(1, 2, 3, 1, 3, 4).max((2, 4))
     for framework in FRAMEWORKS:
-        layer = f"max --kernel 3 --stride 3 --framework {framework} {layout}"
+        layer = f"max --kernel 3 --stride 3 --padding 0 --framework {framework} {layout}"
         assert command(f"run x.png {layer} -o y.npy --force")[0] == 0, framework
         assert np.load("y.npy").tolist() == (expected if "last" in layout else np.moveaxis(expected, 3, 1)).tolist()
     layer = f"max --kernel 3 --stride 3 --framework tensorflow {layout}"

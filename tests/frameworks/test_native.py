@@ -8,8 +8,9 @@ import poolviz
 from conformance import worker
 from conformance.generators import code_for, jobs_for
 from conformance.judging import fault
+from conformance.record import VARIANTS
 from poolviz.frameworks.native import GENERATORS
-from tests.recordings import STALE, real_answer, rows, unpack
+from tests.recordings import FOLDER, STALE, real_answer, rows, unpack
 
 
 def test_onnx_code_runs_and_gives_the_modelled_answer():
@@ -30,6 +31,19 @@ def test_the_code_is_what_the_framework_ran_and_the_answer_is_what_it_gave(name)
             assert not isinstance(error, poolviz.NotModelled), case
             ours = error
         assert not fault(x, ours, real_answer(row)), case
+
+
+@pytest.mark.parametrize("name", [path.name.partition(".")[0] for path in sorted(FOLDER.glob("variants/*"))])
+def test_back_ends_and_gradients_give_what_they_gave_for_real(name):
+    recorded = rows(f"variants/{name}")
+    assert len(recorded) > 50
+    for row in recorded:
+        try:
+            ours = VARIANTS[name.replace("-", "/")].answer(x := unpack(row["x"]), row["case"])
+        except poolviz.PoolingError as error:
+            assert not isinstance(error, poolviz.NotModelled), row["case"]
+            ours = error
+        assert not fault(x, ours, real_answer(row)), row["case"]
 
 
 def test_no_code_leaves_out_an_option_that_is_not_modelled():

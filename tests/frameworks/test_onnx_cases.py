@@ -18,6 +18,7 @@ def test_the_first_output_of_every_pooling_case():
     for name in MODULES:  # importing one registers its cases
         importlib.import_module(f"onnx.backend.test.case.node.{name}")
     found = [case for case in cases._NodeTestCases if case.name != CONTRADICTED and "_expanded" not in case.name]
+    found = [case for case in found if "pool" in case.name]  # other tests register theirs too
     assert len(found) > 45
     for case in found:
         (node,), ((x,), (expected, *_)) = case.model.graph.node, case.data_sets[0]

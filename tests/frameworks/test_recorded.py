@@ -9,6 +9,8 @@ FRAMEWORKS = ["pytorch", "tensorflow", "onnxruntime", "opencv", "caffe", "openvi
 
 def check_row(row, framework, engine="cpu"):
     x, case = unpack(row["x"]), dict(row["case"], framework=framework, engine=engine, layout="channels_first")
+    if "input_scale" in case:
+        x = x.astype(np.int8)
     if row.get("refused") or not row["output"]["values"]:
         with pytest.raises(poolviz.PoolingError) as refusal:
             poolviz.pool(x, **case)
@@ -34,6 +36,14 @@ def check_row(row, framework, engine="cpu"):
 def test_every_recorded_answer_and_refusal(framework):
     recorded = rows(framework)
     assert len(recorded) > 250
+    for row in recorded:
+        check_row(row, framework)
+
+
+@pytest.mark.parametrize("framework", ["litert", "ncnn", "flax", "paddle"])
+def test_every_recorded_answer_and_refusal_of_the_less_common(framework):
+    recorded = rows(f"more/{framework}")
+    assert len(recorded) > 150
     for row in recorded:
         check_row(row, framework)
 

@@ -66,7 +66,11 @@ def settings(layer: Layer) -> dict[str, object]:
     if layer.is_adaptive:
         return {}
     kernel = tuple("global" if axis.is_global else axis.kernel for axis in layer.axes)
-    values = {"kernel": kernel, "stride": tuple(axis.stride for axis in layer.axes), "ceil_mode": layer.ceil_mode}
+    stride = tuple(axis.stride for axis in layer.axes)
+    values: dict[str, object] = {"kernel": kernel, "stride": stride, "ceil_mode": layer.ceil_mode}
+    if layer.options.padding is None:
+        pads = tuple(map(_pads, layer.axes))
+        values["padding"] = pads if any(map(any, pads)) else 0
     return values | ({"count_include_pad": layer.count_include_pad} if layer.op == "avg" else {})
 
 
@@ -93,6 +97,8 @@ def _default(
 
 
 def _setting(name: str, value: object) -> str:
+    if name == "padding":
+        return "pads by 1 less than the kernel" if value else "does not pad"
     if isinstance(value, tuple):
         return f"has {name} {times(value)}"
     if name == "ceil_mode":
@@ -164,7 +170,9 @@ def _value(a: Plan, b: Plan, window: Index) -> Cause:
             return _geometry(a, b, number) or _padding(a, b, number, f"{name} reads {reads}")
     if not all(share.reads for share in (*ours, *theirs)):
         return _empty(a, b, window)
-    if formula(a, ours).curve != formula(b, theirs).curve:
+    first_formula, second_formula = formula(a, ours), formula(b, theirs)
+    is_rescaled = a.quantised and b.quantised and first_formula.factor != second_formula.factor
+    if first_formula.curve != second_formula.curve and not is_rescaled:
         return Cause("formula", f"The formula: {a.whom} {_curve(a)}, and {b.whom} {_curve(b)}.")
     if a.fill != b.fill and (a.op != "avg" or a.fill not in (0, None) or b.fill not in (0, None)):
         text = f"{name} reaches the padding, which {a.whom} {_padding_role(a)} and {b.whom} {_padding_role(b)}."
@@ -186,11 +194,15 @@ def _curve(plan: Plan) -> str:
         return f"raises {'the absolute value' if plan.absolute else 'the signed value'} to the power {plan.power:g}"
     if plan.op == "stochastic" and plan.seed is None:
         return "gives 0 if a sum is not positive" if plan.zero_unless_positive else "divides by any sum"
-    return "has its own scales and zero points" if plan.seed is None else f"draws with seed {plan.seed}"
+    if rule := plan.quantised:
+        return f"{rule.rounding.value} (scale {rule.output_scale:g}, zero point {exact(rule.output_zero_point)})"
+    return "is not quantised" if plan.seed is None else f"draws with seed {plan.seed}"
 
 
 def _divisor_rule(plan: Plan) -> str:
     if plan.traits.has_power:
+        if plan.divides and plan.scale == 1:
+            return "takes the root of the mean"
         return "scales a short window up to the whole kernel" if plan.divides else "takes the sum as it is"
     if not plan.divides:
         return "has a divisor_override"
@@ -235,6 +247,11 @@ def extreme_cause(a: Plan, b: Plan, window: Index, has_nan: bool, values: tuple[
     """Explain why two plans that agree on ordinary numbers differ on NaN, or on very low numbers."""
     name, (first, second) = subscript("out", window), (for_arithmetic(value)[0] for value in values)
     so = f"so {name} is {first} against {second}" if first != second else f"so {name} has another index"
+    if a.quantised:
+        return Cause("formula", f"Rounding: in float32, a half can come out just above or below it, {so}.")
+    if a.saturates != b.saturates and not has_nan and (a.op != "max" or np.inf in values):
+        who = a.whom if a.saturates else b.whom
+        return Cause("formula", f"Infinity: {who} keeps every result within the finite floats, {so}.")
     if has_nan:
         return Cause("NaN", f"NaN: {a.whom} {a.maximum.nan.value}, and {b.whom} {b.maximum.nan.value}, {so}.")
     words = {"first": "the first cell", "lowest": "the lowest float", "unknown": "the first cell or the lowest float"}

@@ -136,6 +136,11 @@ def _between_windows(
 def _likely_samples(a: Plan, b: Plan, window: Index | None) -> Iterator[Array]:
     """The plainest come first. The last single out each cell that only one plan reads, so one must show it."""
     layout = a.layout
+    if rule := a.quantised or b.quantised:  # noise about 0 and about the zero point soon has a half of each sign
+        rng, dtype = np.random.default_rng(0), np.uint8 if rule.input_zero_point > 127 else np.int8
+        for centre, reach in itertools.islice(itertools.cycle([(0, 128), (0, 9), (rule.input_zero_point, 9)]), 3000):
+            yield (centre + rng.integers(-reach, reach, layout.shape)).astype(dtype)
+        return
     ramp = np.arange(math.prod(layout.shape), dtype=np.float32).reshape(layout.shape) % 999 + 1
     yield ramp
     yield -ramp

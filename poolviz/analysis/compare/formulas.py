@@ -10,7 +10,7 @@ import numpy as np
 
 from poolviz.engines import dtypes
 from poolviz.plan.axis import Axis
-from poolviz.plan.plan import Plan
+from poolviz.plan.plan import Halves, Plan, Quantised
 
 Cells = range | tuple[int, ...]
 _FLOAT32 = np.dtype(np.float32)
@@ -80,9 +80,18 @@ def formula(plan: Plan, window: Sequence[Share]) -> OutputFormula:
         if not own:  # nothing but fill: the value itself, since an empty window may give the same
             value = float(np.power(float(constant), 1 / plan.power)) if plan.traits.has_power else constant
             return OutputFormula((), 0, _comparable(value))
-    int8 = plan.quantised and plan.quantised[:4]
+    int8 = plan.quantised and (plan.quantised[:4], _rounding(plan.quantised, scale))
     curve = (plan.power, plan.absolute and plan.power % 2 != 0) if plan.traits.has_power else int8
     return OutputFormula(cells, copies * scale, _comparable(constant), curve)
+
+
+def _rounding(rule: Quantised, scale: Fraction | float) -> Halves | None:
+    """The plainest way to round that gives the same, or None if no result can be a half."""
+    if rule.input_scale == rule.output_scale and isinstance(scale, Fraction) and scale.denominator % 2:
+        return None
+    if rule.rounding is Halves.STORED_AWAY and not rule.output_zero_point:
+        return Halves.AWAY
+    return Halves.EVEN if rule.rounding is Halves.STORED_EVEN and not rule.output_zero_point % 2 else rule.rounding
 
 
 def _empty_value(plan: Plan, window: Sequence[Share], divisor: int) -> float:

@@ -131,7 +131,8 @@ class Search:
 
     def _wrong_cells(self, plan: Plan) -> Array | None:
         rule = (plan.maximum.start, plan.maximum.nan) if plan.op == "max" else None
-        key = plan.op, plan.layout, plan.axes, plan.fill, plan.scale, plan.absolute, plan.unknown, rule
+        formula = plan.scale, plan.divides, plan.absolute, plan.saturates
+        key = plan.op, plan.layout, plan.axes, plan.fill, formula, plan.unknown, rule
         if key not in self._results:
             if len(self._results) * self.y.size > 2**26:
                 self._results.clear()

@@ -14,6 +14,7 @@ from poolviz.engines.draws import uniform_draws
 from poolviz.plan.axis import Axis, Kind
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Numbering
+from poolviz.plan.plan import Halves
 from poolviz.plan.steps import counted
 
 MOST_TERMS = 16
@@ -67,6 +68,8 @@ class Calculator:
         else:
             describe = self._maximum if traits.is_max else self._stochastic
         middle, is_exact, sentences = describe(window, reaches, sizes)
+        if self.plan.saturates and np.isinf(self.values(reaches)).any():
+            sentences.append(f"{self.plan.who} turns an infinite result into the largest or the lowest float.")
         return equation(subscript("out", window), middle, self.plane.output[window], is_exact, covers, *sentences)
 
     def chances(self, window: Index) -> dict[Index, str]:
@@ -90,7 +93,10 @@ class Calculator:
         text, is_exact = self._terms(reaches, ("|{0}|" if plan.absolute and plan.power % 2 else "{1}") + raised)
         sentences, divisor = [], math.prod(reach.divisor for reach in reaches)
         parts: list[Part] = [(text, "plain")]
-        if plan.divides and divisor != plan.scale:
+        if plan.divides and plan.scale == 1 < divisor:
+            parts = [(f"({text}) ÷ ", "plain"), (str(divisor), "key")]
+            sentences.append(f"{plan.who} takes the root of the mean, not of the sum.")
+        elif plan.divides and divisor != plan.scale:
             parts = [(f"({text}) × ", "plain"), (f"{plan.scale} ÷ {divisor}", "key")]
             sentences.append(f"{plan.who} averages without the overhang, then multiplies by the whole kernel.")
         if not plan.absolute and plan.power % 2 and (self.values(reaches) < 0).any():
@@ -118,10 +124,15 @@ class Calculator:
         rule, values = self.plan.quantised, self.values(reaches)
         assert rule
         total, ratio = int(values.sum()), f"{rounded(rule.input_scale, 5)} ÷ {rounded(rule.output_scale, 5)}"
+        divisor: Part = (exact(self.divisor(reaches)), "key")
+        limits, zero = np.iinfo(self.plane.output.dtype), exact(rule.output_zero_point)
+        sentences = [f"They add up to {exact(total)}.", f"{self.plan.who} {rule.rounding.value}."]
+        if rule.rounding is Halves.STORED_AWAY:
+            return [(f"round({exact(total)} ÷ ", "plain"), divisor, (")", "plain")], True, sentences
         centred = f"({exact(total)} − {values.size} × {bracketed(exact(rule.input_zero_point))})"
-        text = f"{exact(rule.output_zero_point)} + round({ratio} × {centred} ÷ "
-        parts: list[Part] = [(text, "plain"), (exact(self.divisor(reaches)), "key"), (")", "plain")]
-        return parts, True, [f"They add up to {exact(total)}. The result is kept within −128 and 127."]
+        start = f"round({zero} + " if rule.rounding is Halves.STORED_EVEN else f"{zero} + round("
+        parts: list[Part] = [(f"{start}{ratio} × {centred} ÷ ", "plain"), divisor, (")", "plain")]
+        return parts, True, [*sentences, f"The result is kept within {exact(limits.min)} and {limits.max}."]
 
     def divisor(self, reaches: list[Reach]) -> int:
         return math.prod([reach.divisor for reach in reaches]) if self.plan.divides else int(1 / self.plan.scale)

@@ -18,8 +18,9 @@ def why_kinds_differ(roi: Run, align: Run, box: int, channel: int, at: Index) ->
     if not rows or not columns:
         return [f"Rounding: it leaves {name} with no cell, so ROI pooling gives 0. RoIAlign gives {_text(last)}."]
     blending = "RoIAlign blends points in the unrounded bin, not whole cells"
-    if not align.plan.traits.is_linear:
-        return ["Both take a max here.", f"Rounding: {blending}, so {name} goes {_change(first, last)}."]
+    if isinstance(align.plan, RegionPlan) and (way := align.plan.point_max):
+        points = f"in the unrounded bin, {align.plan.whom} {way.value}"
+        return ["Both take a max here.", f"The points: {points}, so {name} goes {_change(first, last)}."]
     plane = plan.layout.planes(roi.x)[int(plan.boxes.array[box, 0]), channel]
     with np.errstate(all="ignore"):
         mean = float(plane[rows.start : rows.stop, columns.start : columns.stop].mean(dtype=np.float64))

@@ -8,8 +8,9 @@ import numpy as np
 from poolviz.analysis.explain.equation import Arithmetic, equation, joined, maximum
 from poolviz.analysis.explain.number_text import bracketed, exact, for_arithmetic, rounded
 from poolviz.analysis.explain.pooled import Index, subscript
+from poolviz.plan.bins import Cuts
 from poolviz.plan.layout import Array
-from poolviz.plan.regions import RegionPlan
+from poolviz.plan.regions import PointMax, RegionPlan
 from poolviz.plan.steps import counted, times
 
 MOST_BINS = 8
@@ -167,8 +168,40 @@ def describe_bin(
         parts = [(f"({joined(texts, total)}) ÷ ", "plain"), (str(total), "key")]
         why = f"That channel is ({channel} × {plan.counts[0]} + {at[0]}) × {plan.counts[1]} + {at[1]}."
         return equation(name, parts, result, all(exacts), covers, why)
+    if plan.point_max:
+        return _describe_max(plan, box, at, plane, result)
     weights, used = bin_weights(plan, box, at, MOST_TERMS)
     terms = [f"{rounded(weight, 3)} × {bracketed(for_arithmetic(plane[cell])[0])}" for cell, weight in weights.items()]
     points = times(cuts.divisor[box, i] for cuts, i in zip(plan.cuts, at, strict=True))
     sentence = f"The bin averages {points} points. Each blends its four nearest cells, which adds up to these weights."
     return equation(name, [(joined(terms, used), "plain")], result, False, sentence)
+
+
+def _describe_max(plan: RegionPlan, box: int, at: Index, plane: Array, result: Any) -> Arithmetic:
+    """RoIAlign's max mode: the terms are points, or weighted cells, after a 0 if that competes."""
+    assert plan.point_max
+    down, across = (_blends(cuts, box, i) for cuts, i in zip(plan.cuts, at, strict=True))
+    grid = [int(cuts.divisor[box, i]) for cuts, i in zip(plan.cuts, at, strict=True)]
+    inside, by_corner = len(down) * len(across), plan.point_max is PointMax.CORNERS
+    has_outside = inside < grid[0] * grid[1]
+    terms = [("0", 0.0)] if has_outside or plan.point_max is PointMax.POINTS_OR_ZERO else []
+    total = len(terms) + inside * (4 if by_corner else 1)
+    for rows, columns in itertools.islice(itertools.product(down, across), MOST_TERMS):
+        parts = [(a * b, plane[h, w]) for (h, a), (w, b) in itertools.product(rows, columns)]
+        if by_corner:
+            terms += [(f"{rounded(w, 3)} × {bracketed(for_arithmetic(v)[0])}", w * float(v)) for w, v in parts]
+        else:
+            terms.append((_short(value := sum(w * float(v) for w, v in parts)), value))
+    texts, values = zip(*terms[:MOST_TERMS], strict=True)
+    key = int(np.argmax(values)) if np.isclose(max(values), result, atol=0) else None
+    sentence = f"The bin has {times(grid)} points. {plan.who} {plan.point_max.value}."
+    outside = "A point outside the map counts as 0." if has_outside else ""
+    return equation(subscript("out", at), maximum(list(texts), total, key), result, False, sentence, outside)
+
+
+def _blends(cuts: Cuts, box: int, number: int) -> list[list[tuple[int, float]]]:
+    """For each of a bin's points along one axis that is on the map, its two cells and their shares."""
+    assert cuts.samples
+    counts = cuts.samples.counts[box, number]
+    lows, shares = (column[box, number][counts].tolist() for column in (cuts.samples.low, cuts.samples.high_share))
+    return [[(low, 1 - share), (low + bool(share), share)] for low, share in zip(lows, shares, strict=True)]

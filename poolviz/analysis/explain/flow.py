@@ -173,6 +173,8 @@ def _window_rule(backward: Backward, ties: int, divisor: int, cells: int) -> str
         return f"The average divides by {divisor}, so each cell gets that share.{lost if cells < divisor else ''}"
     if plan.op == "stochastic":
         return "The cell that was drawn gets it all." if plan.has_argmax else "Each cell gets dy × (2x − y) ÷ the sum."
+    if isinstance(plan, Plan) and plan.traits.has_power and plan.divides and plan.scale == 1:
+        return "Each cell gets dy × (x ÷ y)^(p − 1) ÷ the number of cells."
     return "Each cell of a sum gets it all." if plan.op == "sum" else "Each cell gets dy × (x ÷ y)^(p − 1)."
 
 

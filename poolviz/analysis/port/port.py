@@ -121,6 +121,8 @@ def _whole(head: Recipe, source: Plan, target: str, channel_counts: tuple[int, .
 def _recipes(source: Plan, options: Options, target: str, avoided: tuple[str, ...]) -> Iterator[tuple[Recipe, Body]]:
     shortest = math.inf
     for head in dict.fromkeys(candidates(source, options)):
+        if framework_named(target).defaults.pads and head.pool.padding is None and head.pool.kernel:
+            head = replace(head, pool=replace(head.pool, padding=0))
         if head.length <= shortest and (recipe := _whole(head, source, target, CHANNEL_COUNTS)):
             with suppress(MissingOption):  # the framework has it, but its Python interface does not
                 pool = replace(_tidied(recipe, target), framework=target)
@@ -170,8 +172,9 @@ def _why_none(source: Plan, options: Options, target: str) -> str:
 def _for_boxes(source: RegionPlan, options: Options, target: str) -> Port:
     """Only the plain parameters: bins cannot be padded or cropped into others."""
     shape, name, title = source.layout.shape, _TARGETS[target].runs_in or target, framework_named(target).title
-    aligned = source.sides[0].aligned if source.op == "roi_align" else None
-    theirs = replace(options, framework=name, aligned=aligned, output_size=source.counts)
+    theirs, side = replace(options, framework=name, output_size=source.counts), source.sides[0]
+    if source.op == "roi_align":
+        theirs = replace(theirs, aligned=side.aligned, sampling_ratio=side.sampling_ratio)
     try:
         plan, code = any_plan(shape, theirs), native_code(name, shape, theirs)
     except PoolingError as error:

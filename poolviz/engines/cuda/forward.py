@@ -72,6 +72,7 @@ def pool(plan: AnyPlan, x: DeviceArray, wants_indices: bool, is_numbered: bool =
         launch(variant, "general", fields, y.size, job.tables, x, y, indices, error_flag)
     if may_be_unknown and error_flag.get()[0]:
         forward.run(plan, x.get())  # raises, in the same words as on the CPU, if there is no answer
+    forward.saturate(plan, y)
     return y, indices if wants_indices else None
 
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from poolviz.engines import dtypes
-from poolviz.engines.arithmetic import arithmetic_of
+from poolviz.engines.arithmetic import Rounds, arithmetic_of
 from poolviz.engines.cuda import kernels
 from poolviz.engines.cuda.kernels import FILLINGS, JOB, NO_ARGMAX_RULES, as_field
 from poolviz.engines.dtypes import DType
 from poolviz.engines.indices import index_formula
-from poolviz.engines.tables import BIN_MAX, bin_tables, three_axes
+from poolviz.engines.tables import BIN_MAX, bin_tables, point_table, three_axes
 from poolviz.plan.layout import Array, Layout
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
@@ -65,7 +65,8 @@ def _for_windows(plan: Plan, seen: DType, result: DType, fields: Array) -> Array
         fields["has_unbeaten"], fields["unbeaten"] = 1, as_field(plan.maximum.unbeaten, result)
     if rule := plan.quantised:
         fields["input_zero"], fields["output_zero"] = rule.input_zero_point, rule.output_zero_point
-        fields["is_int8"], fields["multiplier"] = 1, np.float32(rule.input_scale) / np.float32(rule.output_scale)
+        fields["rounding"] = Rounds[rule.rounding.name]
+        fields["multiplier"] = np.float32(rule.input_scale) / np.float32(rule.output_scale)
     if dtypes.may_overflow(plan, seen):
         fields["largest"] = dtypes.highest_integer(seen) / math.prod(min(a.kernel, a.size) for a in plan.axes) * 0.999
     return np.concatenate(tables)
@@ -79,9 +80,9 @@ def _for_boxes(plan: RegionPlan, fields: Array) -> tuple[Array, Array]:
     for table, rows, cuts in zip(fields["axes"][0, 1:], bins, plan.cuts, strict=True):
         table["edges"] = sum(map(len, tables))
         tables.append(rows.ravel())
-        if cuts.weights is not None:
-            table["start"], table["taps"] = sum(map(len, weights)), cuts.weights.shape[2]
-            weights.append(cuts.weights.astype(np.float32).ravel())
+        if (numbers := point_table(cuts) if plan.point_max else cuts.weights) is not None:
+            table["start"], table["taps"] = sum(map(len, weights)), numbers.shape[2]
+            weights.append(numbers.astype(np.float32).ravel())
     return np.concatenate(tables), np.concatenate(weights)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from poolviz.engines.arithmetic import Arithmetic, Route
+from poolviz.engines.arithmetic import Arithmetic, Rounds, Route
 from poolviz.engines.cuda import device
 from poolviz.engines.dtypes import DType
 
@@ -30,7 +30,7 @@ JOB = np.dtype(
         ("axes", (AXIS_TABLE, 3)),
         *_fields("x_strides dy_strides dx_strides index_strides", (np.int64, 5)),
         *_fields("threads parts rank channels channels_last op route divides absolute seed filling fill"),
-        *_fields("start first_starts nan_wins has_unbeaten unbeaten reports_errors is_int8 input_zero output_zero"),
+        *_fields("start first_starts nan_wins has_unbeaten unbeaten reports_errors rounding input_zero output_zero"),
         *_fields("wants_indices no_argmax stand_in counts_from_window batch_step channel_step cell_step"),
         *_fields("fixed_divisor scale power multiplier largest", np.float64),
     ]
@@ -49,7 +49,7 @@ class Variant(NamedTuple):
         lines = ["#ifdef __CUDACC_RTC__", "struct Half { unsigned short bits; };", "#endif"]
         lines += [f"using {name} = {_C_TYPES[dtype.name]};" for name, dtype in self.types]
         lines += [f"#define {name} {int(value)}" for name, value in self.constants]
-        named = [[f"{each.name} = {each.value}" for each in kind] for kind in (Arithmetic, Route)]
+        named = [[f"{each.name} = {each.value}" for each in kind] for kind in (Arithmetic, Route, Rounds)]
         lines += [f"enum {{ {', '.join(names)} }};" for names in (*named, FILLINGS, NO_ARGMAX_RULES)]
         parts = ["common.cuh", *([] if self.file == "boxes" else ["window.cuh"]), f"{self.file}.cu"]
         texts = [(files(__package__) / "source" / part).read_text(encoding="utf-8") for part in parts]

@@ -9,9 +9,9 @@ import numpy as np
 
 from poolviz.engines import dtypes
 from poolviz.engines.compiling import general_kernel
-from poolviz.engines.tables import BIN_MAX, bin_tables
+from poolviz.engines.tables import BIN_MAX, bin_tables, point_table
 from poolviz.plan.layout import Array
-from poolviz.plan.regions import RegionPlan
+from poolviz.plan.regions import PointMax, RegionPlan
 
 Arrays = tuple[Array, ...]
 
@@ -23,6 +23,9 @@ def pool_bins(plan: RegionPlan, x: Array, output: Array, argmax: Array | None) -
     if plan.has_argmax:
         found = np.empty((0,) * 4, np.int64) if argmax is None else planes(argmax)
         _max_bins(x, y, found, bin_tables(plan), *dtypes.max_constants(BIN_MAX, x.dtype)[:2])
+    elif plan.point_max:
+        ways = plan.point_max is PointMax.CORNERS, plan.point_max is PointMax.POINTS_OR_ZERO
+        _max_points(x, y, bin_tables(plan), tuple(map(point_table, plan.cuts)), *ways)
     else:
         _linear_bins(x, y, x[:0].copy(), bin_tables(plan), _weights(plan), plan.op == "psroi")
     dtypes.narrow_into(output, wide, plan.has_argmax)
@@ -52,6 +55,25 @@ def _max_bins(x: Array, y: Array, argmax: Array, tables: Arrays, start: Any, fir
         y[box, c, i, j] = best if rows[box, i, 1] and columns[box, j, 1] else 0
         if argmax.size:
             argmax[box, c, i, j] = index
+
+
+@general_kernel(inputs=1)
+def _max_points(x: Array, y: Array, tables: Arrays, points: Arrays, by_corner: bool, starts_at_zero: bool) -> None:
+    """A point outside the map counts as 0. A cell with no share may lie past the edge, and is not read."""
+    items, rows, columns = tables
+    for box, c, i, j in np.ndindex(y.shape):
+        down, across, best, inside = points[0][box, i], points[1][box, j], -np.inf, 0
+        for a in range(0, len(down), 2):
+            for b in range(0, len(across), 2):
+                if down[a] >= 0 and across[b] >= 0:
+                    value, inside = -np.inf if by_corner else 0.0, inside + 1
+                    for h in range(2):
+                        for w in range(2):
+                            share = abs(1 - h - down[a + 1]) * abs(1 - w - across[b + 1])
+                            part = share * x[items[box], c, int(down[a]) + h, int(across[b]) + w] if share else 0.0
+                            value = max(value, part) if by_corner else value + part
+                    best = max(best, value)
+        y[box, c, i, j] = max(best, 0.0) if starts_at_zero or inside < rows[box, i, 2] * columns[box, j, 2] else best
 
 
 @general_kernel(inputs=1)

@@ -30,7 +30,7 @@ def takes(plan: AnyPlan, dtype: DType, wants_argmax: bool) -> bool:
         # Transposing the map pays only if the bins read a fair part of it, and the transposed block must stay small.
         is_worth_it = plan.reads * 4 > math.prod(layout.shape) and plan.output_layout.channels >= 4
         is_small = math.prod(layout.spatial) <= max(math.prod(layout.shape) // 256, 1 << 15)
-        return is_worth_it and is_small and (plan.traits.is_max or dtype != "float16")
+        return is_worth_it and is_small and not plan.point_max and (plan.traits.is_max or dtype != "float16")
     channels = layout.channels if layout.channels_last and not plan.traits.has_power else 1
     if plan.traits.is_random or (wants_argmax and channels * math.prod(a.size for a in plan.axes) > MOST_RANKED_CELLS):
         return False

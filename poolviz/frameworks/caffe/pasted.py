@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from poolviz.errors import PoolingError
-from poolviz.frameworks.pasted import Pasted, pasted_layer
+from poolviz.frameworks.pasted import Pasted, TextForm, pasted_layer
 from poolviz.plan.checks import suggestion
 
 _ENUMS = {"pool": "MAX AVE STOCHASTIC", "round_mode": "CEIL FLOOR", "engine": "DEFAULT CAFFE CUDNN"}
@@ -71,3 +71,6 @@ def _size(fields: dict[str, int], stem: str, both: str) -> object:
     if len(pair) == 1 or (pair and both in fields):
         raise PoolingError(f"Caffe takes {both}, or both {stem}_h and {stem}_w.")
     return pair or fields.get(both)
+
+
+FORM = TextForm(is_caffe, read)

@@ -64,8 +64,9 @@ def backward(layer: Layer, forward: Plan) -> Backward:
 
     axes = tuple(map(windows, forward.axes))
     source = "MNN 1.1.0's CPUPoolGrad.cpp" if is_legacy else "MNN's GeometryPoolGrad.cpp"
+    evidence = Evidence("read", source) if is_legacy or is_beyond_python(layer) else forward.evidence
     who = f"MNN's {'legacy' if is_legacy else 'current'} gradient"
-    own = replace(forward, axes=axes, who=who, evidence=Evidence("read", source))
+    own = replace(forward, axes=axes, who=who, evidence=evidence)
     if is_legacy:
         note = "For SAME, it works out the padding from the input's length, not the output's."
         return Backward(forward, own, Ties.FIRST_AT_LEAST, note=note if layer.is_same else "")

@@ -72,7 +72,8 @@ def boxes_in_onnxruntime(plan: RegionPlan) -> Body:
     if plan.op == "roi_align":
         mode = "half_pixel" if side.aligned else "output_half_pixel"
         sizes = {"output_height": height, "output_width": width, "sampling_ratio": side.sampling_ratio}
-        attributes = arguments(**sizes, spatial_scale=scale_of(plan), coordinate_transformation_mode=mode)
+        names = {"coordinate_transformation_mode": mode, "mode": "max" if plan.point_max else None}
+        attributes = arguments(**sizes, spatial_scale=scale_of(plan), **names)
         node = f"'RoiAlign', ['x', 'boxes', 'batch'], ['y'], {attributes}"
         constants = ["from_array(rois[:, 1:], 'boxes')", "from_array(rois[:, 0].astype(np.int64), 'batch')"]
     return run_in_onnxruntime([boxes_line(plan), *model([node], ["y"], constants, opset=16)])

@@ -9,7 +9,7 @@ from poolviz.plan.kinds import Op
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan, Numbering
 from poolviz.plan.plan import Evidence, Plan
-from poolviz.plan.regions import RegionRules
+from poolviz.plan.regions import PointMax, RegionRules
 
 
 def plan(layer: Layer) -> Plan:
@@ -43,8 +43,10 @@ def require_whole_power(layer: Layer) -> None:
 
 
 def region_rules(roi: Evidence, roi_align: Evidence, **more: Any) -> dict[Op, RegionRules]:
-    """MaxRoiPool, and RoiAlign in its default mode, the average. Its half_pixel is `aligned`."""
+    """MaxRoiPool, and RoiAlign, whose half_pixel is `aligned`. Its max mode is that of ONNX's own test case."""
     return {
         "roi": RegionRules(bins.fast_rcnn, roi, skips_nan=False),
-        "roi_align": RegionRules(bins.sample_points, roi_align, aligned=True, output_size=1, **more),
+        "roi_align": RegionRules(
+            bins.sample_points, roi_align, point_max=PointMax.CORNERS, aligned=True, output_size=1, **more
+        ),
     }

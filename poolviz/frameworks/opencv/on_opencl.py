@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from poolviz.frameworks import opencv
 from poolviz.frameworks.lowering import decline_any, lowering, staged
+from poolviz.frameworks.opencv.rules import refuse_volumes
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import LOWEST_FLOAT32, MaxRule, Nan
 from poolviz.plan.plan import Evidence, Plan
@@ -12,7 +13,8 @@ from poolviz.plan.steps import step
 
 
 def lower(layer: Layer, host: Plan) -> Plan:
-    decline_any(layer, Feature.SUM, Feature.THREE_AXES)
+    refuse_volumes(layer)
+    decline_any(layer, Feature.SUM)
     if layer.op == "stochastic":
         return _stochastic(layer, host)
     axes = (replace(axis, empty=None) for axis in host.axes)
@@ -30,10 +32,5 @@ def _stochastic(layer: Layer, host: Plan) -> Plan:
 
 
 FRAMEWORK = lowering(
-    opencv.FRAMEWORK,
-    "opencl",
-    "OpenCL",
-    Evidence("read", "OpenCV 4.7.0's ocl4dnn_pooling.cl"),
-    lower,
-    has=(Feature.STOCHASTIC,),
+    opencv.FRAMEWORK, "opencl", "OpenCL", Evidence("run", "OpenCV 4.14.0 on PoCL 3.1"), lower, has=(Feature.STOCHASTIC,)
 )

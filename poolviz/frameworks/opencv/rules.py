@@ -46,6 +46,12 @@ def plan(layer: Layer) -> Plan:
     return result
 
 
+def refuse_volumes(layer: Layer) -> None:
+    """Its own 3-D code runs only if the target is the CPU, so another target has nothing to fall back to."""
+    if layer.rank == 3:
+        raise layer.refusal("refuses 3-D pooling, and does not fall back to its CPU code")
+
+
 def _int8(plan: Plan, quantised: Quantised) -> Plan:
     """An empty max gives the zero point. Vector code takes 16 windows at once, and may round halves to even."""
     is_vectorised = len(plan.axes) == 2 and _vector_code_can_run(plan.axes[1], lanes=16)

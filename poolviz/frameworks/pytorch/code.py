@@ -1,6 +1,7 @@
 """Code for PyTorch: its functions, its modules, and the steps of a port."""
 
 from poolviz.frameworks.port_code import Pairs, StepWriter
+from poolviz.frameworks.pytorch.rules import is_channels_last_in_memory
 from poolviz.frameworks.script import Body, arguments, boxes_line, given, literal, scale_of, sizes
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.options import PadFill
@@ -14,22 +15,35 @@ def call(layer: Layer, tensor: str) -> str:
 
 
 def functional(layer: Layer) -> Body:
-    return _body(FUNCTIONAL, layer, call(layer, "torch.tensor(x)"))
+    return _body(FUNCTIONAL, layer, call(layer, _tensor(layer)))
 
 
 def module(layer: Layer) -> Body:
     kind = "LP" if layer.traits.has_power else layer.op.title()
     name = f"{'Adaptive' if _is_adaptive(layer) else ''}{kind}Pool{layer.rank}d"
     return _body(
-        "import torch\nfrom torch import nn", layer, "layer(torch.tensor(x))", f"layer = nn.{name}({_arguments(layer)})"
+        "import torch\nfrom torch import nn",
+        layer,
+        f"layer({_tensor(layer)})",
+        f"layer = nn.{name}({_arguments(layer)})",
     )
 
 
+def _tensor(layer: Layer) -> str:
+    return "q" if layer.quantised else "torch.tensor(x)"
+
+
 def _is_adaptive(layer: Layer) -> bool:
-    return layer.is_adaptive or (layer.is_global and not layer.traits.has_power and not layer.options.divisor_override)
+    needs_kernel = layer.traits.has_power or layer.options.divisor_override or layer.quantised
+    return layer.is_adaptive or (layer.is_global and not needs_kernel)
 
 
 def _body(imports: str, layer: Layer, call: str, *first: str) -> Body:
+    if rule := layer.quantised:
+        memory = ".contiguous(memory_format=torch.channels_last)" if is_channels_last_in_memory(layer) else ""
+        made = f"torch._make_per_tensor_quantized_tensor(stored, {rule.input_scale}, {rule.input_zero_point})"
+        lines = [f"stored = torch.tensor(x){memory}", f"q = {made}"]
+        return Body(imports, [*first, *lines, f"y = {call}.int_repr().numpy()"])
     last = f"y, indices = (t.numpy() for t in {call})" if layer.return_indices else f"y = {call}.numpy()"
     return Body(imports, [*first, last])
 

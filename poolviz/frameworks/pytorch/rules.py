@@ -9,7 +9,7 @@ from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.maximum import MaxRule, Nan, NoArgmax
-from poolviz.plan.plan import Plan
+from poolviz.plan.plan import Halves, Plan
 
 MAXIMUM = MaxRule(start="first", nan=Nan.KEEP, no_argmax=NoArgmax.FIRST_TAP)
 
@@ -34,7 +34,19 @@ def plan(layer: Layer) -> Plan:
     axes = [rules.count_and_drop(axis, layer.ceil_mode) for axis in layer.axes]
     if layer.traits.has_power:
         return lp_plan(layer, axes)
-    return layer.plan((rules.divide_by(axis, layer.count_include_pad) for axis in axes), maximum=MAXIMUM)
+    axes = [rules.divide_by(axis, layer.count_include_pad) for axis in axes]
+    return layer.plan(axes, maximum=MAXIMUM, quantised=layer.quantised_as_input(_rounding(layer)))
+
+
+def is_channels_last_in_memory(layer: Layer) -> bool:
+    """Whether a quantised tensor is taken to have that memory format, as a permuted image has."""
+    return layer.rank == 2 and layer.layout.channels_last
+
+
+def _rounding(layer: Layer) -> Halves:
+    """It has one kernel for planes, and another for volumes and for channels that lie side by side in memory."""
+    is_side_by_side = 1 in (layer.layout.channels, math.prod(layer.layout.spatial)) or is_channels_last_in_memory(layer)
+    return Halves.EVEN if is_side_by_side or layer.rank == 3 else Halves.STORED_EVEN
 
 
 def lp_plan(layer: Layer, axes: list[Axis]) -> Plan:

@@ -27,7 +27,9 @@ from poolviz.plan.steps import counted
 
 # Functions that are not in the paste, but that only report on what they are given, or fill in its weights.
 HARMLESS = re.compile(r"(?i)print|^log(ger|ging)?\.|^warn|^plt\.|summary|init|weights|^_log_api|plot_model|dump|save")
-_KNOWN_PACKAGES = r"(torch|torchvision|tensorflow|keras|tf_keras|numpy|math|functools|itertools|collections)\b"
+_KNOWN_PACKAGES = (
+    r"(torch|torchvision|tensorflow|keras|tf_keras|flax|jax|paddle|numpy|math|functools|itertools|collections)\b"
+)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,11 @@
 import ast
 import re
 
+from poolviz.frameworks.caffe import pasted as caffe
+from poolviz.frameworks.darknet import pasted as darknet
 from poolviz.frameworks.flax import pasted as flax
+from poolviz.frameworks.litert import pasted as litert
+from poolviz.frameworks.ncnn import pasted as ncnn
 from poolviz.frameworks.paddle import pasted as paddle
 from poolviz.frameworks.pytorch import pasted as pytorch
 from poolviz.frameworks.tensorflow import pasted as tensorflow
@@ -17,6 +21,7 @@ SPELLINGS = {
     "pytorch": pytorch.SPELLING,
     "tensorflow": tensorflow.SPELLING,
 }
+TEXT_FORMS = {"caffe": caffe.FORM, "ncnn": ncnn.FORM, "darknet": darknet.FORM, "litert": litert.FORM}
 _BORROWERS = {"paddle", "flax"}
 _PACKAGES = {package: name for name, spelling in SPELLINGS.items() for package in spelling.packages}
 LAYER_WORDS = re.compile(

@@ -7,14 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from poolviz.errors import PastLimit, PoolingError
-from poolviz.frameworks.caffe import pasted as caffe
-from poolviz.models.trace import keras_library, torch_library, windows
+from poolviz.frameworks import framework_named
+from poolviz.models.trace import keras_library, pool_libraries, torch_library, windows
 from poolviz.models.trace.assumed import follow_printout, is_printout, without_printouts
 from poolviz.models.trace.choosing import follow_code
 from poolviz.models.trace.fixes import note_odd_layout, problem_of
 from poolviz.models.trace.interpreter import MISUSE
 from poolviz.models.trace.messages import explain_message
-from poolviz.models.trace.recognise import LAYER_WORDS, SPELLINGS, framework_of
+from poolviz.models.trace.recognise import LAYER_WORDS, SPELLINGS, TEXT_FORMS, framework_of
 from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Trace
 from poolviz.models.trace.rows import follow_rows, is_rows
 from poolviz.models.trace.run import Budget, Request, RunningStep, TraceRun, named
@@ -26,6 +26,7 @@ from poolviz.plan.checks import one_of, read_shape
 
 SEARCH_SECONDS = 0.25  # for finding inputs that run
 _LIBRARIES = {"pytorch": torch_library.LIBRARY, "tensorflow": keras_library.LIBRARY}
+_LIBRARIES |= {"flax": pool_libraries.FLAX, "paddle": pool_libraries.PADDLE}
 _SUMMARY = re.compile(r"Layer \(type[^)]{0,20}\)[\s┃│|]+(Input Shape\s+)?Output Shape")
 _TOO_DEEP = "The paste is past the limit of depth: it nests too deeply, or a function calls itself without end."
 
@@ -45,8 +46,8 @@ class Paste:
             raise PoolingError(
                 "A summary leaves out kernels, strides and padding. Paste the code that builds the model."
             )
-        if caffe.is_caffe(self.code):
-            self.form = self.framework = "caffe"
+        if written_for := next((name for name, form in TEXT_FORMS.items() if form.is_in(self.code)), None):
+            self.form, self.framework = "block", written_for
         elif is_printout(self.lines):
             self.form, self.framework = "printout", "pytorch"
         elif is_rows(self.code):
@@ -58,8 +59,6 @@ class Paste:
         try:
             self.tree = parse(without_printouts(self.lines))
             self.framework = framework or framework_of(self.tree)
-            if self.framework not in _LIBRARIES:
-                raise Stop(f"This is {SPELLINGS[self.framework].title}, whose rules poolviz does not have.")
         except Stop as stop:
             raise NotFollowed(stop.reason, stop.line, Trace(self.framework, None, ())) from None
         except RecursionError:
@@ -67,8 +66,7 @@ class Paste:
 
     def in_own_order(self, shape: tuple[Any, ...]) -> tuple[Any, ...]:
         """A shape of batch, channels and space, in the order that this text's framework has."""
-        library = _LIBRARIES.get(self.framework)
-        return (shape[0], *shape[2:], shape[1]) if library and library.layout == "channels_last" else shape
+        return (shape[0], *shape[2:], shape[1]) if framework_named(self.framework).is_channels_last else shape
 
     def follow(self, request: Request, budget: Budget) -> tuple[TraceRun, Any]:
         """The run, and the model's output or the Failure or Stop that ended it."""
@@ -84,8 +82,11 @@ class Paste:
                     follow_code(new_run, self.tree) if self.form == "code" else follow_printout(new_run(), self.lines)
                 )
             else:
-                runs.append(run := TraceRun(self.framework, "channels_first", request, budget))
-                ending = follow_rows(run, self.code) if self.form == "rows" else self._follow_caffe(run)
+                is_last = framework_named(self.framework).is_channels_last
+                runs.append(
+                    run := TraceRun(self.framework, "channels_last" if is_last else "channels_first", request, budget)
+                )
+                ending = follow_rows(run, self.code) if self.form == "rows" else self._follow_block(run)
             if not tensors_in(ending):
                 raise ending.stop() if isinstance(ending, Opaque) else Stop("The model returns no tensor.")
         except Failure as failure:
@@ -100,9 +101,9 @@ class Paste:
             ending = Stop("poolviz cannot follow this with the values that it is given.", runs[-1].line)
         return runs[-1], ending
 
-    def _follow_caffe(self, run: TraceRun) -> Any:
-        run.step, layer = RunningStep("Pooling"), caffe.read(self.code)
-        run.line = next(number for number, line in enumerate(self.lines, 1) if re.search("pool|kernel", line))
+    def _follow_block(self, run: TraceRun) -> Any:
+        run.step, layer = RunningStep("Pooling"), TEXT_FORMS[self.framework].read(self.code)
+        run.line = next(at for at, line in enumerate(self.lines, 1) if re.search(r"(?i:pool)|kernel|\[", line))
         return windows.pool(run, run.new_input(), layer)
 
 

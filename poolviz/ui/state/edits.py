@@ -102,7 +102,11 @@ def with_defaults(view: View) -> View:
 def with_defaults_given(view: View, framework: str) -> View:
     """Return the view with every option that has a default given, as `framework` has it."""
     if view.options.is_regions:
-        return view.with_options(aligned=framework_named(framework).regions[view.options.op].aligned)
+        options, rules = view.options, framework_named(framework).regions[view.options.op]
+        return view.with_options(
+            aligned=rules.aligned if options.aligned is None else options.aligned,
+            sampling_ratio=rules.sampling_ratio if options.sampling_ratio is None else options.sampling_ratio,
+        )
     return view.with_options(**settings(shown_layer(view.with_options(framework=framework))))
 
 

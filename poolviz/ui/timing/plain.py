@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from poolviz.engines.filling import with_fill
-from poolviz.engines.forward import set_empty_windows
+from poolviz.engines.forward import saturate, set_empty_windows
 from poolviz.plan.axis import Axis
 from poolviz.plan.bins import Cuts
 from poolviz.plan.layout import Array
@@ -18,6 +18,8 @@ MOST_STEPS = 50_000
 def why_not(plan: AnyPlan) -> str:
     """Why plain NumPy cannot run this plan, or "" if it can."""
     if isinstance(plan, RegionPlan):
+        if plan.point_max:
+            return "RoIAlign's max mode has no plain NumPy form here."
         steps = len(plan.boxes) * math.prod(plan.counts)
     elif plan.seed is not None:
         return "A seeded draw has no plain NumPy form."
@@ -37,6 +39,7 @@ def pool(plan: AnyPlan, x: Array) -> Array:
         else:
             pooled[...] = _windows(plan, with_fill(plan, planes))
             set_empty_windows(plan, pooled)
+            saturate(plan, pooled)
     return output
 
 

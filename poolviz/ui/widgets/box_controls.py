@@ -34,6 +34,7 @@ from poolviz.ui.widgets.session import current
 
 MOST_ROWS = 4
 _TITLES = {"roi": "ROI max", "psroi": "PSROI", "roi_align": "RoIAlign"}
+_MODES = {"avg": "Average", "max": "Max"}
 
 
 def box_controls(view: View) -> None:
@@ -49,9 +50,10 @@ def box_controls(view: View) -> None:
         set_option("spatial_scale", read_scale),
     )
     if options.op == "roi_align" or view.is_beside:
-        ratio = options.sampling_ratio or 0
-        number("sampling_ratio, or 0 to adapt", ratio, set_option("sampling_ratio"), most=MOST_SAMPLES)
         rules = framework_named(options.framework).regions.get("roi_align")
+        ratio = rules.sampling_ratio if rules and options.sampling_ratio is None else options.sampling_ratio or 0
+        number("sampling_ratio, or 0 to adapt", ratio, set_option("sampling_ratio"), most=MOST_SAMPLES)
+        choice("Mode", _MODES, options.mode or "avg", set_option("mode"))
         is_aligned = bool(rules and rules.aligned) if options.aligned is None else options.aligned
         checkbox("Aligned", is_aligned, set_option("aligned"))
     _box_table(view)

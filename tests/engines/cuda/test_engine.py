@@ -81,6 +81,20 @@ def test_every_recorded_answer(few_variants, framework):
         check_row(row, framework, engine="gpu")
 
 
+@pytest.mark.parametrize("framework", ["textbook", "onnxruntime", "openvino"])
+def test_roi_aligns_max_mode(framework):
+    for x in (X, X - 5):
+        assert assert_engines_agree(poolviz.pool, x, op="roi_align", **BOXES, mode="max", framework=framework).size
+
+
+@pytest.mark.parametrize("framework", ["pytorch", "litert"])
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_each_rounding_of_8_bits(framework, dtype):
+    layer = {"op": "avg", "kernel": (2, 3), "input_scale": 0.5, "input_zero_point": 3, "framework": framework}
+    for layout in ("channels_first", "channels_last"):
+        assert assert_engines_agree(poolviz.pool, (X * 31).astype(int).astype(dtype), **layer, layout=layout).any()
+
+
 def test_random_layers_of_every_kind_and_framework(few_variants):
     rng, answered = random.Random(0), 0
     for _ in range(4000):

@@ -106,21 +106,6 @@ def test_a_single_layer(text, shape, framework, expected):
     assert ([pool.options["framework"] for pool in found.pools], found.output_shape) == ([framework], expected)
 
 
-@pytest.mark.parametrize(
-    ("text", "name"),
-    [
-        ('from flax import linen as nn\nnn.avg_pool(x,(2,2),(1,1),"SAME")', "Flax"),
-        ("nn.max_pool(x, window_shape=(2, 2))", "Flax"),
-        ("import paddle.nn.functional as F\nF.avg_pool2d(x, 3, 2, 1)", "Paddle"),
-        ("F.avg_pool2d(x, 3, exclusive=False)", "Paddle"),
-        ("nn.Sequential(nn.MaxPool2D(2))", "Paddle"),
-    ],
-)
-def test_look_alikes_are_named(text, name):
-    with pytest.raises(NotModelled, match=name):
-        trace(text, (1, 4, 4, 4))
-
-
 def test_it_asks_when_the_text_cannot_tell():
     text = 'nn.avg_pool(x,(2,2),(1,1),"SAME")'
     with pytest.raises(NeedsKeyword, match="Flax or TensorFlow") as asked:

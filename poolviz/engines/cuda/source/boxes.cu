@@ -20,12 +20,34 @@ struct Bin {
   __device__ float weight(const Job& job, Buffer<const float> weights, Index i, Index j) const {
     return job.op == ROI_ALIGN ? weights[row_weights + i] * weights[column_weights + j] : 1;
   }
+
+  // RoIAlign's max mode. `points` holds each point's low cell, or -1 if it is outside, and the share of the next cell.
+  __device__ double point_max(const Job& job, Buffer<const float> points, Buffer<const Source> x) const {
+    double best = 0, inside = 0;
+    for (long long i = row_weights; i < row_weights + job.axes[1].taps; i += 2)
+      for (long long j = column_weights; j < column_weights + job.axes[2].taps; j += 2) {
+        if (points[i] < 0 || points[j] < 0) continue;
+        double value = 0;
+        for (int corner = 0; corner < 4; corner++) {
+          Index down = corner / 2, across = corner % 2, h = (Index)points[i] + down, w = (Index)points[j] + across;
+          double share = (down ? points[i + 1] : 1.0 - points[i + 1]) * (across ? points[j + 1] : 1.0 - points[j + 1]);
+          double part = share ? share * widen(x[offset(job.x_strides, item, channel, 0, h, w)]) : 0;
+          value = job.op != CORNERS ? value + part : !corner || part > value ? part : value;
+        }
+        if (!inside++ || value > best) best = value;
+      }
+    return best < 0 && (inside < divisor || job.op == POINTS_OR_ZERO) ? 0 : best;
+  }
 };
 
 KERNEL boxes(Job job, Buffer<const long long> tables, Buffer<const float> weights, Buffer<const Source> x, Buffer<Result> y,
              Buffer<long long> indices) {
   EACH(at, job.threads) {
     Bin bin(job, tables, at);
+    if (job.op >= POINTS) {
+      y[at] = Storing<Result>::of(bin.point_max(job, weights, x));
+      continue;
+    }
     Best best(job);
     double total = 0;
     for (Index i = 0; i < bin.height; i++)

@@ -27,10 +27,13 @@ __device__ inline double power_sum(const Job& job, Buffer<const Source> x, const
 
 __device__ inline Result rescaled(const Job& job, Total total, const Window& window, Buffer<int> error_flag) {
   double cells = (double)window.spans[0].taps * window.spans[1].taps * window.spans[2].taps;
+  if (job.rounding == STORED_AWAY) return Storing<Result>::of(round((double)total / cells));
   float factor = (float)job.multiplier / (float)window.divisor(job);
-  float exact = (float)((double)total - cells * job.input_zero) * factor;
+  volatile float product = (float)((double)total - cells * job.input_zero) * factor;  // or it is fused with the addition
+  float exact = product == product ? product : 0, zero = job.output_zero, lowest = (Result)-1 < 0 ? -128 : 0;
   if (!is_finite(factor) || roundf(exact) != rintf(exact)) flag_error(job, error_flag);
-  return Storing<Result>::of(fminf(fmaxf((exact == exact ? roundf(exact) : 0) + job.output_zero, -128), 127));
+  float whole = job.rounding == STORED_EVEN ? rintf(exact + zero) : (job.rounding == EVEN ? rintf(exact) : roundf(exact)) + zero;
+  return Storing<Result>::of(fminf(fmaxf(whole, lowest), lowest + 255));
 }
 
 __device__ inline void finish_max(const Job& job, const Place& p, Best best, long long first_tap, Index i, Buffer<Result> y,
@@ -65,7 +68,7 @@ __device__ __noinline__ void pool_window(const Job& job, Buffer<const long long>
       total += cell;
       return true;
     });
-    if (job.is_int8) y[i] = rescaled(job, total, window, error_flag);
+    if (job.rounding) y[i] = rescaled(job, total, window, error_flag);
     else finish_sum(job, total, window.divisor(job), i, y, error_flag);
   } else {
     double total = power_sum(job, x, p, window, job.power, job.absolute), output = 0;
@@ -85,7 +88,7 @@ __device__ __noinline__ void pool_window(const Job& job, Buffer<const long long>
     y[i] = Storing<Result>::of(output);
   }
   for (int axis = 0; axis < 3; axis++) {
-    if (!window.spans[axis].taps && job.axes[axis].has_empty && (job.op == MAX || !job.is_int8)) {
+    if (!window.spans[axis].taps && job.axes[axis].has_empty && (job.op == MAX || !job.rounding)) {
       y[i] = constant<Result>(job.axes[axis].empty);
     }
   }
