@@ -133,7 +133,7 @@ def test_every_float16_is_widened_and_narrowed_exactly(launches):
 @settings(max_examples=40)
 def test_boxes(launches, layer, channels, spoilers):
     x, options = layer
-    options["rois"] += [(item, 0, 0, 14, 14) for item in (0, 1) * 4]  # enough reads for a fast kernel
+    options["rois"] += [(item, 0, 0, side, side) for item in (0, 1) * 6 for side in (2, 14)]  # enough reads
     x = data((2, channels * x.shape[1], x.shape[2] + 2, x.shape[3] + 2), channels, spoilers)
     assume(options["op"] != "roi_align" or not spoilers)
     launches.clear()

@@ -39,6 +39,6 @@ def test_every_variant_compiles(host, monkeypatch, dtype, is_wide):
     for variant in variants:
         _, program = nvrtc.nvrtcCreateProgram(variant.source().encode(), f"{variant.file}.cu".encode(), 0, [], [])
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-        nvrtc.nvrtcGetProgramLog(program, log := b" " * nvrtc.nvrtcGetProgramLogSize(program)[1])
+        nvrtc.nvrtcGetProgramLog(program, log := bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]))
         assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
         assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
