@@ -59,6 +59,7 @@ class Defaults:
     # For a default that depends on the rest of the layer.
     counts_padding: Callable[[Options], bool] | None = None
     pads: bool = False  # with padding left out, it pads by the kernel less 1, the odd cell last
+    kernel_is_stride: bool = False  # if the kernel is left out
 
 
 @dataclass(frozen=True)
@@ -235,6 +236,8 @@ def resolve_defaults(
         windows = tuple(map(rules.adaptive_windows, layout.spatial, counts))
         return Layer(options, layout, windows, "explicit", False, False, return_indices, who, evidence)
     kernel = options.kernel or defaults.kernel.get(options.op)
+    if kernel is None and defaults.kernel_is_stride:
+        kernel = options.stride or 1
     if kernel is None:
         raise PoolingError(f"{who} has no default kernel. Give one, such as kernel=2 or kernel='global'.")
     stride: int | tuple[int, ...] | None = options.stride or (None if defaults.stride == "kernel" else defaults.stride)
@@ -281,7 +284,8 @@ def resolve_defaults(
 
 def _defaults_taken(layer: Layer, defaults: Defaults) -> dict[str, str]:
     """The options that were left out and matter, each with words that complete "PyTorch by default …"."""
-    phrases = {"kernel": f"has kernel {defaults.kernel.get(layer.op)}"}
+    kernel = defaults.kernel.get(layer.op)
+    phrases = {"kernel": f"has kernel {kernel}" if kernel else "takes the stride as its kernel"}
     if not layer.is_global:
         phrases["stride"] = f"takes {'the kernel' if defaults.stride == 'kernel' else defaults.stride} as its stride"
         if defaults.pads:

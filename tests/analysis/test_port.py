@@ -28,7 +28,7 @@ def test_ports_to_onnx_run_and_give_the_sources_numbers():
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_port_is_what_the_target_ran_and_gave_the_sources_numbers(target):
     recorded = rows(f"ports/{target}")
-    assert len(recorded) > 10
+    assert len(recorded) > 20
     for row in recorded:
         x, case = unpack(row["x"]), row["case"]
         code = poolviz.port(x.shape, **case, to=target).code

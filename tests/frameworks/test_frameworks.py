@@ -34,6 +34,11 @@ def test_keras_has_a_default_kernel_for_max_alone():
         explain((6, 6), "avg", framework="tensorflow")
 
 
+def test_darknets_kernel_is_its_stride_and_its_padding_keeps_a_map_whole():
+    assert explain((13, 13), "max", stride=2, framework="darknet").output_shape == (7, 7)
+    assert explain((13, 13), "max", kernel=2, framework="darknet").output_shape == (13, 13)
+
+
 def test_a_missing_option_names_who_has_it():
     with pytest.raises(PoolingError, match=r"PyTorch has no SAME padding\..*tensorflow.*onnxruntime"):
         explain((6, 6), "max", kernel=3, padding="same", framework="pytorch")

@@ -14,6 +14,12 @@ def test_pytorch_rounds_halves_to_even_and_litert_away_from_zero():
     assert pool(HALVES, **PAIRS, framework="litert").tolist() == [[1, 2, 3, -2, -3]]
 
 
+@pytest.mark.parametrize(("channels", "expected"), [(1, [1, 1, 3]), (2, [0, 2, 2])])
+def test_pytorch_adds_an_odd_zero_point_before_or_after_rounding_by_its_kernel(channels, expected):
+    x = np.tile(np.uint8([0, 1, 1, 2, 2, 3]), (1, channels, 1, 1))
+    assert pool(x, **PAIRS, input_zero_point=3, framework="pytorch")[0, 0, 0].tolist() == expected
+
+
 @pytest.mark.parametrize("zero", [0, 3])
 def test_compare_tells_the_roundings_apart_with_no_data(zero):
     comparison = compare(HALVES.shape, **PAIRS, input_zero_point=zero, frameworks=["pytorch", "litert", "opencv"])

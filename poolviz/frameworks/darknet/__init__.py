@@ -11,7 +11,7 @@ FRAMEWORK = Framework(
     name="darknet",
     title="Darknet",
     evidence=Evidence("run", "AlexeyAB's Darknet of December 2025"),
-    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False, pads=True),
+    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False, pads=True, kernel_is_stride=True),
     lacks=(
         Feature.SUM,
         Feature.ONE_AXIS,
