@@ -21,5 +21,5 @@ tab = tabs(view, {name: title for name, (title, _) in TABS.items()})
 try:
     TABS[tab][1](view)
 except PoolingError as error:
-    show_refusal(replace(view, show="mask" if tab == "unpool" else "values"), error)
+    show_refusal(replace(view, show="mask" if tab == "unpool" else "values"), error, is_backward=tab != "unpool")
 sidebar(view)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from poolviz.analysis.explain.nearest import nearest_layer
 from poolviz.analysis.explain.words import option_in_words
 from poolviz.errors import NotModelled, PoolingError
-from poolviz.frameworks import any_plan, frameworks_that_run
+from poolviz.frameworks import any_plan, backward_plan, frameworks_that_run
 from poolviz.plan.maximum import Nan
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
@@ -25,15 +25,23 @@ class Suggestion(NamedTuple):
     view: View
 
 
-def other_frameworks(view: View, error: PoolingError) -> list[Suggestion]:
-    """Return the same layer in each other framework that runs it."""
+def other_frameworks(view: View, error: PoolingError, is_backward: bool = False) -> list[Suggestion]:
+    """Return the same layer in each other framework that runs it, or that passes its gradient back."""
     try:
         limits.check_boxes(view.options)
     except PoolingError:
         return []
     frameworks = frameworks_that_run(view.source.shape, view.layer_options, view.shows_mask)
     others = [Suggestion(each.title, view.with_options(framework=each.name)) for each in frameworks]
-    return [other for other in others if other.view != view and _works(other.view, isinstance(error, NotModelled))]
+    others = [other for other in others if other.view != view and _works(other.view, isinstance(error, NotModelled))]
+    return [other for other in others if not is_backward or _has_gradient(other.view)]
+
+
+def _has_gradient(view: View) -> bool:
+    try:
+        return not backward_plan(view.source.shape, view.layer_options).plan.unknown
+    except PoolingError:
+        return False
 
 
 def nearby_views(view: View, error: PoolingError) -> list[Suggestion]:

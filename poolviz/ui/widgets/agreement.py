@@ -34,7 +34,7 @@ def chips(view: View) -> None:
         parts.append(f'<span class="pv-{tone}" title="{escape(detail)}">{escape(text)}</span>')
 
     if own := next((group for group in comparison.groups if name in group.plans), None):
-        if same := [other for other in own.frameworks if other not in (name, "textbook")]:
+        if same := [other for other in own.frameworks if other != name and FRAMEWORKS[other].is_real]:
             chip("same", f"✓ Same in {titles(same, 3)}", f"On every finite input: {titles(same)}.")
         others = [group for group in comparison.groups if group is not own]
         for group in others[:MOST_CHIPS]:

@@ -198,7 +198,7 @@ def size_to_size(view: View) -> None:
         number("To size", count, lambda v, n: replace(v, sizes=(_sizes(v)[0], n)), 1, LARGEST_SIZE, width=160)
     framework = framework_named(view.options.framework)
     found = layers_between(size, count, framework.name)
-    where = "" if framework.name == "textbook" else f" in {framework.title}"
+    where = f" in {framework.title}" if framework.is_real else ""
     layers = f"{len(found) or 'No'} plain {'layer turns' if len(found) < 2 else 'layers turn'}"
     verdict(f"{layers} {size} into {count}{where}. An adaptive pool always can.", bool(found))
     for row, (options, plan) in enumerate(found[:MOST_ROWS]):

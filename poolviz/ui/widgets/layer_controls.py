@@ -99,7 +99,7 @@ def rare_controls(view: View) -> None:
             checkbox(f"Global {name}", layer.axes[axis].is_global, for_axis(edits.with_global, axis))
     checkbox("Uneven padding", view.uneven or layer.uses(Feature.UNEVEN_PADDING), edits.with_uneven)
     framework = FRAMEWORKS[options.framework]
-    if options.framework != "textbook" and framework.offers(Feature.PADS_VECTOR):
+    if framework.is_real and framework.offers(Feature.PADS_VECTOR):
         checkbox(
             "Padding as a pads vector", bool(options.pads_vector), set_option("pads_vector", lambda on: on or None)
         )

@@ -20,7 +20,7 @@ from poolviz.ui.widgets.inputs import button
 from poolviz.ui.widgets.picture import mount_pictures, palette
 
 
-def show_refusal(view: View, error: PoolingError, top: DeltaGenerator | None = None) -> None:
+def show_refusal(view: View, error: PoolingError, top: DeltaGenerator | None = None, is_backward: bool = False) -> None:
     """Say why the view cannot be drawn, and suggest others. `top` gets a heading, on a page that has none."""
     is_unknown = isinstance(error, NotModelled)
     if top is not None:
@@ -28,7 +28,7 @@ def show_refusal(view: View, error: PoolingError, top: DeltaGenerator | None = N
             heading("The answer is not known" if is_unknown else "This layer does not run")
     reason = error.reason if isinstance(error, MissingOption) else str(error)
     warning(reason, "help" if is_unknown else "block")
-    nearby, others = nearby_views(view, error), other_frameworks(view, error)
+    nearby, others = nearby_views(view, error), other_frameworks(view, error, is_backward)
     if view.engine == "gpu" and device.why_unavailable():
         nearby, others = [Suggestion("Use the CPU", replace(view, engine="cpu"))], []
     if not nearby and not others:
