@@ -3,12 +3,18 @@ import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from conformance import generators, importers, ports, traces
+from conformance import generators, importers, ports, repair, tflite_models, traces
 from conformance.peers import python_for
 from conformance.record import VARIANTS, record
 from poolviz.frameworks.native import GENERATORS
 
-PARTS = {"ports": ports.check, "importers": importers.check, "traces": traces.check}
+PARTS = {
+    "ports": ports.check,
+    "importers": importers.check,
+    "tflite": tflite_models.check,
+    "repair": repair.check,
+    "traces": traces.check,
+}
 
 
 def main():

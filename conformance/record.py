@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from onnx import printer
 
-from conformance import back_ends, generators, gradients, importers, ports
+from conformance import back_ends, generators, gradients, importers, ports, tflite_models
 from conformance.running import real_answers
 from poolviz.analysis.port.port import TARGETS
 from poolviz.frameworks.native import GENERATORS
@@ -62,6 +62,19 @@ def record_importers(pythons):
         _save(f"importers/{target}", (row | {"code": None} for row in _rows(pythons[target], jobs)))
 
 
+def record_tflite(pythons):
+    files = tflite_models.converted(pythons["tensorflow"], 30, seed=0)
+    files = [each for each in files if tflite_models.audited("litert", each[1], each[0]) is not None]
+    for target in ("litert", *tflite_models.READERS):
+        pairs = zip(files, tflite_models.answers_of(pythons, target, files), strict=True)
+        rows = (
+            {"case": {"model": m.hex()}, "x": _packed(x), "output": _packed(real["arrays"][0])}
+            for (x, m, _), real in pairs
+        )
+        _save(f"importers/tflite-{target}", rows)
+    (FOLDER / "importers" / "network.tflite").write_bytes(tflite_models.network(pythons["tensorflow"]))
+
+
 def record(pythons, names, arguments):
     for name in filter(VARIANTS.get, names):
         jobs, _ = VARIANTS[name].jobs_for(name, 250, seed=0)
@@ -73,4 +86,6 @@ def record(pythons, names, arguments):
         record_ports(pythons, arguments.to or TARGETS, arguments.ports)
     if "importers" in names:
         record_importers(pythons)
+    if "tflite" in names:
+        record_tflite(pythons)
     return 0

@@ -1,6 +1,6 @@
 """See what a pooling layer computes, exactly as each framework computes it."""
 
-from poolviz.api import audit, compare, diagnose, explain, pool, pool_backward, port, show, trace, unpool
+from poolviz.api import audit, compare, diagnose, explain, pool, pool_backward, port, repair, show, trace, unpool
 from poolviz.errors import NotModelled, PoolingError
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "pool",
     "pool_backward",
     "port",
+    "repair",
     "show",
     "trace",
     "unpool",

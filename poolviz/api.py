@@ -4,7 +4,6 @@ import inspect
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import numpy as np
@@ -34,7 +33,8 @@ from poolviz.render.exports.notebook import ShownComparison, ShownExplanation
 if TYPE_CHECKING:
     from poolviz.analysis.diagnose.diagnosis import Diagnosis
     from poolviz.analysis.port.port import Port
-    from poolviz.models.audit import Audit
+    from poolviz.models.repair import Repair
+    from poolviz.models.report import Audit
     from poolviz.models.trace.result import Trace
     from poolviz.render.exports.figure import Figure
 
@@ -267,17 +267,29 @@ def audit(
     *,
     sizes: Mapping[str, int | Sequence[int]] | None = None,
     targets: Sequence[str] | None = None,
+    source: "Trace | None" = None,
 ) -> "Audit":
-    """List an ONNX model's pooling nodes, each with the runtimes that would give another shape or other values.
+    """List an ONNX or .tflite model's pooling nodes, each with the runtimes that would give another answer.
 
-    `sizes` fills in dynamic dimensions, or whole inputs, by name. External weights are never opened.
+    `sizes` fills in dynamic dimensions, or whole inputs, by name. `source` is the `trace` of the model that the
+    file was exported from, whose pools are then compared too. External weights are never opened.
     """
-    from poolviz.models import onnx_file
-    from poolviz.models.audit import audit_model
+    from poolviz.models.audit import audit_file
 
-    onnx_file.check_length((path := Path(onnx_path)).stat().st_size)
-    chosen = [targets] if isinstance(targets, str) else targets
-    return audit_model(onnx_file.open_model(path.read_bytes()), sizes or {}, chosen)
+    return audit_file(onnx_path, sizes or {}, targets, source)
+
+
+def repair(
+    onnx_path: str | os.PathLike[str], *, targets: Sequence[str], sizes: Mapping[str, int | Sequence[int]] | None = None
+) -> "Repair":
+    """Rewrite an ONNX model's pools so that each gives the specification's numbers on all of `targets`.
+
+    The result lists its `changes`, and `save(path)` writes the model. `sizes` fixes dynamic dimensions in it, for
+    a recipe that holds at one size only. Raises `PoolingError`, with the reason, where there is no proof.
+    """
+    from poolviz.models.repair import repair_file
+
+    return repair_file(onnx_path, targets, sizes or {})
 
 
 @_listing_layer_keywords

@@ -54,11 +54,12 @@ def test_dynamic_dimensions():
         poolviz.audit(EXAMPLE, sizes={"hieght": 3})
 
 
-@pytest.mark.parametrize(("opset", "size", "verdict"), [(21, 3, "shape"), (22, 2, "same")])
-def test_the_opset_decides_the_last_window(tmp_path, opset, size, verdict):
+@pytest.mark.parametrize("opset", [21, 22])
+def test_every_opset_drops_the_last_window(tmp_path, opset):
     node = helper.make_node("MaxPool", ["x"], ["y"], kernel_shape=[2, 2], strides=[2, 2], pads=[1] * 4, ceil_mode=1)
     (found,) = poolviz.audit(saved(tmp_path, [node], opset=opset))
-    assert (found.output_shape, found.findings["onnxruntime"].verdict) == ((1, 1, size, size), verdict)
+    assert (found.output_shape, found.findings["onnxruntime"].verdict) == ((1, 1, 2, 2), "same")
+    assert bool(found.notes) == (opset < 22)
 
 
 @pytest.mark.parametrize(("opset", "aligned"), [(10, False), (16, True)])

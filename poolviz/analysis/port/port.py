@@ -21,6 +21,7 @@ from poolviz.frameworks import FRAMEWORKS, SYNONYMS, any_plan, framework_named
 from poolviz.frameworks.native import native_code
 from poolviz.frameworks.script import Body
 from poolviz.plan.checks import one_of
+from poolviz.plan.layer import Layer
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
@@ -42,6 +43,7 @@ class Port:
     every_size: bool
     evidence: Evidence  # for the target's rules
     avoided: tuple[str, ...] = ()
+    avoidable: tuple[str, ...] = ()  # the options that its pool still uses
 
     @property
     def summary(self) -> str:
@@ -98,7 +100,8 @@ def find_port(shape: tuple[int, ...], options: Options, to: str, avoid: object =
     least = tuple(map(least_size, source.axes)) if general else None
     code = port_script(body, source.layout, options.layout == "channels_last", least)
     keywords = recipe.pool.keywords() | {"framework": target}
-    return Port(source, target, code, tuple(recipe.steps), keywords, general is not None, plan.evidence, avoided)
+    used = _avoidable(_pool_layer(recipe, source, target))
+    return Port(source, target, code, tuple(recipe.steps), keywords, general is not None, plan.evidence, avoided, used)
 
 
 def _without(avoided: tuple[str, ...]) -> str:
@@ -125,13 +128,21 @@ def _recipes(source: Plan, options: Options, target: str, avoided: tuple[str, ..
             head = replace(head, pool=replace(head.pool, padding=0))
         if head.length <= shortest and (recipe := _whole(head, source, target, CHANNEL_COUNTS)):
             with suppress(MissingOption):  # the framework has it, but its Python interface does not
-                pool = replace(_tidied(recipe, target), framework=target)
-                layer = framework_named(target).layer(pooled_layout(head, source.layout), pool)
-                if not any(AVOIDABLE[name].is_used_by(layer) for name in avoided):
+                layer = _pool_layer(recipe, source, target)
+                if set(avoided).isdisjoint(_avoidable(layer)):
                     generator = FRAMEWORKS[_TARGETS[target].runs_in or target].generators[0]
                     writer = _TARGETS[target].writer(layer.rank, generator.windows)
                     yield recipe, write(recipe, layer, source.counts, writer)
                     shortest = min(shortest, recipe.length)
+
+
+def _pool_layer(recipe: Recipe, source: Plan, target: str) -> Layer:
+    pool = replace(_tidied(recipe, target), framework=target)
+    return framework_named(target).layer(pooled_layout(recipe, source.layout), pool)
+
+
+def _avoidable(layer: Layer) -> tuple[str, ...]:
+    return tuple(name for name, each in AVOIDABLE.items() if each.is_used_by(layer))
 
 
 def _tidied(recipe: Recipe, target: str) -> Options:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from poolviz.frameworks import mnn, tensorrt
+from poolviz.frameworks import mnn
 from poolviz.frameworks.lowering import lowering, staged
 from poolviz.frameworks.mnn.rules import has_pads_vector, is_global
+from poolviz.frameworks.tensorrt import rules as tensorrt_rules
 from poolviz.plan.layer import Layer
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.stages import Stage
@@ -22,9 +23,12 @@ def lower(layer: Layer, host: Plan) -> Plan:
         axes = tuple(replace(axis, stride=axis.size) for axis in axes)
     target, is_caffe = replace(layer, axes=axes, ceil_mode=False, count_include_pad=False), layer.padding == "explicit"
     text = "MNN's {own} becomes TensorRT's {mode}. It does not pass on {ignored}."
-    names = {"own": "CAFFE" if is_caffe else layer.padding.upper(), "mode": tensorrt.padding_mode(target, is_caffe)}
+    names = {
+        "own": "CAFFE" if is_caffe else layer.padding.upper(),
+        "mode": tensorrt_rules.padding_mode(target, is_caffe),
+    }
     stage = Stage("Choose the padding mode", step("mode", text, **names, ignored=listed(ignored, "or")))
-    return staged(tensorrt.plan(target, caffe_modes=is_caffe), stage)
+    return staged(tensorrt_rules.plan(target, caffe_modes=is_caffe), stage)
 
 
 FRAMEWORK = lowering(

@@ -27,5 +27,5 @@ FRAMEWORK = Framework(
     },
     generators=(CodeGenerator("opencv", "OpenCV", code.layer_from_text, code.boxes_from_text),),
     port_target=PortTarget(),
-    importer=Importer(importer.read, Evidence("run", "OpenCV 4.14.0")),
+    importer=Importer(importer.read, Evidence("run", "OpenCV 4.14.0"), importer.read_tflite),
 )

@@ -2,6 +2,7 @@
 
 from poolviz.frameworks.framework import Framework
 from poolviz.frameworks.importer import Importer
+from poolviz.frameworks.opencv.importer import read_tflite
 from poolviz.frameworks.opencv5 import code, importer, rules
 from poolviz.frameworks.port_code import PortTarget
 from poolviz.frameworks.script import CodeGenerator
@@ -18,5 +19,5 @@ FRAMEWORK = Framework(
     rules=rules.plan,
     generators=(CodeGenerator("opencv5", "OpenCV 5", code.in_opencv5),),
     port_target=PortTarget(),
-    importer=Importer(importer.read, Evidence("run", "OpenCV 5.1.0")),
+    importer=Importer(importer.read, Evidence("run", "OpenCV 5.1.0"), read_tflite),
 )

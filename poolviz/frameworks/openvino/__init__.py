@@ -35,5 +35,5 @@ FRAMEWORK = Framework(
     },
     generators=(CodeGenerator("openvino", "OpenVINO", code.model, code.boxes),),
     port_target=PortTarget(fixes_size=lambda pool: "global" in str(pool.kernel)),
-    importer=Importer(importer.read, _EVIDENCE),
+    importer=Importer(importer.read, _EVIDENCE, importer.read_tflite),
 )

@@ -11,6 +11,7 @@ from urllib.parse import quote_plus
 import numpy as np
 
 from poolviz.analysis.explain.box_steps import BOX_STAGES
+from poolviz.analysis.port.avoiding import read_avoided
 from poolviz.analysis.port.port import TARGETS
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
@@ -39,18 +40,22 @@ LOST_NETWORK = "It was too long for a link. Paste or open it again."
 KNOWABLE = ("op", "framework", "kernel", "stride", "padding")
 
 _PLAIN = View(Options("max"))
-_NAME_LISTS = ("between", "hide", "known")
+_NAME_LISTS = ("between", "hide", "known", "repair_for", "avoid")
 # The fields of a view that are one parameter each, with their readers, which take its name and its text.
 _FIELDS: dict[str, Callable[[str, str], Any]] = {
-    **dict.fromkeys(("batch", "channel", "box"), lambda name, text: _wholes(name, text)[0]),
-    **dict.fromkeys(("lowerings", "uneven", "default_size"), lambda name, text: flag(name, read_flag(name, text))),
-    **dict.fromkeys(("tab", "code", "model", "row"), lambda name, text: text[:60]),
+    **dict.fromkeys(("batch", "channel", "box", "node"), lambda name, text: _wholes(name, text)[0]),
+    **dict.fromkeys(
+        ("lowerings", "uneven", "default_size", "fixes_size"), lambda name, text: flag(name, read_flag(name, text))
+    ),
+    **dict.fromkeys(("tab", "code", "model", "row", "runtime"), lambda name, text: text[:60]),
     **dict.fromkeys(("window", "sizes", "model_sizes", "unfolded"), lambda name, text: _wholes(name, text)),
     "corner": lambda name, text: _wholes(name, text, least=-LARGEST_OPTION),
     "show": lambda name, text: one_of(name, text, SHOWS),
     "stage": lambda name, text: one_of(name, text, BOX_STAGES),
     "engine": lambda name, text: one_of(name, text, ["cpu", "gpu"]),
     "between": lambda name, text: tuple(framework_named(each).name for each in text.split(",")[:2]),
+    "repair_for": lambda name, text: tuple(dict.fromkeys(framework_named(each).name for each in text.split(","))),
+    "avoid": lambda name, text: read_avoided(text),
     "hide": lambda name, text: read_hidden(text),
     "known": lambda name, text: tuple(one_of(name, each, KNOWABLE) for each in text.split(",")),
     "from_": lambda name, text: framework_named(text).name,

@@ -66,6 +66,11 @@ class View:
     unfolded: tuple[int, ...] = ()  # the numbers of its open blocks
     model: str = ""  # the name of the open ONNX file
     model_sizes: tuple[int, ...] = ()  # of its dynamic axes
+    node: int = 0  # the one of its pooling nodes that is open, counted from 1
+    runtime: str = ""  # whose finding on that node is drawn
+    repair_for: tuple[str, ...] = ()  # the runtimes
+    fixes_size: bool = False  # whether a repair may fix the model's input at its sizes
+    avoid: tuple[str, ...] = ()  # the options that a port does without
     # No link holds the rest. They bring back what the user had before.
     other_layer: Options | None = field(default=None, compare=False)  # of boxes if this has windows, and vice versa
     explicit_padding: Any = field(default=None, compare=False)  # from before VALID or SAME was chosen

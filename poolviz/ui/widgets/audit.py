@@ -1,44 +1,57 @@
-"""An ONNX file's pooling nodes, and the runtimes that differ from each."""
+"""A model file's pooling nodes, the runtimes that differ from each, and the repaired model."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from html import escape
+from pathlib import PurePath
 from typing import Any
 
+import onnx
 import streamlit as st
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks import FRAMEWORKS
-from poolviz.models import onnx_file
-from poolviz.models.audit import AuditedNode, Finding, audit_model, dynamic_sizes
+from poolviz.models.audit import Model, audit_model, open_any_model
 from poolviz.models.example import example_model
+from poolviz.models.findings import Finding, sentences_of
+from poolviz.models.model_formats import MOST_BYTES
+from poolviz.models.onnx_file import dynamic_sizes
+from poolviz.models.repair import NoRepair, Repair, repair_model
+from poolviz.models.report import Audit, AuditedNode
 from poolviz.plan.steps import listed
+from poolviz.ui.state.audited import as_view
 from poolviz.ui.state.edits import replaced
-from poolviz.ui.state.opening import on_a_plane
 from poolviz.ui.state.view import View
+from poolviz.ui.widgets.finding import LOOKS, drawable, node_title, opened, show_findings
 from poolviz.ui.widgets.frame import as_text, caption, prose, verdict, warning
-from poolviz.ui.widgets.inputs import button, go_button, number, upload
+from poolviz.ui.widgets.inputs import button, checkbox, choices, go_button, number, set_field, upload
 from poolviz.ui.widgets.session import cached, current
 
 PAGE_LENGTH = 15
 MOST_SIZES = 12
+USUAL_SIZE = 224
 LARGEST_SIZE = 2**20
 EXAMPLE = "the example"
-_LOOKS = {
-    "same": ("same", "✓ Same in"),
-    "shape": ("other", "≠ Another shape in"),
-    "values": ("other", "≠ Other values in"),
-    "refuses": ("other", "✕ Refused by"),
-    "unknown": ("none", "? Not known for"),
-}
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFile:
+    """The open file. Its bytes are kept for the repaired model."""
+
+    name: str
+    model: Model
+    content: bytes = field(repr=False)
 
 
 def _with_model(extras: dict[str, Any], view: View, name: str, content: bytes) -> View:
     try:
-        extras["model"] = name, onnx_file.open_model(content), object()  # the last tells two files of one name apart
+        model = open_any_model(content, name)
     except PoolingError as error:
         raise PoolingError(f"Could not open {name}. {error}") from None
-    return replace(view, model=name, model_sizes=())
+    extras["model"] = ModelFile(name, model, content if isinstance(model, onnx.ModelProto) else b"")
+    if name == view.model:  # as after a link, whose sizes and node are for this file
+        return view
+    return replace(view, model=name, model_sizes=(), node=0, runtime="", fixes_size=False)
 
 
 def _with_size(defaults: list[int], at: int, view: View, size: int) -> View:
@@ -46,44 +59,106 @@ def _with_size(defaults: list[int], at: int, view: View, size: int) -> View:
 
 
 def onnx_model(view: View) -> None:
-    """Draw the Model page's tab for an ONNX file."""
+    """Draw the Model page's tab for a model file."""
     extras = current().extras
-    with st.container(horizontal=True, vertical_alignment="center"):
-        upload("An ONNX model", partial(_with_model, extras), onnx_file.MOST_BYTES, label_visibility="collapsed")
-        button("Open the example", lambda v: _with_model(extras, v, EXAMPLE, example_model()))
-    if view.model == EXAMPLE and extras.get("model", [""])[0] != EXAMPLE:
+    if view.model == EXAMPLE and getattr(extras.get("model"), "name", "") != EXAMPLE:
         _with_model(extras, view, EXAMPLE, example_model())
-    name, model, token = extras.get("model", ("", None, None))
-    if not model or name != view.model:
+    file: ModelFile | None = extras.get("model")
+    if file is None or file.name != view.model:
+        _opening_controls(view, {}, [])
         if view.model:
             warning(f"A link cannot hold a file. Open {view.model} again.")
         prose(
-            "Open an .onnx file to list its pooling nodes, and the runtimes that would give another shape or other "
-            "values for each. Only the graph is read, so weights in external files are not needed."
+            "Open an .onnx or .tflite file to list its pooling nodes, and the runtimes that would give another shape "
+            "or other values for each. An ONNX model can then be repaired for them. Only the graph is read, so "
+            "weights in external files are not needed."
         )
         return
-    axes = dict(list(dynamic_sizes(model).items())[:MOST_SIZES])
-    defaults = [224 if axis > 1 else 1 for axis in axes.values()]
+    is_batch = dynamic_sizes(file.model) if isinstance(file.model, onnx.ModelProto) else {}
+    defaults = [1 if each else USUAL_SIZE for each in is_batch.values()][:MOST_SIZES]
     given = (min(max(size, 1), LARGEST_SIZE) for size in (*view.model_sizes, *defaults[len(view.model_sizes) :]))
-    sizes = dict(zip(axes, given, strict=False))
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-        for at, (dim, size) in enumerate(sizes.items()):
-            number(as_text(dim), size, partial(_with_size, defaults, at), 1, LARGEST_SIZE, width=150)
-        only_faults = st.checkbox("Only nodes that differ")
+    sizes = dict(zip(list(is_batch)[:MOST_SIZES], given, strict=False))
     try:
-        audit = cached("audit", (token, sizes), lambda: audit_model(model, sizes))
+        audit = cached("audit", (file, sizes), lambda: audit_model(file.model, sizes))
     except PoolingError as error:
+        _opening_controls(view, sizes, defaults)
         warning(str(error))
         return
-    faulty = [node for node in audit if any(each.differs for each in node.findings.values())]
-    verdict(f"In {name}, of opset {audit.opset}: {audit.verdict[0].lower()}{audit.verdict[1:]}", not faulty)
-    nodes, page = faulty if only_faults else audit, 1
-    if (pages := -(-len(nodes) // PAGE_LENGTH)) > 1:
-        page = st.number_input(f"Page, of {pages}", 1, pages, width=150)
-    for row, node in enumerate(nodes[(page - 1) * PAGE_LENGTH :][:PAGE_LENGTH]):
-        _node(node, row)
+    if 0 < view.node <= len(audit):
+        show_findings(view, audit[view.node - 1])
+        return
+    _opening_controls(view, sizes, defaults)
+    spatial = {name: size for name, size in sizes.items() if not is_batch[name]}
+    where = f"{file.name}{f', of opset {audit.opset}' if audit.opset else ''}{', at these sizes' if spatial else ''}"
+    verdict(f"In {where}: {audit.verdict[0].lower()}{audit.verdict[1:]}", audit.is_clean)
     if audit:
-        caption("Each runtime is compared with the specification at the model's opset. Hover a name for its evidence.")
+        with st.container(horizontal=True, vertical_alignment="center", key="repair"):
+            if file.content and (not audit.is_clean or spatial):
+                choices(
+                    "Repair for",
+                    {name: FRAMEWORKS[name].title for name in audit.targets},
+                    view.repair_for,
+                    set_field("repair_for"),
+                )
+            only_faults = not audit.is_clean and st.checkbox("Hide nodes that agree")
+        if file.content and (not audit.is_clean or spatial):
+            _repair(view, file, tuple(name for name in audit.targets if name in view.repair_for), spatial)
+        _nodes(audit, only_faults)
+
+
+def _opening_controls(view: View, sizes: dict[str, int], defaults: list[int]) -> None:
+    extras = current().extras
+    with st.container(horizontal=True, vertical_alignment="center", key="model-file"):
+        upload("A model file", partial(_with_model, extras), MOST_BYTES, label_visibility="collapsed")
+        if view.model != EXAMPLE:
+            button("Open the example", lambda v: _with_model(extras, v, EXAMPLE, example_model()))
+        for at, (dim, size) in enumerate(sizes.items()):
+            number(as_text(dim), size, partial(_with_size, defaults, at), 1, LARGEST_SIZE, width=190)
+
+
+def _repair(view: View, file: ModelFile, targets: tuple[str, ...], sizes: dict[str, int]) -> None:
+    """The sizes are fixed in the model only if the user says so, since those on show may be mere defaults."""
+    if not targets:
+        return
+
+    def attempt(fixed: dict[str, int]) -> Repair | PoolingError:
+        assert isinstance(file.model, onnx.ModelProto)
+        try:
+            return repair_model(file.model, file.content, targets, fixed)
+        except PoolingError as error:
+            return error
+
+    result = cached("repair", (file, targets), lambda: attempt({}))
+    if isinstance(result, NoRepair) and result.needs_sizes and sizes:
+        fixed = listed([f"{name} {size}" for name, size in sizes.items()])
+        label = "Fix the input's size in the repaired model"
+        with st.container(horizontal=True, vertical_alignment="center"):
+            checkbox(label, view.fixes_size, set_field("fixes_size"))
+            caption(f"Some pool has no recipe for every size. It would be proved for {fixed}.")
+        if view.fixes_size:
+            result = cached("fixed repair", (file, targets, sizes), lambda: attempt(sizes))
+    if isinstance(result, PoolingError):
+        verdict(getattr(result, "reasons", str(result)), is_good=False)
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        verdict(result.summary, is_good=True)
+        if result.changes:
+            name = f"{'example' if file.name == EXAMPLE else PurePath(file.name).stem}.repaired.onnx"
+            style: dict[str, Any] = {"type": "primary", "icon": ":material/download:"}
+            st.download_button("Download the repaired model", result.to_bytes, name, on_click="ignore", **style)
+    lines = [f"<b>{escape(change.name)}:</b> {escape(change.action)}" for change in result.changes]
+    st.html(f'<div class="pv-row pv-changes">{"".join(f"<span>{line}</span>" for line in lines)}</div>')
+    caption(" ".join(result.notes))
+
+
+def _nodes(audit: Audit, only_faults: bool) -> None:
+    rows = [(row, node) for row, node in enumerate(audit) if not only_faults or node.differs or not node.is_checked]
+    page = 1
+    if (pages := -(-len(rows) // PAGE_LENGTH)) > 1:
+        page = st.number_input(f"Page, of {pages}", 1, pages, width=150)
+    for row, node in rows[(page - 1) * PAGE_LENGTH :][:PAGE_LENGTH]:
+        _node(node, row)
+    caption(f"Each runtime is compared with {audit.reference}. Hover a name for its evidence.")
 
 
 def _node(node: AuditedNode, row: int) -> None:
@@ -91,53 +166,33 @@ def _node(node: AuditedNode, row: int) -> None:
     for finding in node.findings.values():
         by_verdict.setdefault(finding.verdict, []).append(finding)
     chips = "".join(
-        f'<span class="pv-{tone}">{words} {", ".join(map(_named, by_verdict[name]))}</span>'
-        for name, (tone, words) in _LOOKS.items()
+        f'<span class="pv-{tone}">{words} {joint} {", ".join(map(_named, by_verdict[name]))}</span>'
+        for name, (tone, words, joint) in LOOKS.items()
         if name in by_verdict
     )
-    lines = [node.pad, *node.notes, node.unchecked, *_sentences(node)]
+    remarks = "".join(
+        f"<small>{escape(line)}</small>" for line in (*node.remarks, *sentences_of(node.findings.values()))
+    )
     with st.container(horizontal=True, gap="xsmall", key=f"row-{row}"):
-        title = f"<b>{escape(node.name)}</b> {escape(node.description)}<small>{escape(node.shapes)}</small>"
-        remarks = "".join(f"<small>{escape(str(line))}</small>" for line in lines if line)
-        st.html(f'<div class="pv-row">{title}<div class="pv-chips">{chips}</div>{remarks}</div>')
-        if node.layer and not node.unchecked:
-            opened = partial(_as_view, node=node)
-            if other := next((each for each in node.findings.values() if each.verdict in ("shape", "values")), None):
-                go_button("See why", "explore", partial(_beside, node=node, finding=other), f"why {row}", primary=True)
-            go_button("Explore", "regions" if node.layer.is_regions else "explore", opened, f"explore {row}")
-            go_button("Compare", "compare", lambda v: replace(opened(v), tab="pair"), f"compare {row}")
-            go_button("Port", "compare", lambda v: replace(opened(v), tab="port"), f"port {row}")
+        st.html(f'<div class="pv-row">{node_title(node)}<div class="pv-chips">{chips}</div>{remarks}</div>')
+        findings = partial(opened, node=node, number=row + 1)
+        if first := next(iter(drawable(node)), None):
+            button("See why", partial(findings, runtime=first), key=f"why {row}", type="primary")
+        if node.layer and node.plan:
+            go_button(
+                "Explore",
+                "regions" if node.layer.is_regions else "explore",
+                partial(as_view, node=node),
+                f"explore {row}",
+            )
+        if node.findings and set(by_verdict) != {"same"}:  # the Compare page knows no importer
+            button("Compare", partial(findings, runtime=""), key=f"compare {row}")
+        elif node.plan:
+            go_button("Compare", "compare", lambda v: replace(as_view(v, node), tab="pair"), f"compare {row}")
+        if node.layer and node.plan:
+            go_button("Port", "compare", lambda v: replace(as_view(v, node), tab="port"), f"port {row}")
 
 
 def _named(finding: Finding) -> str:
-    title = FRAMEWORKS[finding.target].title
-    if finding.evidence.level != "run":
-        title += f" ({finding.evidence.level})"
+    title = finding.title if finding.evidence.level == "run" else f"{finding.title} ({finding.evidence.level})"
     return f'<abbr title="{escape(str(finding.evidence))}">{escape(title)}</abbr>'
-
-
-def _sentences(node: AuditedNode) -> list[str]:
-    """Return one sentence for all the runtimes that differ in the same way."""
-    alike: dict[str, list[str]] = {}
-    for finding in (each for each in node.findings.values() if each.sentence):
-        title = FRAMEWORKS[finding.target].title
-        alike.setdefault(finding.sentence.replace(title, "\0"), []).append(title)
-    return [
-        text.replace("\0", first) + (f" So it is in {listed(rest)}." if rest else "")
-        for text, (first, *rest) in alike.items()
-    ]
-
-
-def _as_view(view: View, node: AuditedNode) -> View:
-    """Return the node's view, with the Pad that feeds it where that can be the layer's own `pad_fill`."""
-    options, spatial, pad = node.layer, node.sized_input[2:], node.pad
-    assert options
-    is_unpadded = options.padding in ("valid", ((0, 0),) * len(spatial))
-    if pad and pad.widths and pad.fill is not None and is_unpadded and min(map(min, pad.widths)) >= 0:
-        options = replace(options, padding=pad.widths[2:], pad_fill=pad.fill)
-        spatial = tuple(size - sum(pair) for size, pair in zip(spatial, pad.widths[2:], strict=True))
-    return on_a_plane(view, options, spatial)
-
-
-def _beside(view: View, node: AuditedNode, finding: Finding) -> View:
-    return replace(on_a_plane(view, finding.options, node.sized_input[2:]), pinned=node.layer)

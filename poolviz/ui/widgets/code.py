@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from poolviz.analysis.port.port import TARGETS, find_port
+from poolviz.analysis.port.avoiding import AVOIDABLE
+from poolviz.analysis.port.port import TARGETS, Port, find_port
 from poolviz.errors import PoolingError
 from poolviz.frameworks import FRAMEWORKS, any_plan
 from poolviz.frameworks.native import GENERATORS, native_code
@@ -12,7 +13,7 @@ from poolviz.plan.steps import times
 from poolviz.ui.state import edits
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.frame import as_text, caption, verdict
-from poolviz.ui.widgets.inputs import choice, menu, set_field
+from poolviz.ui.widgets.inputs import choice, choices, menu, set_field
 from poolviz.ui.widgets.session import cached
 
 
@@ -44,14 +45,21 @@ def show_port(view: View, pair: tuple[str, str]) -> None:
     target = view.to or next(name for name in (pair[1], *TARGETS) if name in TARGETS and name != source)
     titles = {name: framework.title for name, framework in FRAMEWORKS.items()}
     targets = {name: titles[name] for name in TARGETS}
-    with st.container(horizontal=True):
-        menu("From", titles, source, lambda v, name: replace(v, from_=name, to=v.to or target), width=280)
-        menu("To", targets, target, lambda v, name: replace(v, from_=v.from_ or source, to=name), width=280)
-    request = view.source.shape, view.with_options(framework=source).layer_options, target
+    request = view.source.shape, view.with_options(framework=source).layer_options, target, view.avoid
+    port: Port | PoolingError
     try:
         port = cached("port", request, lambda: find_port(*request))
     except PoolingError as error:
-        verdict(str(error), is_good=False)
+        port = error
+    offered = {*view.avoid, *(port.avoidable if isinstance(port, Port) else ())}
+    with st.container(horizontal=True):
+        menu("From", titles, source, lambda v, name: replace(v, from_=name, to=v.to or target), width=280)
+        menu("To", targets, target, lambda v, name: replace(v, from_=v.from_ or source, to=name), width=280)
+        if offered:
+            options = {name: each.title for name, each in AVOIDABLE.items() if name in offered}
+            choices("Do without", options, view.avoid, set_field("avoid"))
+    if isinstance(port, PoolingError):
+        verdict(str(port), is_good=False)
         return
     verdict(
         f"From {titles[source]}, with its output of {times(port.source.counts)}: {port.summary} {port.proof}",

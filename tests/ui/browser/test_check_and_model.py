@@ -1,6 +1,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
+import poolviz
 from tests.ui.browser.driving import choose, enter, select
 
 
@@ -36,6 +37,20 @@ def test_from_two_arrays_to_a_cause(page, address, tmp_path):
     expect(page.locator(".pv-cause")).to_contain_text("cannot tell")
 
 
+def test_a_finding_is_shown_under_its_runtime_and_the_model_is_repaired(page, address):
+    page.goto(address + "/model?tab=onnx&model=the+example&model_sizes=1x16x16")
+    page.locator(".st-key-row-1").get_by_role("button", name="See why").click()
+    expect(page.get_by_text("OpenCV: 8 × 8, of which")).to_be_visible()
+    page.go_back()
+    page.locator(".st-key-row-1").get_by_role("button", name="Compare").click()
+    expect(page.locator(".pv-table tr", has_text="Other values")).to_contain_text("OpenCV's importer ignores")
+    page.get_by_role("button", name="All nodes").click()
+    page.locator(".st-key-repair").get_by_text("OpenCV", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the repaired model").click()
+    assert poolviz.audit(download.value.path(), sizes={"height": 16, "width": 16}, targets=["opencv"]).is_clean
+
+
 def test_from_a_model_to_a_node_in_explore_and_port(page, address):
     page.goto(address + "/model?tab=onnx")
     page.locator("input[type=file]").set_input_files("examples/faults.onnx")
@@ -49,3 +64,6 @@ def test_from_a_model_to_a_node_in_explore_and_port(page, address):
     page.locator(".st-key-row-1").get_by_role("button", name="Port").click()
     select(page, "To", "TensorFlow")
     expect(page.locator("code")).to_contain_text("tf.pad")
+    select(page, "To", "PyTorch")
+    page.get_by_role("button", name="padding", exact=True).click()
+    expect(page.locator("code")).to_contain_text("F.pad")

@@ -2,13 +2,11 @@
 
 import operator
 
-from poolviz.frameworks.framework import Framework
-from poolviz.frameworks.importer import ASSUMED
 from poolviz.plan import rules
 from poolviz.plan.axis import Axis
-from poolviz.plan.layer import Defaults, Feature, Layer
+from poolviz.plan.layer import Layer
 from poolviz.plan.maximum import MaxRule, Nan
-from poolviz.plan.plan import Evidence, Plan
+from poolviz.plan.plan import Plan
 
 
 def padding_mode(layer: Layer, caffe_modes: bool = False) -> str:
@@ -38,17 +36,3 @@ def plan(layer: Layer, caffe_modes: bool = False) -> Plan:
         not layer.count_include_pad or any(a.start(a.count - 1) >= a.size + a.end for a in result.axes)
     )
     return result.unknown_if_empty() if is_undefined else result
-
-
-FRAMEWORK = Framework(
-    name="tensorrt",
-    title="TensorRT",
-    synonyms=("trt",),
-    evidence=Evidence("read", "TensorRT 8.6.1's NvInfer.h"),
-    defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=False),
-    lacks=(Feature.SUM, Feature.DILATION, Feature.INDICES),
-    # Its ONNX importer builds 1-D and Lp pools from other layers.
-    unmodelled=(Feature.ONE_AXIS, Feature.LP, Feature.ROI, Feature.ROI_ALIGN, Feature.INT8),
-    rules=plan,
-    importer=ASSUMED,
-)
