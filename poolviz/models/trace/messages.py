@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable
 
 from poolviz.models.trace.result import Problem
+from poolviz.models.trace.targets import TARGET_MESSAGES, read_mismatch
 from poolviz.plan.steps import counted, listed, times
 
 _N = r"(\d{1,15})"
+_WIDEST_MAP = 64  # that is likely to reach a Linear
 _SHAPE = r"([-\dx ,?None]{1,80})"
 
 
@@ -25,10 +27,21 @@ def _maps(features: int) -> str:
 def _linear(code: str, rows: str, given: str, takes: str, gives: str) -> Problem:
     sentence = f"A Linear takes {takes} features and gives {gives}, but it is given {rows} rows of {given}."
     line = _line_with(code, rf"Linear\((in_features ?= ?)?{takes}\b")
-    if 1 < int(given) <= 64 and int(rows) % int(given) == 0 and int(takes) % int(given) ** 2 == 0:
-        fix = f"The rows look like those of a {given} × {given} map, so a Flatten is likely missing before it."
-        return Problem(line, sentence, f"{fix} If it is flattened already, write nn.Linear({given}, {gives}).")
-    return Problem(line, sentence + _maps(int(given)), f"Write nn.Linear({given}, {gives}).")
+    count, width, features = int(rows), int(given), int(takes)
+    resize, flatten = f"nn.Linear({given}, {gives})", "put nn.Flatten(), or x = x.flatten(1), before it"
+    fills = 0 < width < features and features % width == 0 and count * width % features == 0
+    is_width = 0 < width <= _WIDEST_MAP and count % width == 0
+    if fills:
+        flatten += f": {rows} × {given} values are {counted(count * width // features, 'sample')} of {takes}"
+    else:
+        flatten += f", and make it take {count * width} ÷ the batch size"
+    if not is_width:
+        other = f" But if it is given a map that is {given} wide, {flatten}." if fills else ""
+        return Problem(line, sentence + _maps(width), f"Write {resize}.{other}")
+    other = f" But if it is flattened already, write {resize}." if width > 1 else ""
+    return Problem(
+        line, sentence, f"{given} looks like a map's width, so a Flatten is likely missing. If so, {flatten}.{other}"
+    )
 
 
 def _too_small(code: str, given: str, made: str) -> Problem:
@@ -71,7 +84,7 @@ def _unequal(code: str, first: str, second: str) -> Problem:
 def _negative(code: str, kernel: str, size: str) -> Problem:
     sentence = f"A kernel of {kernel} meets an axis of only {counted(int(size), 'cell')}, so no window fits."
     fix = "Give a larger input, pool fewer times, or use padding='same'."
-    mix_up = f" If the {size} is the channels, they are in the wrong place: Keras puts them last."
+    mix_up = f" If the {size} is the channels, they are in the wrong place: TensorFlow takes them last."
     return Problem(None, sentence, fix + mix_up if size in ("1", "3") else fix)
 
 
@@ -106,7 +119,7 @@ _MESSAGES: list[tuple[str, str, str, Callable[..., Problem]]] = [
     ("tensorflow", "Negative dimension size", rf" caused by subtracting {_N} from {_N}", _negative),
     ("tensorflow", "output size would be", rf" [\w .:`]{{,60}}=[(\[]{_SHAPE}[)\]]`, `[\w ]{{,12}}=[(\[]{_N}", _empty),
 ]
-MESSAGE_LINE = re.compile("|".join(mark for _, mark, _, _ in _MESSAGES))
+MESSAGE_LINE = re.compile("|".join([row[1] for row in _MESSAGES] + [row[1] for row in TARGET_MESSAGES]))
 
 
 def explain_message(text: str, code: str) -> tuple[str, Problem] | None:
@@ -115,4 +128,5 @@ def explain_message(text: str, code: str) -> tuple[str, Problem] | None:
     for framework, mark, rest, explain in _MESSAGES:
         if found := re.search(mark + rest, flowing):
             return framework, explain(code, *found.groups())
-    return None
+    mismatch = read_mismatch(text)
+    return (mismatch.framework, mismatch.explained()) if mismatch else None

@@ -1,12 +1,13 @@
 """What a trace gives: its layers in running order, the first failure, and what was assumed."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from html import escape
 from typing import Any, Literal
 
 from poolviz.analysis.explain.explanation import axis_sentences
 from poolviz.errors import NotModelled, PoolingError
+from poolviz.plan.axis import Axis
 from poolviz.plan.options import LayoutName, Options
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import counted, listed, times
@@ -35,6 +36,7 @@ class TracedLayer:
     returns_indices: bool = False
     plan: Plan | None = field(default=None, compare=False, repr=False)  # a pool's or a convolution's windows
     reasons: tuple[str, ...] = ()  # the part of the derivation that no plan gives
+    warning: "Problem | None" = None  # it runs, but mixes up the samples of a batch
     receptive_field: tuple[int, ...] | None = None  # in input cells; None once cells are moved or resampled
 
     @property
@@ -56,11 +58,10 @@ class TracedLayer:
         """Why the output has its shape. Axes that are worked out alike share a line."""
         if self.plan is None:
             return self.reasons
-        cells_of: dict[str, list[str]] = {}
+        alike: dict[tuple[str, ...], dict[str, Axis]] = {}
         for axis, cell in zip(self.plan.axes, self.plan.cell_names, strict=True):
-            text = " ".join(f"{sentence.removesuffix('.')}." for sentence in axis_sentences(axis, cell))
-            cells_of.setdefault(text.replace("**", ""), []).append(f"{cell}s")
-        return (*(f"{listed(cells).capitalize()}: {text}" for text, cells in cells_of.items()), *self.reasons)
+            alike.setdefault(tuple(axis_sentences(axis, "cell")), {})[cell] = axis
+        return (*map(_derived, alike.values()), *self.reasons)
 
     @property
     def dropped(self) -> tuple[int, ...]:
@@ -78,6 +79,13 @@ class TracedLayer:
     def as_dict(self) -> dict[str, Any]:
         names = "name kind label blocks line built_line feeds input_shape input_shapes output_shape layout options"
         return {name: getattr(self, name) for name in f"{names} derivation dropped receptive_field".split()}
+
+
+def _derived(axes: dict[str, Axis]) -> str:
+    """One line for axes that are worked out alike, given by the names of their cells."""
+    (cell, axis), *others = axes.items()
+    text = " ".join(f"{each.removesuffix('.')}." for each in axis_sentences(axis, "cell" if others else cell))
+    return f"{listed(f'{name}s' for name in axes).capitalize()}: {text.replace('**', '')}"
 
 
 @dataclass(frozen=True)
@@ -122,6 +130,11 @@ class Trace:
     notes: tuple[str, ...] = ()  # what was assumed
     unknowns: tuple[Unknown, ...] = ()
     layout: LayoutName = "channels_first"  # of the input
+    warning: Problem | None = None  # why a model that runs is still in doubt. It is the first note too
+
+    def warned(self, warning: Problem) -> "Trace":
+        """This trace with `warning` as its headline. An earlier one stays among the notes."""
+        return replace(self, warning=warning, notes=(str(warning), *self.notes))
 
     @property
     def output_shape(self) -> Shape | None:
@@ -136,6 +149,7 @@ class Trace:
         plain = ("framework", "layout", "input_shape", "output_shape", "output_shapes", "notes")
         return {name: getattr(self, name) for name in plain} | {
             "problem": self.problem.as_dict() if self.problem else None,
+            "warning": self.warning.as_dict() if self.warning else None,
             "unknowns": [asdict(unknown) for unknown in self.unknowns],
             "layers": [layer.as_dict() for layer in self.layers],
         }

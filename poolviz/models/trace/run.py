@@ -172,7 +172,12 @@ class TraceRun:
         still_open = [as_multiple(size)[0] for size in sizes if isinstance(size, Opaque)]
         unknowns = [Unknown(each.name, each.line, named([each])[0]) for each in self.learnt]
         unknowns += [Unknown(each.name, each.line) for each in still_open if each is not None]
-        return recorder.trace(unknowns=tuple(dict.fromkeys(unknowns)), **ending), places
+        found = recorder.trace(unknowns=tuple(dict.fromkeys(unknowns)), **ending)
+        warning = next((layer.warning for layer in found.layers if layer.warning), None)
+        keeps_batch = found.output_shape and found.input_shape and found.output_shape[0] == found.input_shape[0]
+        if warning and not keeps_batch:
+            found = found.warned(warning) if found.output_shapes else replace(found, notes=(str(warning), *found.notes))
+        return found, places
 
 
 def on_line(line: int | None) -> str:

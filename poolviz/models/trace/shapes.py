@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from poolviz.models.trace.run import TraceRun, on_line
+from poolviz.models.trace.result import Problem
+from poolviz.models.trace.run import TraceRun
 from poolviz.models.trace.strides import strides_of
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, as_multiple, known, resolved
 from poolviz.models.trace.values import Tensor, as_size, integer
@@ -97,13 +98,17 @@ def reshape(run: TraceRun, x: Tensor, wanted: Sequence[Any]) -> Tensor:
     if free and unknown is not other and (other is not None or not part or count % part):
         raise (other if other is not None else unknown).stop()  # type: ignore[union-attr]
     if not (part and count % part == 0 if free else run.agree(given, total)):
-        raise Failure(f"{x} has {total} values, which do not fill {times(sizes)}.", _reshape_fix(x, sizes))
+        fault = f"cannot be cut into groups of {given}, as" if free else f"are not the {given} that"
+        sentence = f"{x} has {total} values, which {fault} the shape ({', '.join(map(str, sizes))}) needs."
+        raise Failure(sentence, _reshape_fix(x, sizes))
     if free:
         sizes[free[0]] = count // part if unknown is other else unknown * (count // part)  # type: ignore[operator]
-    if free == [0] and len(sizes) == 2 and x.rank == 4 and str(sizes[0]) != str(x.shape[0]):
-        sentence = f"The {run.step.name}{on_line(run.line)} turns a batch of {x.shape[0]} into {sizes[0]} rows."
-        run.note(f"{sentence} {_reshape_fix(x, sizes)}")
-    return run.record("reshape", [x], sizes)
+    warning = None
+    only_folds = times(sizes[1:]) == times(x.shape[x.rank - len(sizes) + 1 :])  # as for the steps of a sequence
+    if free == [0] and x.rank and str(sizes[0]) != str(x.shape[0]) and not only_folds:
+        sentence = f"This {run.step.name} turns a batch of {x.shape[0]} into {sizes[0]}, so its rows are not samples."
+        warning = Problem(run.line, sentence, _reshape_fix(x, sizes) or "Write the batch size in place of -1.")
+    return run.record("reshape", [x], sizes, warning=warning)
 
 
 def _reshape_fix(x: Tensor, sizes: Sequence[Any]) -> str:

@@ -15,11 +15,12 @@ from poolviz.models.trace.fixes import note_odd_layout, problem_of
 from poolviz.models.trace.interpreter import MISUSE
 from poolviz.models.trace.messages import explain_message
 from poolviz.models.trace.recognise import LAYER_WORDS, SPELLINGS, TEXT_FORMS, framework_of
-from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Trace
+from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Problem, Trace
 from poolviz.models.trace.rows import follow_rows, is_rows
 from poolviz.models.trace.run import Budget, Request, RunningStep, TraceRun, named
 from poolviz.models.trace.script import Script
-from poolviz.models.trace.tidy import check_length, code_lines, parse
+from poolviz.models.trace.targets import read_mismatch
+from poolviz.models.trace.tidy import check_length, code_lines, error_line, parse
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop
 from poolviz.models.trace.values import tensors_in
 from poolviz.plan.checks import one_of, read_shape
@@ -28,6 +29,8 @@ SEARCH_SECONDS = 0.25  # for finding inputs that run
 _LIBRARIES = {"pytorch": torch_library.LIBRARY, "tensorflow": keras_library.LIBRARY}
 _LIBRARIES |= {"flax": pool_libraries.FLAX, "paddle": pool_libraries.PADDLE}
 _SUMMARY = re.compile(r"Layer \(type[^)]{0,20}\)[\s┃│|]+(Input Shape\s+)?Output Shape")
+_UNEXPLAINED = "The shapes fit on this input, but the paste has an error message that the trace does not reproduce."
+_CHECK_INPUT = "Check that the input's shape is your data's. If the code is mended already, delete the message."
 _TOO_DEEP = "The paste is past the limit of depth: it nests too deeply, or a function calls itself without end."
 
 
@@ -114,7 +117,10 @@ def trace_text(text: str, input_shape: Sequence[int] | None = None, framework: s
         raise PoolingError(f"A paste is text, not {type(text).__name__}.")
     check_length(text)
     if (message := explain_message(text, code := "\n".join(code_lines(text)))) is None:
-        return _trace(Paste(text, framework), shape)
+        found = _trace(Paste(text, framework), shape)
+        if found.problem or not (error := error_line(text)):
+            return found
+        return found.warned(Problem(None, f"{_UNEXPLAINED} It reads: {error[:200]}", _CHECK_INPUT))
     alone = Trace(message[0], None, (), problem=message[1])
     if not any(LAYER_WORDS.search(name) for name in re.findall(r"(\w{1,40})\(", code)):
         return alone
@@ -127,8 +133,12 @@ def trace_text(text: str, input_shape: Sequence[int] | None = None, framework: s
         raise NotFollowed(
             stopped.reason, stopped.line, replace(stopped.trace, notes=(*stopped.trace.notes, note))
         ) from None
-    elsewhere = () if found.problem else ("The model runs on this input, so the message came from another.",)
-    return replace(found, notes=(*found.notes, note, *elsewhere))
+    if found.problem:
+        return replace(found, notes=(*found.notes, note))
+    if (mismatch := read_mismatch(text)) and (cause := mismatch.cause_in(found)):
+        notes = found.notes[1:] if found.warning else found.notes
+        return replace(found, problem=cause, output_shapes=(), warning=None, notes=notes)
+    return found.warned(Problem(None, f"{_UNEXPLAINED} {message[1].sentence}", _CHECK_INPUT))
 
 
 def _trace(paste: Paste, shape: tuple[int, ...] | None) -> Trace:

@@ -53,6 +53,13 @@ def code_lines(text: str) -> list[str]:
     return lines
 
 
+def error_line(text: str) -> str:
+    """The last line of `text` that reports an error, of whatever kind, or "" if there is none."""
+    pairs = zip(re.split(r"\r\n?|\n", text), code_lines(text), strict=False)
+    errors = [line.strip() for line, code in pairs if not code and (_ERROR.match(line) or "Traceback (most" in line)]
+    return errors[-1] if errors else ""
+
+
 def parse(lines: list[str]) -> ast.Module:
     """The tree of `lines`, mending one fault at a time."""
     if _SLOW_TO_PARSE.search(text := "\n".join(lines)) or text.count("{") > MOST_BRACES:
