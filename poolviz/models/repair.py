@@ -209,7 +209,8 @@ class _Repairer:
         writer = NodeWriter(site.node, given.opset, dtype, rank, partial(self._fresh, name))
         writer.write(recipe)
         self.replacements.append(Replacement(place, tuple(writer.nodes), tuple(writer.constants)))
-        pool = replace(recipe.pool, ceil_mode=recipe.pool.ceil_mode or None)
+        dilation = None if recipe.pool.dilation == (1,) * rank else recipe.pool.dilation
+        pool = replace(recipe.pool, ceil_mode=recipe.pool.ceil_mode or None, dilation=dilation)
         kinds = tuple(each.op_type for each in writer.nodes)
         self.changes.append(Change(name, tuple(recipe.steps), why, kinds, options_in_words(pool), bool(node.open_axes)))
 

@@ -113,7 +113,7 @@ def _opening_controls(view: View, sizes: dict[str, int], defaults: list[int]) ->
         if view.model != EXAMPLE:
             button("Open the example", lambda v: _with_model(extras, v, EXAMPLE, example_model()))
         for at, (dim, size) in enumerate(sizes.items()):
-            number(as_text(dim), size, partial(_with_size, defaults, at), 1, LARGEST_SIZE, width=190)
+            number(as_text(dim), size, partial(_with_size, defaults, at), 1, LARGEST_SIZE, width=205)
 
 
 def _repair(view: View, file: ModelFile, targets: tuple[str, ...], sizes: dict[str, int]) -> None:
