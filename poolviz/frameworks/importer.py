@@ -92,6 +92,7 @@ class Importer(NamedTuple):
     read: Callable[[OnnxNode], Imported]
     evidence: Evidence
     read_tflite: Callable[[Options], Imported] | None = None
+    reads_external_weights: bool = True
 
 
 def _as_it_is(node: OnnxNode) -> Imported:

@@ -86,13 +86,17 @@ class Repair:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        frameworks = map(framework_named, self.targets)
+        frameworks = [framework_named(name) for name in self.targets]
         not_run = [each.title for each in frameworks if not each.importer or each.importer.evidence.level != "run"]
         notes = [f"The rules of {listed(not_run)} were not run, so test the model there."] if not_run else []
         if any(change.every_size for change in self.changes):
             notes.append("On an open axis, the changes hold for every size that is at least the kernel's.")
         if self.weight_files:
             notes.append(f"Its weights stay in {listed(self.weight_files[:MOST_NAMED])}, which must lie beside it.")
+            unable = [each.title for each in frameworks if each.importer and not each.importer.reads_external_weights]
+            notes += [
+                f"{title} reads no external weights. Embed them with onnx.load and onnx.save." for title in unable
+            ]
         return (*notes, ONLY_POOLING)
 
     def to_bytes(self) -> bytes:

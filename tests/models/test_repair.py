@@ -124,6 +124,7 @@ def test_external_weights_follow_the_model_and_nothing_of_the_users_is_replaced(
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     (tmp_path / "link.onnx").symlink_to(path)
     result = poolviz.repair(path, targets="opencv")
+    assert "OpenCV reads no external weights" in str(result)
     for name in ("model.onnx", "link.onnx", "weights"):
         with pytest.raises(PoolingError, match="Choose another name"):
             result.save(tmp_path / name)

@@ -27,5 +27,7 @@ FRAMEWORK = Framework(
     },
     generators=(CodeGenerator("opencv", "OpenCV", code.layer_from_text, code.boxes_from_text),),
     port_target=PortTarget(),
-    importer=Importer(importer.read, Evidence("run", "OpenCV 4.14.0"), importer.read_tflite),
+    importer=Importer(
+        importer.read, Evidence("run", "OpenCV 4.14.0"), importer.read_tflite, reads_external_weights=False
+    ),
 )
