@@ -3,6 +3,7 @@
 {
   let hasActed = false;
   for (const type of ["click", "pointerup", "keydown", "input", "drop"]) addEventListener(type, () => (hasActed = true), true);
+  addEventListener("popstate", () => (hasActed = false), true); // an address that Back corrects is no new entry
   history.pushState = (...entry) => {
     History.prototype[hasActed ? "pushState" : "replaceState"].apply(history, entry);
     hasActed = false;

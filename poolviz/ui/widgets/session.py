@@ -1,7 +1,7 @@
 """One browser tab's view, kept in step with its address and its history."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ from poolviz.ui.widgets.frame import warning
 
 T = TypeVar("T")
 Change = Callable[[View], View]
+_RECEIPT, _SHOWN_PAGE = "addresses received", "page received"  # hidden widgets, which come back with each request
 _SCRIPT = f"<script>{(files('poolviz.ui.widgets') / 'history.js').read_text(encoding='utf-8')}</script>"
 
 
@@ -40,6 +41,9 @@ class Session:
     is_new_page: bool = False
     must_read_address: bool = True
     address: tuple[dict[str, str], ...] | None = None  # the last one made, and how the browser spells it
+    addresses_written: int = 0
+    old_addresses: dict[int, dict[str, str]] = field(default_factory=dict)  # the browser may still show these
+    before_change: View | None = None  # the user's own view
     cache: dict[str, tuple[object, Any]] = field(default_factory=dict)
     slots_used: set[str] = field(default_factory=set)
     extras: dict[str, Any] = field(default_factory=dict)  # what a control keeps apart from the view
@@ -50,11 +54,22 @@ class Session:
             view = change(self.views[self.edited])
             if not view.options.is_regions:
                 shown_layer(view)  # two quick changes may not fit together, and the controls must still be drawn
+            # An edit can arrive after the click that left its page.
+            if self.edited == "own" and (page := reported(_SHOWN_PAGE, self.page)) != self.page:
+                with suppress(PoolingError):
+                    self.history.amend(page, change)
         except PoolingError as error:
             self.problems = [str(error)]
             return False
+        self.before_change = self.views.get("own")
         self.views[self.edited], self.problems = view, []
         return True
+
+    def leave_page(self) -> None:
+        """Keep the page's view for Back, since an edit that comes with the click never gets an address of its own."""
+        view = self.before_change if self.next_page else self.views.get("own")  # a button's change is for the next page
+        if view and self.address:
+            self.history.leave(self.page, [self.address[1], *self.old_addresses.values()], view)
 
 
 def current() -> Session:
@@ -79,6 +94,8 @@ def page_run(page: Callable[[], Any]) -> Iterator[Any]:
     """Surround one run of the app. `page` draws the navigation, and its result is yielded."""
     session, context = reported("session") or Session(), get_script_run_ctx()
     session.bindings.start_run()
+    received = reported(_RECEIPT, 0)
+    session.old_addresses = {number: old for number, old in session.old_addresses.items() if number >= received}
     if context and context.is_history_navigation:
         session.must_read_address, session.address, session.next_page = True, (), ""
     st.session_state["session"] = session
@@ -87,12 +104,19 @@ def page_run(page: Callable[[], Any]) -> Iterator[Any]:
     if session.next_page not in ("", name):
         st.switch_page(f"pages/{session.next_page}.py")
     if session.page not in ("", name):
-        session.is_new_page, session.address = True, ()
+        session.leave_page()
+        session.is_new_page, session.address, session.old_addresses = True, (), {}
     session.page, session.next_page = name, ""
     hidden = st.container(key="hidden")
     hidden.html(_SCRIPT, unsafe_allow_javascript=True)
+    if reported(_SHOWN_PAGE) != name:
+        st.session_state[_SHOWN_PAGE] = name
+    hidden.text_input(_SHOWN_PAGE, key=_SHOWN_PAGE)
     yield chosen
     with hidden:
+        if received != session.addresses_written:
+            st.session_state[_RECEIPT] = session.addresses_written
+        st.number_input(_RECEIPT, step=1, key=_RECEIPT)
         session.bindings.finish_run()
     session.cache = {slot: entry for slot, entry in session.cache.items() if slot in session.slots_used}
     session.slots_used.clear()
@@ -105,8 +129,9 @@ def open_view(is_regions: bool | None = None, example: str = "") -> View:
     """
     session, address = current(), st.query_params.to_dict()
     view, is_opened = session.views.get("own"), session.must_read_address
+    left = session.history.arrive(session.page, address)
     if view is None or is_opened:
-        view, session.problems = session.history.open(address, view)
+        view, session.problems = session.history.open(address, view, left)
     elif session.is_new_page:
         view = replace(view, tab=session.tabs.get(session.page, ""))
     is_arriving = not address if is_opened else session.is_new_page
@@ -119,7 +144,7 @@ def open_view(is_regions: bool | None = None, example: str = "") -> View:
         st.switch_page("pages/regions.py")
     if is_regions is not None:
         view = session.views["own"] = with_family(view, is_regions)
-    session.tabs[session.page] = view.tab
+    session.tabs[session.page], session.before_change = view.tab, view
     session.history.add(params := links.encode(view), view)
     write_address(params)
     return view
@@ -131,6 +156,9 @@ def write_address(params: dict[str, str]) -> None:
     if session.address is None:
         session.address = params, shown
     elif session.address != (params, shown):
+        if session.address:
+            session.old_addresses[session.addresses_written] = session.address[1]
+        session.addresses_written += 1
         st.query_params.from_dict(params)
         session.address = params, params
 

@@ -85,3 +85,14 @@ def test_check_sends_several_pools_to_model(user):
     user.page.get_by_label("A PyTorch, Keras").blur()
     user.page.get_by_role("button", name="Trace it on Model").click()
     expect(user.field(CODE)).to_have_value(NET)
+
+
+def test_back_returns_to_text_that_was_typed_just_before_leaving(user):
+    for text, latency, ms in (("max 3", 0, 0), ("max 4", 0.2, 100)):
+        user.proxy.latency = latency
+        user.open("model")
+        user.field(CODE).fill(text)
+        user.page.get_by_role("link", name="Compare").click(delay=ms)
+        user.page.wait_for_url("**/compare*")
+        user.go("back")
+        expect(user.field(CODE)).to_have_value(text)
