@@ -40,10 +40,16 @@ class NetworkView {
     for (const row of this.svg.querySelectorAll("[data-row]")) {
       Object.assign(row, { id: `row-${row.dataset.row}`, role: "option" });
     }
-    this.list.onscroll = () => {
-      const scale = this.svg.viewBox.baseVal.width / this.svg.clientWidth;
-      this.svg.querySelector(".pv-head").setAttribute("transform", `translate(0 ${this.list.scrollTop * scale - 1})`);
+    // The heading, and the row of a failure or a stop, stay in sight.
+    const { list, svg } = this;
+    list.onscroll = () => {
+      if (!svg.clientWidth) return;
+      const { width, height } = svg.viewBox.baseVal;
+      const [top, bottom] = [0, list.clientHeight].map((y) => ((list.scrollTop + y) * width) / svg.clientWidth);
+      svg.querySelector(".pv-head").setAttribute("transform", `translate(0 ${top - 1})`);
+      svg.querySelector(".pv-end")?.setAttribute("transform", `translate(0 ${Math.min(bottom - height, 0)})`);
     };
+    new ResizeObserver(list.onscroll).observe(list);
     this.list.scrollTop = scrolled;
     if (hadFocus) this.svg.focus({ preventScroll: true });
   }
@@ -58,7 +64,9 @@ class NetworkView {
     this.svg.querySelector(".pv-field").style.display = key === this.network.current ? "" : "none";
     if (this.card.shown !== this.row.card) this.card.innerHTML = this.card.shown = this.row.card;
     const [row, list] = [shown, this.list].map((each) => each.getBoundingClientRect());
-    const below = this.row.open ? list.height / 2 : 34; // what follows the row stays in sight
+    const end = this.svg.querySelector(".pv-end")?.getBoundingClientRect().height ?? 0;
+    const below = this.row.open ? list.height / 2 : 34 + end; // what follows the row stays in sight
+    if (key === "end") this.list.scrollTop = this.list.scrollHeight;
     this.list.scrollTop += Math.max(row.bottom + below - list.bottom, 0) + Math.min(row.top - 30 - list.top, 0);
     const lines = this.row.runs ?? this.row.lines;
     this.onChoice(fromLine ? [...new Set([fromLine, ...lines])] : lines, !fromLine);

@@ -18,6 +18,7 @@ from poolviz.render.svg import Box
 WIDTH, HEAD, ROW = 740, 22, 24
 LARGEST_SIDE, SMALLEST_SIDE, LONGEST_SIGNAL, LANES_WIDTH = 58, 7, 170, 110
 MOST_RUNS = 24
+SMALLEST_TEXT = 11.5
 END = "end"  # the key of the row for a failure or a stop
 _START, _FINISH = ' text-anchor="start"', ' text-anchor="end"'
 
@@ -72,10 +73,10 @@ class NetworkPicture:
 
     def draw(self, marks: str = "", **attributes: object) -> str:
         """Return the SVG, with `marks` on top of the maps."""
-        bands = "".join(map(self._row, range(len(self.rows)))) + self._last_row()
+        bands = "".join(map(self._row, range(len(self.rows))))
         maps = self._edges() + "".join(map(self._map, range(len(self.rows)))) + "".join(self._dropped())
         shapes = maps + svg.group(marks, class_="pv-field")
-        content = bands + svg.group(shapes, pointer_events="none", aria_hidden="true") + self._head()
+        content = bands + svg.group(shapes, pointer_events="none", aria_hidden="true") + self._last_row() + self._head()
         return svg.document(WIDTH, self.tops[-1] + (ROW + 8 if self.ending else 2), content, **attributes)
 
     def field_marks(self, place: int) -> str:
@@ -139,18 +140,26 @@ class NetworkPicture:
         field = "" if self._is_dot(row) else field
         content += _fitted(x, self.shape_x, y, name, 14, colour, weight)
         content += _fitted(self.shape_x, self.why_x, y, times(shape or ()), 14, colour)
-        content += _fitted(self.why_x, WIDTH - 6.2 * len(field) - 6, y, why, 13, why_colour)
+        whys = why.split("\n")
+        for number, each in enumerate(whys):
+            middle, size = y + 12 * (number - (len(whys) - 1) / 2), 12 if whys[1:] else 13
+            content += _fitted(self.why_x, WIDTH - 6.2 * len(field) - 6, middle, each, size, why_colour)
         content += svg.text(WIDTH - 6, y, field, 13, palette.muted, _FINISH)
         return self._band(row.key, self.tops[at], self.tops[at + 1], line, content)
 
     def _why(self, place: int) -> str:
-        """The part of a derivation that fits a row."""
+        """The part of a derivation that fits a row, on one line or two."""
         layer = self.trace.layers[place]
         if any(layer.dropped):
             return f"drops {layer.dropped_text}"
         if layer.plan is None:
             return layer.reasons[0].rstrip(".") if layer.reasons else ""
-        return "; ".join(dict.fromkeys(map(_count_in_short, layer.plan.axes)))
+        counts = list(dict.fromkeys(map(_count_in_short, layer.plan.axes)))
+        limit = WIDTH - 6.2 * len(times(layer.receptive_field or ())) - 6
+        if len(counts) <= 2 and max(map(len, counts)) * 0.46 * SMALLEST_TEXT <= limit - self.why_x - 8:
+            return "\n".join(counts)
+        axes = layer.plan.axes
+        return f"{times([axis.size for axis in axes])}\n→ {times([axis.count for axis in axes])}"
 
     def _last_row(self) -> str:
         if self.ending is None:
@@ -164,7 +173,8 @@ class NetworkPicture:
             content = svg.outline(Box(x - 9, y - 9, 18, 18), colour, 1.2, 3, "3 2") + svg.text(x, y, "?", 13, colour)
         content += _fitted(self.name_x, self.shape_x, y, title, 14, colour, svg.BOLD)
         content += _fitted(self.shape_x, WIDTH, y, sentence, 13, colour)
-        return self._band(END, top, top + ROW + 6, line, content)
+        cover = svg.rect(Box(0, top, WIDTH, ROW + 10), f' fill="{self.palette.background}"')  # rows scroll under it
+        return svg.group(cover + self._band(END, top, top + ROW + 6, line, content), class_="pv-end")
 
     def _edges(self) -> str:
         path = ""
@@ -228,7 +238,7 @@ def _count_in_short(axis: Axis) -> str:
 def _fitted(x: float, limit: float, y: float, content: str, size: float, colour: str, extra: str = "") -> str:
     """A text that starts at `x`. To end before `limit` it shrinks a little, and is then cut."""
     room = (limit - x - 8) / (0.54 if extra else 0.46)
-    size = max(min(size, room / max(len(content), 1)), 11.5)
+    size = max(min(size, room / max(len(content), 1)), SMALLEST_TEXT)
     most = max(int(room / size + 0.01), 2)
     shown = content if len(content) <= most else content[: most - 1].rstrip() + "…"
     return svg.text(x, y, shown, size, colour, _START + extra) if content else ""

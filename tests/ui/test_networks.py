@@ -4,7 +4,11 @@ from urllib.parse import urlencode
 import pytest
 
 import poolviz
+from poolviz.cli.trace import read_input_shape
+from poolviz.render.network_cards import first_row
+from poolviz.ui.state import networks
 from poolviz.ui.state.examples import FIRST_VIEW
+from poolviz.ui.state.history import History
 from poolviz.ui.state.networks import NETWORKS, network_of, outcome_of, with_file, with_network, with_text
 from poolviz.ui.state.opening import with_traced_pool
 from poolviz.ui.state.runs import checked_plan
@@ -68,3 +72,58 @@ def test_a_pool_opens_on_its_real_input(text, shape):
     view = reopened(with_traced_pool(FIRST_VIEW, layer))[0]
     assert (view.source.shape, view.options) == (layer.input_shape, layer.pool)
     assert checked_plan(view).output_shape == layer.output_shape
+
+
+CALLED = "model = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.MaxPool2d(2))\nmodel(torch.randn(2, 3, 11, 9))"
+
+
+@pytest.mark.parametrize(
+    "old, new, is_kept",
+    [
+        (NET, CALLED, False),
+        (NET, KERAS, False),
+        (CALLED, CALLED.replace("4, 3", "8, 3"), True),
+        (CALLED, CALLED.replace("11", "12"), False),
+        (CALLED, "net = nn.Sequential(nn.AvgPool2d(3))\nnet(torch.zeros(2, 3, 11, 9))", False),
+        (CALLED, NET, True),
+        (CALLED + " (", CALLED, True),
+    ],
+)
+def test_a_typed_input_yields_to_one_that_a_text_brings(old, new, is_kept):
+    view = with_text(with_network(FIRST_VIEW, old, (1, 3, 32, 32)), new)
+    assert view.network.input_shape == ((1, 3, 32, 32) if is_kept else ())
+
+
+@pytest.mark.parametrize("text, is_fixed", [(KERAS, True), (CALLED, False)])
+def test_only_some_inputs_can_be_overridden(text, is_fixed):
+    network = with_network(FIRST_VIEW, text).network
+    assert networks.is_input_fixed(network, networks.own_input(network)) == is_fixed
+
+
+def test_shapes_are_read_as_people_copy_them():
+    forms = "1x3x8x8|(None, 3, 8, 8)|[-1, 3, 8, 8]|torch.Size([1, 3, 8, 8])|TensorShape([None, 3, 8, 8])|Bx3x8x8"
+    for form in f"{forms}|(batch, 3, 8, 8)|N x 3 x 8 x 8|shape=(batch_size,3,8,8)|1 × 3 × 8 × 8|1 3 8 8".split("|"):
+        assert read_input_shape(form) == (1, 3, 8, 8), form
+    for form in ("big", "(None, None, 8, 3)", "(C, 8, 8)", "1x0x8", "1x3.5", "-12x3", "()", "None"):
+        with pytest.raises(poolviz.PoolingError, match="is not an input shape"):
+            read_input_shape(form)
+
+
+@pytest.mark.parametrize("text", ["nn.Conv1d(1, 2, 3)", "layers.MaxPooling1D(2)", "nn.MaxPool3d(2)", "max 2"])
+def test_the_first_usual_input_suits_the_network(text):
+    assert poolviz.trace(text, networks.usual_inputs(with_network(FIRST_VIEW, text).network)[0]).problem is None
+
+
+def test_the_layer_that_a_note_names_is_chosen_first():
+    found = poolviz.trace("x = F.max_pool2d(x, 2)\nx = F.relu(x)", (4, 1, 5, 5))
+    assert first_row(found) == "0"
+    assert first_row(replace(found, notes=("The relu on line 2 is odd.",))) == "1"
+
+
+def test_back_returns_once_to_an_edit_that_had_no_address():
+    history, edited = History(), with_network(FIRST_VIEW, NET)
+    history.leave("model", [{}], FIRST_VIEW)
+    history.amend("model", lambda view: with_network(view, NET))
+    assert history.arrive("compare", {}) is None
+    assert history.open({}, edited, history.arrive("model", {})) == (edited, [])
+    assert history.arrive("model", {}) is None

@@ -1,23 +1,30 @@
 """The network on the Model page: the examples, how its controls change it, and what its trace comes to."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from difflib import SequenceMatcher
 from importlib.resources import files
 from typing import NamedTuple
 
+from poolviz.cli.trace import read_input_shape
 from poolviz.errors import PastLimit, PoolingError
 from poolviz.models.trace import trace
-from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Trace
-from poolviz.plan.checks import read_shape
-from poolviz.plan.option_text import read_sizes
+from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Shape, Trace
 from poolviz.ui.state.view import Network, View
 
 _EXAMPLES = tomllib.loads((files("poolviz.ui.state") / "network_examples.toml").read_text(encoding="utf-8"))
 NETWORKS = {name: Network(each["text"], tuple(each.get("input_shape", ()))) for name, each in _EXAMPLES.items()}
 FIRST_NETWORK, FIRST_ROWS = next(iter(NETWORKS.values())), NETWORKS["Typed rows"]
 BLANK = " "  # an emptied box; with no text at all, the page has its first example
+LEAST_SHARED = 0.8  # of their words, for one text to be an edit of another
+USUAL_INPUTS = {  # by the number of pooled axes
+    1: ((1, 1000), (1, 16000), (3, 128)),
+    2: ((1, 28, 28), (3, 32, 32), (3, 224, 224)),
+    3: ((1, 64, 64, 64), (3, 16, 112, 112)),
+}
 
 
 class Outcome(NamedTuple):
@@ -40,6 +47,25 @@ def outcome_of(network: Network) -> Outcome:
         return Outcome(error.trace if isinstance(error, NotFollowed) else None, error)
 
 
+def own_input(network: Network) -> Shape | None:
+    """Return the input that the text itself names, if it does."""
+    found = outcome_of(network._replace(input_shape=())).trace
+    return found.input_shape if found else None
+
+
+def is_input_fixed(network: Network, own: Shape) -> bool:
+    """Return whether the text's `own` input wins over a typed one, as a Keras `Input` does."""
+    other = tuple(size + 1 if at and isinstance(size, int) else 1 for at, size in enumerate(own))
+    found = outcome_of(network._replace(input_shape=other)).trace
+    return bool(found and found.input_shape and found.input_shape[1:] == own[1:])
+
+
+def usual_inputs(network: Network) -> list[tuple[int, ...]]:
+    """Return common input shapes with as many axes as the text's first convolution or pool takes."""
+    first = re.search(r"(?i)(?:conv|pool)[a-z_]{0,12}([123])d", network.text)
+    return [in_own_order(network, shape) for shape in USUAL_INPUTS[int(first[1]) if first else 2]]
+
+
 def with_network(view: View, text: str, input_shape: tuple[int, ...] = (), framework: str = "") -> View:
     """Return the view of another network, with nothing left of what was chosen for this one."""
     from poolviz.models.trace.tidy import MOST_CHARACTERS  # the other pages start sooner without it
@@ -50,17 +76,23 @@ def with_network(view: View, text: str, input_shape: tuple[int, ...] = (), frame
 
 
 def with_text(view: View, text: str) -> View:
-    """Return the view with the network's text changed. Its input stays, and so does a framework that it still needs."""
-    changed = with_network(view, text, view.network.input_shape)
-    if view.network.framework and isinstance(error := outcome_of(changed.network).error, NeedsKeyword):
-        framework = view.network.framework if view.network.framework in error.choices else ""
-        return with_network(view, text, view.network.input_shape, framework)
-    return changed
+    """Return the view with the network's text changed.
+
+    A named framework stays while the text needs it. A typed input stays unless the text brings one of its own.
+    """
+    old, new = network_of(view), with_network(view, text, view.network.input_shape).network
+    if old.framework and isinstance(error := outcome_of(new).error, NeedsKeyword) and old.framework in error.choices:
+        new = new._replace(framework=old.framework)
+    if old.input_shape and (own := own_input(new)):
+        is_edit = SequenceMatcher(None, old.text.split(), text.split()).quick_ratio() >= LEAST_SHARED
+        if not is_edit or own_input(old) not in (own, None):
+            new = new._replace(input_shape=())
+    return with_network(view, *new)
 
 
 def with_input(view: View, typed: str) -> View:
     """Return the view with the network's input shape as typed. With none, the text must give it."""
-    shape = read_shape(read_sizes("The input", typed)) if typed.strip() else ()
+    shape = read_input_shape(typed) if typed.strip() else ()
     return replace(view, network=view.network._replace(input_shape=shape))
 
 

@@ -7,18 +7,21 @@ from html import escape
 
 import streamlit as st
 
+from poolviz.errors import PoolingError
 from poolviz.models.field import map_sizes
 from poolviz.models.trace.recognise import SPELLINGS
-from poolviz.models.trace.result import INPUT, NeedsKeyword, NotFollowed, Trace
+from poolviz.models.trace.result import INPUT, NeedsKeyword, NotFollowed, Shape, Trace
 from poolviz.plan.option_text import option_text
 from poolviz.plan.steps import listed, times
 from poolviz.ui.state import links
 from poolviz.ui.state.networks import (
     NETWORKS,
     Outcome,
-    in_own_order,
+    is_input_fixed,
     network_of,
     outcome_of,
+    own_input,
+    usual_inputs,
     with_file,
     with_input,
     with_network,
@@ -32,7 +35,7 @@ from poolviz.ui.widgets.session import cached, current
 
 MOST_BYTES = 2**20  # past the limit on a paste, which then names it
 OWN = "Your own network"
-USUAL_INPUTS = ((1, 28, 28), (3, 32, 32), (3, 224, 224))
+SHAPE = "Input shape"
 _TAKES = "PyTorch or Keras code, a printed model, an error message, or rows such as: max 2"
 
 
@@ -41,6 +44,9 @@ def pasted_network(view: View) -> None:
     network = network_of(view)
     is_blank = not network.text.strip()
     outcome = Outcome(None) if is_blank else cached("trace", network, partial(outcome_of, network))
+    own = outcome.trace.input_shape if outcome.trace else None
+    if network.input_shape:
+        own = cached("own input", network, partial(own_input, network))
     left, right = st.columns([42, 58], gap="small")
     with left:
         _sources(network)
@@ -53,11 +59,13 @@ def pasted_network(view: View) -> None:
             caption("A link cannot hold a text this long. Back and the other pages keep it, but a reload drops it.")
     with right:
         with st.container(key="network-words"):
-            _input_shape(network, outcome.trace)
-            if is_blank:
+            if refusal := _input_shape(network, own):
+                _verdict(network, outcome := Outcome(None, refusal))
+            elif is_blank:
                 prose("Paste your network as you have it, to get every layer's shape and the line to fix.")
             else:
                 _verdict(network, outcome)
+                _overridden(own, outcome.trace)
         show_network(view, outcome)
 
 
@@ -73,15 +81,39 @@ def _sources(network: Network) -> None:
         button("Clear", partial(with_network, text=""))
 
 
-def _input_shape(network: Network, trace: Trace | None) -> None:
+def _input_shape(network: Network, own: Shape | None) -> PoolingError | None:
+    """Draw the field. What it cannot read stays in it, and the reason is returned."""
+    session = current()
+    typed, refusal, refused_for = session.extras.get(SHAPE, ("", None, None))
+    if refused_for != network:
+        session.extras.pop(SHAPE, None)
+        typed, refusal = option_text(network.input_shape) if network.input_shape else "", None
+
+    def use(view: View, new: str) -> View:
+        session.extras.pop(SHAPE, None)
+        try:
+            return with_input(view, new)
+        except PoolingError as error:
+            session.extras[SHAPE] = new, error, network_of(view)
+            return view
+
+    is_fixed = bool(own and not typed and cached("fixed input", network, partial(is_input_fixed, network, own)))
+    source = "set by the code" if is_fixed else "from the code"
     with st.container(horizontal=True, vertical_alignment="center", key="network-input"):
-        own = trace.input_shape if trace else None
-        hint = f"{'x'.join(map(str, own))}, from the code" if own else "such as 1x3x32x32"
-        typed = option_text(network.input_shape) if network.input_shape else ""
-        text("Input shape", typed, with_input, placeholder=hint, width=330)
+        hint = f"{'x'.join(map(str, own))}, {source}" if own else "such as 1x3x32x32"
+        text(SHAPE, typed, use, placeholder=hint, width=330, disabled=is_fixed)
         if network.framework:
             st.html(f'<p class="pv-caption">Read as {escape(_title(network.framework))}.</p>', width="content")
             button("Change", partial(_with_framework, name=""), type="tertiary")
+    return refusal if isinstance(refusal, PoolingError) else None
+
+
+def _overridden(own: Shape | None, trace: Trace | None) -> None:
+    if own and trace and trace.input_shape and trace.input_shape != own:
+        with st.container(horizontal=True, vertical_alignment="center", key="network-override"):
+            sentence = f"This is for the Input shape above. The code's own input is {times(own)}."
+            st.html(f'<b role="status">{escape(sentence)}</b>', width="content")
+            button("Use the code's", partial(with_input, typed=""))
 
 
 def _title(framework: str) -> str:
@@ -98,7 +130,8 @@ def _verdict(network: Network, outcome: Outcome) -> None:
         _ask(network, error)
     elif isinstance(error, NotFollowed):
         where = f"Stopped at line {error.line}." if error.line else "Stopped."
-        _banner("none", where, error.reason, "The model may or may not run.")
+        reason = error.reason if error.reason.endswith((".", "?")) else f"{error.reason}."
+        _banner("none", where, reason, "The model may or may not run.")
     elif error:
         _banner("none", "Not traced.", str(error))
     elif trace and (problem := trace.problem):
@@ -139,7 +172,7 @@ def _ask(network: Network, question: NeedsKeyword) -> None:
     if question.choices:
         choice("Framework", {name: _title(name) for name in question.choices}, None, _with_framework, **COMPACT)
     else:
-        shapes = cached("usual inputs", network, lambda: [in_own_order(network, shape) for shape in USUAL_INPUTS])
+        shapes = cached("usual inputs", network, partial(usual_inputs, network))
         titles = {option_text(shape): times(shape) for shape in shapes}
         choice("Type it above, or take a usual one", titles, None, with_input, width="content")
 
