@@ -130,7 +130,9 @@ class Expressions(Objects):
             return self.imported(path, name)
         if name not in self.imports:
             found = self.library.find(name)
-            self.imports[name] = Opaque(name, node.lineno, is_name=True) if found is MISSING else found
+            self.imports[name] = (
+                Opaque(name, node.lineno, is_name=True, alike=self.library.layer_names) if found is MISSING else found
+            )
         return resolved(self.imports[name])
 
     def _entries(self, nodes: Sequence[ast.expr], scope: Scope) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -15,25 +16,35 @@ from poolviz.plan.steps import listed, times
 Attempt = Callable[[tuple[int, ...]], Any]  # follows the paste on another input, and gives its output or what ended it
 LARGEST_SIDE = 2**14
 _MIX_UPS = {
-    "channels_last": "The input seems to have its channels first, but Keras takes them last",
+    "channels_last": "The input seems to have its channels first, but TensorFlow takes them last",
     "channels_first": "The input seems to have its channels last, but PyTorch takes them first",
 }
 
 
-def problem_of(failure: Failure, run: TraceRun, places: dict[int, int], attempt: Attempt) -> Problem:
+def problem_of(failure: Failure, run: TraceRun, places: dict[int, int], follow: Attempt) -> Problem:
     """`places` gives each of the run's layers its place in the trace."""
     culprit, sentence, fixes = _culprit(failure, run), failure.sentence, [failure.fix]
     if culprit is not None:
         sentence += f" {_loss(run.layers[culprit])}"
     shape = run.inputs[-1].shape if run.inputs else ()
+    tried: list[tuple[int, ...]] = []
+
+    def attempt(other: tuple[int, ...]) -> Any:
+        tried.append(other)
+        return follow(other)
+
     if shape and all(isinstance(size, int) for size in shape):
         with contextlib.suppress(PoolingError):  # the search has run out of time
-            if mix_up := _mix_up(shape, run, attempt):
+            if mix_up := _mix_up(failure, shape, run, attempt):
                 fixes = [mix_up]
             elif failure.kind == "too small":
                 fixes.append(_smallest(shape, run, attempt))
             elif culprit is not None:
                 fixes.append(_even_sizes(shape, run, attempt))
+    offered = [each for each in tried if re.search(rf"\b{times(each)}\b", fixes[-1])]
+    if offered and run.input_place:
+        line, spelling = run.input_place
+        fixes.append(f"The model names its own input{on_line(line)}: write {spelling.format(offered[-1][1:])} there.")
     usual = {"too small": "Give a larger input, or pool less.", "unequal": "Resize, pad or crop one to fit the other."}
     fix = " ".join(filter(None, fixes)) or usual.get(failure.kind, "")
     culprit = None if culprit is None else places.get(culprit)
@@ -88,7 +99,7 @@ def _square(shape: tuple[int, ...], run: TraceRun, side: int) -> tuple[int, ...]
     return _with_sides(shape, run, lambda size: side)
 
 
-def _mix_up(shape: tuple[int, ...], run: TraceRun, attempt: Attempt) -> str:
+def _mix_up(failure: Failure, shape: tuple[int, ...], run: TraceRun, attempt: Attempt) -> str:
     """The input may lack its batch axis, or have its channels at the wrong end."""
     lacks_channels = run.layout == "channels_last" and shape[-1] > 4
     batched = (1, 1, 1, *shape, 1)[-4:] if lacks_channels else (1, 1, 1, *shape)[-4:]
@@ -97,7 +108,9 @@ def _mix_up(shape: tuple[int, ...], run: TraceRun, attempt: Attempt) -> str:
     if len(shape) < 4:
         return ""
     moved = _with_channels_moved(shape, run)
-    if moved and (_runs(ending := attempt(moved)) or not run.layers):
+    ending = attempt(moved) if moved else failure
+    fails_alike = isinstance(ending, Failure) and ending.sentence == failure.sentence
+    if _runs(ending) or not (run.layers or fails_alike):
         return f"{_MIX_UPS[run.layout]}: {times(moved)} {'runs' if _runs(ending) else 'may be what was meant'}."
     return ""
 
@@ -134,11 +147,12 @@ def _smallest(shape: tuple[int, ...], run: TraceRun, attempt: Attempt) -> str:
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if is_too_small(middle) else (low, middle)
-    fits = f"For its windows to fit, a square input must be at least {times(_square(shape, run, high))}."
+    noun = {1: "input", 2: "square input"}.get(len(_side_axes(shape, run)), "input with equal sides")
+    fits = f"For its windows to fit, the {noun} must be at least {times(_square(shape, run, high))}."
     with contextlib.suppress(PoolingError):
         for side in range(high, 8 * high):  # a Linear may need one size, larger than the windows do
             if _runs(attempt(square := _square(shape, run, side))):
-                return f"The smallest square input that runs is {times(square)}."
+                return f"The smallest {noun} that runs is {times(square)}."
     return fits
 
 

@@ -164,11 +164,20 @@ def merge(run: TraceRun, tensors: Any) -> Tensor:
     return shapes.broadcast(run, *tensors)
 
 
+def _keep_steps(run: TraceRun, x: Tensor) -> tuple[str, int | None]:
+    """The fix, and its line, for a recurrent layer whose input is no sequence."""
+    for layer in (run.layers[at] for at in sorted(run.ancestors([x.source]), reverse=True) if at >= 0):
+        if len(layer.input_shape) == 3 > x.rank:
+            fix = "Give it return_sequences=True" if layer.kind == "linear" else "Leave it out, or use MaxPooling1D(2)"
+            return f"{layer.name}{on_line(layer.line)} removes the steps. {fix}.", layer.built_line
+    return "Put a Reshape((steps, features)) before it.", None
+
+
 def recurrent(
     run: TraceRun, x: Any, units: Any, *, return_sequences: Any = False, dropout: Any = 0, recurrent_dropout: Any = 0
 ) -> Tensor:
     if (x := run.tensor(x)).rank != 3:
-        raise Failure(f"{run.step.name} takes batch × steps × features, but is given {x}.")
+        raise Failure(f"{run.step.name} takes batch × steps × features, but is given {x}.", *_keep_steps(run, x))
     return run.record("linear", [x], (*x.shape[: 2 if return_sequences else 1], units))
 
 

@@ -40,7 +40,13 @@ def _own_shape(shape: Any = None, batch_size: Any = None, batch_shape: Any = Non
 
 
 def _input(run: Objects, /, *values: Any, **named: Any) -> Tensor:
-    return run.new_input(_own_shape(*values[:2], **named))
+    _note_place(run, own := _own_shape(*values[:2], **named), run.line, "Input(shape={})")
+    return run.new_input(own)
+
+
+def _note_place(run: Objects, own: Any, line: int | None, spelling: str) -> None:
+    """Keep where the text fixes its input's size, since a fix that needs another size must be written there."""
+    run.input_place = (line, spelling) if own and not any(size is None for size in own[1:]) else None
 
 
 def _take_common(layer: Instance, named: dict[str, Any]) -> dict[str, Any]:
@@ -113,7 +119,7 @@ def _pool_class(name: str) -> Class:
         values, named = layer.attributes["pool's call"]
         leaves(run, [values, named])
         is_global, written = name.startswith("Global"), Call(name, values, named, known)
-        read = windows.read_pool(partial(pasted.read, layout=run.layout), written)
+        read = windows.read_pool(partial(pasted.read, layout=run.layout), written, layer.line)
         if read.options.op == "avg" and read.options.kernel is None:
             raise Stop(f"{name} has no pool_size. Keras 2 takes 2, and Keras 3 needs it written.", layer.line)
         keeps_axes = not is_global or bool(values[1] if values[1:] else named.get("keepdims"))
@@ -123,6 +129,9 @@ def _pool_class(name: str) -> Class:
 
 
 def _call_layer(run: Objects, layer: Instance, /, *values: Any, **named: Any) -> Any:
+    if descends(layer, LAYER) and "own input" in layer.attributes and len(run.layers) == run.first_layer:
+        spelling = "InputLayer({})" if layer.cls.name == "InputLayer" else "input_shape={}"
+        _note_place(run, layer.attributes["own input"], layer.line, spelling)
     if isinstance(layer.cls.find("build"), Function) and "is built" not in layer.attributes:
         layer.attributes["is built"] = True
         run.call(run.attribute(layer, "build"), [run.tensor(values[0]).shape])
@@ -275,7 +284,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "zeros ones normal uniform random_normal truncated_normal": lambda run, shape, *values, **named: Tensor(
         tuple(shape)
     ),
-    "placeholder": lambda run, dtype, shape, name=None: _input(run, batch_shape=shape),
+    "placeholder": lambda run, dtype, shape, name=None: run.new_input(_own_shape(batch_shape=shape)),
     "image_data_format": lambda run: run.layout,
     "set_image_data_format set_image_dim_ordering": _set_layout,
 }
@@ -315,4 +324,6 @@ def _operator(symbol: str) -> Builtin:
 
 _ALIASES = {"tf": "tensorflow", "tensorflow": "tensorflow", "nn": "tensorflow.nn", "K": "keras.backend"}
 _ALIASES |= {"keras": "keras", "layers": "keras.layers", "models": "keras.models"}
-LIBRARY = Library("tensorflow", "channels_last", _ALIASES, _find, _operator, _tensor_attribute, own_input)
+LIBRARY = Library(
+    "tensorflow", "channels_last", _ALIASES, _find, _operator, _tensor_attribute, own_input, tuple(_CLASSES)
+)

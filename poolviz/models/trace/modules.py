@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
+from poolviz.frameworks.calls import UnknownArgument
 from poolviz.models.trace.objects import Objects
 from poolviz.models.trace.python import leaves
 from poolviz.models.trace.run import RunningStep
-from poolviz.models.trace.unknowns import Opaque, Stop, resolved
+from poolviz.models.trace.unknowns import Failure, Opaque, Stop, resolved
 from poolviz.models.trace.values import MISSING, MODULE, Builtin, Class, Instance
 
 Rule = Callable[..., Any]
@@ -65,6 +66,10 @@ def settings_of(name: str, rule: Rule, values: tuple[Any, ...], keywords: dict[s
     try:
         bound = _signature(rule).bind(None, None, *values, **keywords)
     except TypeError as error:
+        names = list(_signature(rule).parameters)[2:]
+        for keyword in keywords:  # a rule may lack a rare setting, so only a misspelling is sure to fail
+            if keyword not in names and (unknown := UnknownArgument(name, keyword, names)).meant:
+                raise Failure(unknown.sentence, unknown.fix) from None
         raise Stop(f"The arguments of {name} are not understood: {str(error)[:80]}.") from None
     bound.apply_defaults()
     return dict(list(bound.arguments.items())[2:])

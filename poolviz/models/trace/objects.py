@@ -1,11 +1,13 @@
 """Attributes, items and calls: how the interpreter's values answer to `.`, `[]` and `()`."""
 
+import itertools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from poolviz.frameworks.calls import meant
 from poolviz.models.trace import python
 from poolviz.models.trace.run import Budget, Request, RunningStep, TraceRun
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known, resolved
@@ -27,6 +29,11 @@ from poolviz.plan.steps import counted
 
 # Functions that are not in the paste, but that only report on what they are given, or fill in its weights.
 HARMLESS = re.compile(r"(?i)print|^log(ger|ging)?\.|^warn|^plt\.|summary|init|weights|^_log_api|plot_model|dump|save")
+LIBRARY_MODEL = re.compile(
+    r"^torchvision\.models\.[a-z\d_.]+$|\.applications\.(\w+\.)?[A-Z]\w*$|^timm\.create_model$|\.hub\.load$"
+    r"|(?i:^(models\.)?((vgg|resnet|densenet)\d\w*|(mobilenet|efficientnet|inception|xception|alexnet)(_?[vb]\d\w*)?)$)"
+)
+_GIVE_IT = "Paste its class, or pass the live model to poolviz.trace in Python."
 _KNOWN_PACKAGES = (
     r"(torch|torchvision|tensorflow|keras|tf_keras|flax|jax|paddle|numpy|math|functools|itertools|collections)\b"
 )
@@ -43,6 +50,7 @@ class Library:
     operator: Callable[[str], Builtin]
     tensor_attribute: Callable[[Any, Tensor, str], Any]
     own_input: Callable[[Any], Any] = lambda model: None  # the shape that a model gives its own input
+    layer_names: tuple[str, ...] = ()
 
 
 class Objects(TraceRun, ABC):
@@ -59,7 +67,11 @@ class Objects(TraceRun, ABC):
         if path not in self.imports:
             found = python.STANDARD[path] if path in python.STANDARD else self.library.find(path)
             is_library = re.match(f"{_KNOWN_PACKAGES}|(abc|copy|operator|typing|dataclasses)\\b", path)
-            self.imports[path] = Opaque(name, self.line, path=path if is_library else "") if found is MISSING else found
+            self.imports[path] = (
+                Opaque(name, self.line, path=path if is_library else "", alike=self.library.layer_names)
+                if found is MISSING
+                else found
+            )
         return self.imports[path]
 
     def attribute(self, owner: Any, name: str) -> Any:
@@ -99,7 +111,8 @@ class Objects(TraceRun, ABC):
             return owner.cls if name == "__class__" else owner.members
         if (found := owner.cls.find(name)) is not MISSING:
             return self._bound(found, owner)
-        return resolved(owner.attributes.setdefault(f"missing {name}", Opaque(f"self.{name}", self.line, owner.doubt)))
+        missing = Opaque(f"self.{name}", self.line, owner.doubt, alike=owner.members.keys())
+        return resolved(owner.attributes.setdefault(f"missing {name}", missing))
 
     def _bound(self, found: Any, receiver: Instance) -> Any:
         if isinstance(found, Function | Builtin) and found.form == "property":
@@ -194,9 +207,22 @@ class Objects(TraceRun, ABC):
             return self._build(callee, values, keywords)
         if not isinstance(callee, Opaque):
             raise Stop(f"This calls {described(callee)}.")
+        self._check_case(callee)
         if is_traced([values, keywords]) and not (HARMLESS.search(callee.name) and callee.cause is None):
             raise unfollowed(callee, self.line)
-        return Opaque(f"{callee.name[:50]}(…)", self.line, callee.cause)
+        cause = callee.cause
+        if cause is None and LIBRARY_MODEL.search(callee.path or callee.name):
+            cause = Stop(
+                f"{callee.name} is a library's model, and its layers are not in the paste. {_GIVE_IT}", self.line
+            )
+        return Opaque(f"{callee.name[:50]}(…)", self.line, cause, alike=callee.alike)
+
+    def _check_case(self, callee: Opaque) -> None:
+        """No framework has two classes whose names differ only in their capitals."""
+        home, _, name = callee.path.rpartition(".")
+        for right in self.library.layer_names if name[:1].isupper() else ():
+            if right != name and right.lower() == name.lower() and self.library.find(f"{home}.{right}") is not MISSING:
+                raise Failure(f"There is no {callee.name}.", f"Did you mean {right}? Capitals matter.")
 
     def _build(self, cls: Class, values: Sequence[Any], keywords: dict[str, Any]) -> Instance:
         if doubts := [each.doubt for each in cls.order if each.doubt]:
@@ -212,4 +238,7 @@ def unfollowed(callee: Opaque, line: int | None) -> Stop:
     name = callee.name.removesuffix("(…)")
     made = f", made on line {callee.line}," if name != callee.name and callee.line != line else ""
     reason = f"{name}{made} is neither in the paste nor something that poolviz follows."
-    return callee.cause or Stop(f"{reason} The shapes after it are unknown.")
+    likeness = 0.8 if name.startswith("self.") else 0.88  # a library's own names are much alike
+    other = meant(name.rpartition(".")[2], itertools.islice(callee.alike, 300), likeness)
+    advice = f"Did you mean {other}?" if other else "The shapes after it are unknown."
+    return callee.cause or Stop(f"{reason} {advice}")

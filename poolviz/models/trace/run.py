@@ -10,7 +10,7 @@ from poolviz.frameworks.pasted import Pasted
 from poolviz.models.trace.recorder import MOST_LAYERS, Recorder
 from poolviz.models.trace.result import INPUT, Kind, NeedsKeyword, Shape, Trace, TracedLayer, Unknown
 from poolviz.models.trace.strides import inherited_strides
-from poolviz.models.trace.unknowns import Opaque, Stop, as_multiple, resolved
+from poolviz.models.trace.unknowns import Failure, Opaque, Stop, as_multiple, resolved
 from poolviz.models.trace.values import Tensor, as_size, described
 from poolviz.plan.options import LayoutName, PadFill
 from poolviz.plan.steps import times
@@ -60,6 +60,7 @@ class TraceRun:
         self.learnt: list[Opaque] = []
         self.pools: list[Pasted] = []  # as written, with any padding before them
         self.paddings: dict[int | None, tuple[Sequence[tuple[int, int]], PadFill]] = {}  # by layer
+        self.input_place: tuple[int | None, str] | None = None  # the line that sizes the input, and its spelling
         self.takes_input = False  # whether a loose layer's first argument becomes the input
 
     def note(self, sentence: str) -> None:
@@ -94,6 +95,7 @@ class TraceRun:
                 raise value.stop()
             value.value = value = self.new_input()
         elif not isinstance(value, Tensor):
+            self._refuse_pair(value)
             raise Stop(f"{self.step.name} is given {described(value)}, where it takes a tensor.")
         elif is_first:
             self.adopt(value)
@@ -102,6 +104,20 @@ class TraceRun:
         if not may_be_empty and any(isinstance(size, int) and not size for size in value.shape):
             raise Stop(f"{self.step.name} is given an empty tensor, {value}, which is not followed.")
         return value
+
+    def _refuse_pair(self, value: Any) -> None:
+        """A pool's indices, or a recurrent layer's state, may be passed on with its output by mistake."""
+        first = value[0] if isinstance(value, tuple) and len(value) == 2 else None
+        if not isinstance(first, Tensor) or first.source is None or first.source < 0 or self.step.name == "Identity":
+            return
+        maker, taker = self.layers[first.source], f"{self.step.name} takes one tensor, but is given a pair:"
+        if maker.layout == "channels_first" and maker.returns_indices:
+            sentence = f"{taker} {maker.name}{on_line(maker.line)} has return_indices, and gives its indices too."
+            fix = "Leave return_indices out, or take the pair apart in forward: x, indices = pool(x)."
+            raise Failure(sentence, fix, maker.built_line or maker.line)
+        if maker.layout == "channels_first" and maker.name in ("LSTM", "GRU"):
+            sentence = f"{taker} {maker.name}{on_line(maker.line)} gives its last state too."
+            raise Failure(sentence, "Take the pair apart in forward: x, state = rnn(x).", maker.line)
 
     def adopt(self, x: Tensor) -> None:
         """Make a tensor that the text has made the input."""

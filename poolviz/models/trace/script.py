@@ -7,7 +7,7 @@ from typing import Any
 
 from poolviz.models.trace.interpreter import Interpreter, Jump, required
 from poolviz.models.trace.modules import LAYER, SEQUENTIAL, append, descends
-from poolviz.models.trace.objects import HARMLESS, Library
+from poolviz.models.trace.objects import HARMLESS, LIBRARY_MODEL, Library
 from poolviz.models.trace.recognise import LAYER_WORDS, path_of
 from poolviz.models.trace.run import Budget, Request
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, resolved
@@ -145,7 +145,9 @@ class Script(Interpreter):
 
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
         if isinstance(owner, Opaque) and is_module(value):  # as in resnet.fc = nn.Linear(512, 2)
-            self.pending = Stop(f"{owner.name.removesuffix('(…)')} is not in the paste. Paste its class.", owner.line)
+            self.pending = owner.cause or Stop(
+                f"{owner.name.removesuffix('(…)')} is not in the paste. Paste its class.", owner.line
+            )
         super().set_attribute(owner, name, value)
 
     def call(self, callee: Any, values: Sequence[Any], keywords: dict[str, Any] | None = None) -> Any:
@@ -177,7 +179,7 @@ class Script(Interpreter):
         if isinstance(callee, Opaque) and callee.cause and self._makes_model(callee.name):
             self.pending = self.pending or callee.cause  # a builder under a decorator that is not followed
         if isinstance(callee, Opaque) and not HARMLESS.search(callee.name):
-            if _may_be_layer(callee.path or callee.name):
+            if _may_be_layer(path := callee.path or callee.name) or LIBRARY_MODEL.search(path):
                 self.built.append(made)
             self._hand_over(callee.name, [*values, *(keywords or {}).values()], self.line)
         return made

@@ -31,6 +31,7 @@ _LIBRARIES |= {"flax": pool_libraries.FLAX, "paddle": pool_libraries.PADDLE}
 _SUMMARY = re.compile(r"Layer \(type[^)]{0,20}\)[\s┃│|]+(Input Shape\s+)?Output Shape")
 _UNEXPLAINED = "The shapes fit on this input, but the paste has an error message that the trace does not reproduce."
 _CHECK_INPUT = "Check that the input's shape is your data's. If the code is mended already, delete the message."
+_NOT_BUILT = "The code fails before the model is given an input, so there are no shapes yet."
 _TOO_DEEP = "The paste is past the limit of depth: it nests too deeply, or a function calls itself without end."
 
 
@@ -64,6 +65,9 @@ class Paste:
             self.framework = framework or framework_of(self.tree)
         except Stop as stop:
             raise NotFollowed(stop.reason, stop.line, Trace(self.framework, None, ())) from None
+        except Failure as slip:
+            broken = Trace(self.framework, None, (), (), Problem(slip.line, slip.sentence, slip.fix), (_NOT_BUILT,))
+            raise NotFollowed(slip.sentence, slip.line, broken) from None
         except RecursionError:
             raise PastLimit(_TOO_DEEP) from None
 
@@ -117,7 +121,7 @@ def trace_text(text: str, input_shape: Sequence[int] | None = None, framework: s
         raise PoolingError(f"A paste is text, not {type(text).__name__}.")
     check_length(text)
     if (message := explain_message(text, code := "\n".join(code_lines(text)))) is None:
-        found = _trace(Paste(text, framework), shape)
+        found = _trace(text, framework, shape)
         if found.problem or not (error := error_line(text)):
             return found
         return found.warned(Problem(None, f"{_UNEXPLAINED} It reads: {error[:200]}", _CHECK_INPUT))
@@ -126,7 +130,7 @@ def trace_text(text: str, input_shape: Sequence[int] | None = None, framework: s
         return alone
     note = f"The error message: {message[1]}"
     try:
-        found = _trace(Paste(text, framework), shape)
+        found = _trace(text, framework, shape)
     except NeedsKeyword:
         return replace(alone, notes=("Only the error message is read. Give the input's shape to see every layer.",))
     except NotFollowed as stopped:
@@ -141,13 +145,21 @@ def trace_text(text: str, input_shape: Sequence[int] | None = None, framework: s
     return found.warned(Problem(None, f"{_UNEXPLAINED} {message[1].sentence}", _CHECK_INPUT))
 
 
-def _trace(paste: Paste, shape: tuple[int, ...] | None) -> Trace:
+def _trace(text: str, framework: str | None, shape: tuple[int, ...] | None) -> Trace:
+    try:
+        paste = Paste(text, framework)
+    except NotFollowed as unread:
+        if unread.trace.problem:
+            return unread.trace
+        raise
     run, ending = paste.follow(Request(shape), Budget())
     if isinstance(ending, Stop):
         raise NotFollowed(ending.reason, ending.line, run.finish()[0])
     if not isinstance(ending, Failure):
         note_odd_layout(run)
         return run.finish(output_shapes=tuple(named(each.shape) for each in tensors_in(ending)))[0]
+    if not run.inputs:
+        run.note(_NOT_BUILT)
     (partial, places), budget = run.finish(), Budget(SEARCH_SECONDS)
     problem = problem_of(ending, run, places, lambda other: paste.follow(Request(other, overrides=True), budget)[1])
     return replace(partial, problem=problem)

@@ -9,7 +9,7 @@ import warnings
 from poolviz.errors import PastLimit
 from poolviz.models.trace.expressions import PLACEHOLDER
 from poolviz.models.trace.messages import MESSAGE_LINE
-from poolviz.models.trace.unknowns import Stop
+from poolviz.models.trace.unknowns import Failure, Stop
 
 MOST_CHARACTERS = 100_000
 MOST_PARSED = 400_000  # characters, over all attempts at mending
@@ -24,6 +24,8 @@ _OLD_PRINT = re.compile(r"^( *)print +(?![(=])(?:>>)?(\S.*?)(?: #.*)?$")
 _PLACEHOLDER = re.compile(r"(^ *|[(\[,=*] ?)\?+")
 _SLOW_TO_PARSE = re.compile(r"(?:\.[\s\\]*+\w++[\s\\]*+){50}")  # Python's own parser is quadratic in an import's dots
 _PROSE = re.compile(r"[A-Za-z][\w']*,?( [^\s=\[\]]+)* ?:?\s*|\s*(Output|Error|Out\[\d+\]).*")
+_SLIP = re.compile("never closed|^unmatched|does not match opening|forgot a comma")
+_CODE = re.compile(r"\w\(|= ?[(\[]|^\s*[)\]]+,?$")
 _MODEL_WORDS = re.compile(r"(?i)pool|conv|linear|dense|sequential|forward|nn\.module|\.add\(|self\.")
 
 
@@ -72,13 +74,29 @@ def parse(lines: list[str]) -> ast.Module:
         except SyntaxError as error:
             at = min(error.lineno or 1, len(lines)) - 1
             stop = Stop(f"This is not understood as Python: {error.msg}.", at + 1)
+            fault = error.msg
             attempts = [mend(lines, at, error.msg) for mend in (_respelt, _reindented, _without_prose, _cut_short)]
             if (mended := next((each for each in attempts if each != lines), None)) is None:
                 break
             lines = mended
         except (ValueError, RecursionError, MemoryError):
             raise Stop("The paste is not understood as Python: it nests too deeply, or is not text.") from None
-    raise stop
+    raise _slip(lines, at, fault) or stop
+
+
+def _slip(lines: list[str], at: int, fault: str) -> Failure | None:
+    """A bracket or a comma that is wrong in a model's own code. Other faults may be in prose, or mark a gap."""
+    text = "\n".join(lines)
+    if not _SLIP.search(fault) or "..." in text or not _MODEL_WORDS.search(text) or not _CODE.search(lines[at]):
+        return None
+    sentence = f"This is not understood as Python: {fault}."
+    if "never closed" not in fault:
+        return Failure(sentence, "Add the comma." if "comma" in fault else "Give each bracket its partner.", at + 1)
+    # Python names the outermost bracket. The one to close is likelier on a line that the next does not continue.
+    for number, (line, after) in enumerate(itertools.pairwise(lines[at:]), at + 1):
+        if line.count("(") > line.count(")") and _is_code(after) and _indent(after) <= _indent(line):
+            return Failure(sentence, "This line opens more brackets than it closes. Add the missing ).", number)
+    return Failure(sentence, "Close the bracket, or paste the rest if the code is cut short.", at + 1)
 
 
 def _indent(line: str) -> int:

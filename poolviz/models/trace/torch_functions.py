@@ -31,11 +31,15 @@ def pool(name: str, run: TraceRun, /, *values: Any, **keywords: Any) -> Any:
         value = known(role, value)
         if role in ("kernel_size", "stride") and (value == 0 or (isinstance(value, tuple | list) and 0 in value)):
             raise Failure(f"{run.step.name} is given {role}={value}, and needs at least 1.", kind="too small")
+        if role == "padding" and isinstance(value, str) and value.lower() == "valid":
+            raise Failure(
+                f"{run.step.name} takes its padding only as numbers.", "Write padding=0.", run.step.built_line
+            )
         if role == "kernel_size" and name.lower().replace("_", "") == "lppool1d":
             integer("The kernel of a 1-D Lp pool", value)
         return value
 
-    layer = windows.read_pool(pasted.read, Call(name, values, keywords, read))
+    layer = windows.read_pool(pasted.read, Call(name, values, keywords, read), run.step.built_line, knows_all=True)
     if layer.options.is_regions:
         return windows.pool_regions(run, x, values[1] if values[1:] else keywords.get("boxes"), layer)
     if layer.options.is_adaptive and x.rank - (layer.rank or 0) not in (1, 2):

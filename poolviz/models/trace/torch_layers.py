@@ -6,7 +6,7 @@ from typing import Any
 
 from poolviz.models.trace import shapes, windows
 from poolviz.models.trace import torch_functions as functions
-from poolviz.models.trace.run import TraceRun
+from poolviz.models.trace.run import TraceRun, on_line
 from poolviz.models.trace.shapes import same
 from poolviz.models.trace.unknowns import Failure, known
 from poolviz.models.trace.values import Tensor, as_size, integers
@@ -128,6 +128,11 @@ def batch_norm(
         windows.check_channels(run, x, x.shape[1], num_features)
     if not track_running_stats:
         _check_several(run, x, (x.shape[0], *x.shape[2:]))
+    elif all(map(shapes.is_one, (x.shape[0], *x.shape[2:]))):
+        run.note(
+            f"The {run.step.name}{on_line(run.line)} has one value for each channel. That runs in eval mode, "
+            "but fails in training, which needs a batch of at least 2."
+        )
     return same(run, x)
 
 

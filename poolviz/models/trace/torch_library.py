@@ -250,4 +250,6 @@ def _tensor_attribute(run: Objects, x: Tensor, name: str) -> Any:
 
 _ALIASES = {"torch": "torch", "nn": "torch.nn", "F": "torch.nn.functional", "init": "torch.nn.init"}
 _ALIASES |= {"torchvision": "torchvision", "ops": "torchvision.ops", "pl": "pytorch_lightning"}
-LIBRARY = Library("pytorch", "channels_first", _ALIASES, _find, _operator, _tensor_attribute)
+LIBRARY = Library(
+    "pytorch", "channels_first", _ALIASES, _find, _operator, _tensor_attribute, layer_names=tuple(_CLASSES)
+)

@@ -1,7 +1,7 @@
 """Values that the text does not give, and the two ways in which following it ends early."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn
 
@@ -43,6 +43,7 @@ class Opaque:
     is_name: bool = False  # never defined, so it may be the input
     is_number: bool = False
     is_tied: bool = False  # something made of it has been given a value
+    alike: Collection[str] = ()  # the names that it may be a misspelling of
     value: Any = None
     recipe: tuple[Callable[[Any, Any], Any], Any, Any] | None = None
     parts: dict[str, Any] = field(default_factory=dict)  # so that the same expression gives the same unknown

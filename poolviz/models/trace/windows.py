@@ -1,19 +1,20 @@
 """Shape rules for layers that work on maps: pools, convolutions, padding and resizing. Pools go through the plan."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from poolviz.errors import NotModelled, PoolingError
+from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.frameworks import any_plan, make_plan, with_layout
-from poolviz.frameworks.calls import Call
+from poolviz.frameworks.calls import Call, UnknownArgument
 from poolviz.frameworks.pasted import Pasted, for_rank
 from poolviz.models.trace.recorder import convolution_plan
 from poolviz.models.trace.run import TraceRun
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known
 from poolviz.models.trace.values import Tensor, as_size, integer
 from poolviz.plan.boxes import Boxes
-from poolviz.plan.options import LayoutName, Options, PadFill
+from poolviz.plan.options import LayoutName, Options, PadFill, read_options
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import AXIS_CELLS, counted, times
 
@@ -53,11 +54,13 @@ def as_map(
     return FeatureMap(x, x.shape[: -rank - 1], channels, spatial, layout)
 
 
-def _planned(run: TraceRun, seen: FeatureMap, make: Callable[[], Plan]) -> Plan:
+def _planned(run: TraceRun, seen: FeatureMap, make: Callable[[], Plan], fix: Callable[[], str] = str) -> Plan:
     try:
         return make()
     except NotModelled as error:
         raise Stop(str(error)) from None
+    except MissingOption as error:  # which other frameworks have it is no help to a model in this one
+        raise Failure(f"{run.step.name} cannot take {seen.x}. {error.reason}", fix(), run.step.built_line) from None
     except PoolingError as error:
         sentence = f"{run.step.name} cannot take {seen.x}. {error}"
         if any(words in sentence for words in ("No window fits", "no cells", "to fit the input")):
@@ -65,10 +68,19 @@ def _planned(run: TraceRun, seen: FeatureMap, make: Callable[[], Plan]) -> Plan:
         raise Failure(sentence, line=run.step.built_line) from None
 
 
-def read_pool(read: Callable[[Call], Pasted | None], call: Call) -> Pasted:
-    """What a framework's reader makes of a call. If it is not understood, the framework may still take it."""
+def read_pool(
+    read: Callable[[Call], Pasted | None], call: Call, line: int | None = None, knows_all: bool = False
+) -> Pasted:
+    """What a framework's reader makes of a call. If it is not understood, the framework may still take it.
+
+    `line` is where a layer is made, and `knows_all` says that the reader has every argument that the framework has.
+    """
     try:
         pasted = read(call)
+    except UnknownArgument as error:
+        if error.meant or knows_all:
+            raise Failure(error.sentence, error.fix or "Leave it out.", line, failing_line=line) from None
+        raise Stop(str(error)) from None
     except PoolingError as error:
         raise Stop(str(error)) from None
     assert pasted
@@ -84,10 +96,27 @@ def pool(run: TraceRun, value: Any, pasted: Pasted, needs_batch: bool = False, k
     is_plain = x.rank == rank + 2 > 3  # otherwise only a size for each axis says which axes are pooled
     options = pasted.options if is_plain else replace(for_rank(pasted.options, rank), layout=pasted.options.layout)
     shape = tuple(size if isinstance(size, int) else 1 for size in (x.shape if seen.batch else (1, *x.shape)))
-    plan = _planned(run, seen, lambda: make_plan(shape, options, pasted.return_indices))
+    plan = _planned(
+        run, seen, lambda: make_plan(shape, options, pasted.return_indices), lambda: _for_same(shape, options)
+    )
     traits = {"pool": with_layout(shape, options), "padded_pool": padded, "returns_indices": pasted.return_indices}
     shape = seen.shape(seen.channels, plan.counts if keeps_axes else ())
     return run.record("pool", [x], shape, plan=plan, layout=layout, **traits)
+
+
+def _for_same(shape: tuple[int, ...], options: Options) -> str:
+    """How a framework with no SAME padding can give the same size."""
+    if not str(options.padding).startswith("same"):
+        return ""
+    with contextlib.suppress(PoolingError):
+        wanted = make_plan(shape, replace(options, framework="textbook"))
+        sides = tuple((axis.span - 1) // 2 for axis in wanted.axes)
+        for ceil_mode, words in ((False, ""), (True, ", ceil_mode=True")):
+            written = read_options(options.keywords() | {"padding": sides, "ceil_mode": ceil_mode})
+            if make_plan(shape, written).counts == wanted.counts:
+                padding = sides[0] if len(set(sides)) == 1 else sides
+                return f"Write padding={padding}{words}, which gives the same size, {times(wanted.counts)}."
+    return "Leave padding out, and pad the map before the pool, by one more at the end than at the start if need be."
 
 
 def _with_padding(run: TraceRun, x: Tensor, options: Options, rank: int) -> Options | None:

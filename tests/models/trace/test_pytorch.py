@@ -195,7 +195,7 @@ def test_statements_that_change_a_shape(forward, init, expected):
         ("mystery(x)", "pass"),
         ("x.resize_(3)", "pass"),
         ("...", "pass"),
-        ("x = self.body(x)", "self.body = torchvision.models.resnet18()"),
+        ("x = self.body(x)", "self.body = backbones.small()"),
         ("x = x[0] if x.sum() > 0 else x", "pass"),
         ("x = x[x > 0]", "pass"),
         ("x = x * mask", "pass"),
