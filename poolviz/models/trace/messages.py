@@ -101,6 +101,11 @@ def _channels(code: str, given: str, takes: str, has: str) -> Problem:
     )
 
 
+def _still_a_map(code: str) -> Problem:
+    sentence = "The loss is given an output that is still a map, but one target for each sample."
+    return Problem(None, sentence, "Put a Flatten, or a global pool and a Flatten, before the last layers.")
+
+
 def _line_with(code: str, pattern: str) -> int | None:
     numbers = [number for number, line in enumerate(code.split("\n"), 1) if re.search(pattern, line)]
     return numbers[0] if len(numbers) == 1 else None
@@ -116,6 +121,7 @@ _MESSAGES: list[tuple[str, str, str, Callable[..., Problem]]] = [
     ("pytorch", "Sizes of tensors must", rf" match [\w .]{{,40}}(?:size|Got) {_N} (?:but got size|and) {_N}", _unequal),
     ("pytorch", "The size of tensor a", rf" \({_N}\) must match the size of tensor b \({_N}\)", _unequal),
     ("pytorch", r"expected input ?\[", rf"{_SHAPE}\] to have {_N} channels, but got {_N}", _channels),
+    ("pytorch", "only batches of spatial targets", r" [\w ()]{,60}dimension: 1\b", _still_a_map),
     ("tensorflow", "Negative dimension size", rf" caused by subtracting {_N} from {_N}", _negative),
     ("tensorflow", "output size would be", rf" [\w .:`]{{,60}}=[(\[]{_SHAPE}[)\]]`, `[\w ]{{,12}}=[(\[]{_N}", _empty),
 ]

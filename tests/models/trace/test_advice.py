@@ -63,6 +63,7 @@ def test_a_message_that_is_not_reproduced_is_a_warning(message):
     ("message", "said", "unsaid"),
     [
         ("Expected input batch_size (5) to match target batch_size (20).", "20 ÷ 5 times too large", "small"),
+        ("only batches of spatial targets supported but got targets of dimension: 1", "Flatten", "view"),
         ("mat1 and mat2 shapes cannot be multiplied (768x1 and 256x3)", "3 samples of 256", "nn.Linear"),
         ("mat1 and mat2 shapes cannot be multiplied (80x5 and 300x3)", "Flatten.*400 ÷.*nn.Linear.5, 3", "samples"),
         ("mat1 and mat2 shapes cannot be multiplied (8x200 and 400x3)", "nn.Linear.200, 3.*Flatten", "likely"),
