@@ -10,7 +10,7 @@ lessons, unread = all_lessons()
 place, step = open_place(lessons)
 step_heading(place, step, lessons)
 with st.container():
-    for problem in unread:
+    for problem in unread if place.step == 1 else ():  # they are for the teacher, so not on every step
         warning(problem)
     show_problems()
 show_step(place, step)

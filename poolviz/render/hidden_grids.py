@@ -124,7 +124,10 @@ class SizelessGrids(HiddenGrids):
             return statement("Output size", "?", "The orange frame is the first window.")
         if self.is_same:
             sentence = f"First cut the input into groups of {counted(axis.stride, cell)}. Each group gets a window."
-            return statement(f"Windows = ⌈{axis.size} ÷ {axis.stride}⌉", "?", sentence)
+            windows = f"Windows = ⌈{axis.size} ÷ {axis.stride}⌉"
+            if self.hides_padding:
+                return statement(windows, str(axis.count), f"{sentence} Then see how far they reach together.")
+            return statement(windows, "?", sentence)
         padding = f" + {axis.begin} + {axis.end}" if axis.begin or axis.end else ""
         room = str(axis.size + axis.begin + axis.end - axis.span).replace("-", "−")
         sentence = f"First find the {cell}s that the window can move into. They are lit, and a move uses {axis.stride}."
@@ -151,6 +154,11 @@ class SizelessGrids(HiddenGrids):
 
 
 class HiddenRegionGrids(_Hidden, RegionGrids):
+    """The box and its bins, with no hatching over the numbers that the student is to read."""
+
+    def bin_marks(self) -> str:
+        return self.marks.bins(self.legend, self.has_numbers)
+
     def bin_look(self, at: Index) -> tuple[Any, str, str]:
         return None, self.palette.panel, super().bin_look(at)[2]
 

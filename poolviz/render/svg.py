@@ -4,7 +4,7 @@ from html import escape
 from typing import NamedTuple
 
 from poolviz.plan.axis import Kind
-from poolviz.render.palette import Palette
+from poolviz.render.palette import LIGHT, Palette
 
 FONT = "'Source Sans', 'Source Sans 3', 'Source Sans Pro', 'Segoe UI', Arial, sans-serif"
 FOCUSABLE = {"tabindex": 0, "role": "application"}  # for a group that takes the arrow keys
@@ -105,7 +105,7 @@ def patterns(palette: Palette) -> str:
         pattern("fill", palette.values[0], stripe(palette.values[1]), -45),
         pattern("unread", palette.panel, f'<circle cx="3" cy="3" r="1" fill="{palette.line}"/>', 45),
         pattern("error", "none", f'<rect width="1" height="6" fill="{palette.warning}" opacity=".6"/>', 45),
-        pattern("last", "none", f'<rect width="2.2" height="6" fill="{palette.reads[1]}" opacity=".8"/>', -45),
+        pattern("last", "none", f'<rect width="1.6" height="6" fill="{LIGHT.reads[1]}" opacity=".6"/>', -45),
         pattern("overlap", "none", f'<rect width="6" height="6" fill="{palette.mark}" opacity=".2"/>' + dot, 0),
     )
 

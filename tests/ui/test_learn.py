@@ -77,7 +77,8 @@ def test_a_hint_lights_the_first_step_and_stops_there(step):
     assert "pv-hint" not in json.dumps(plain["windows"])
     for window in hinted["windows"]:
         assert "pv-hint" in window["overlay"]
-        assert window["formula"].startswith("Room") or window["formula"].endswith("?</b>")
+        first_step = {"size": "Room =", "padding": "Windows ="}.get(step.ask, "?</b>")
+        assert first_step in window["formula"]
         assert "pv-key" not in window["formula"]
 
 
@@ -145,7 +146,7 @@ def test_striding_aliases_the_stripes_and_an_average_does_not():
 def test_the_answers_on_channels_and_networks():
     answers = {name: [Screen(step).question.answer for step in LESSONS[name].steps] for name in ("channels", "network")}
     assert [answers["channels"][at] for at in (1, 3, 4)] == [(1, 3, 2, 4), (1, 3, 2, 4), (1, 2, 4, 3)]
-    assert answers["network"] == [(28,), (5,), (16 * 5 * 5,), (16,), (16 * 3 * 3,)]
+    assert answers["network"] == [(28,), (5,), (16 * 5 * 5,), (16,), (16 * 6 * 6,)]
 
 
 def test_the_whole_kernel_mistake_is_named():

@@ -21,6 +21,8 @@ def why_kinds_differ(roi: Run, align: Run, box: int, channel: int, at: Index) ->
     if isinstance(align.plan, RegionPlan) and (way := align.plan.point_max):
         points = f"in the unrounded bin, {align.plan.whom} {way.value}"
         return ["Both take a max here.", f"The points: {points}, so {name} goes {_change(first, last)}."]
+    if isinstance(align.plan, RegionPlan) and not align.plan.sides[0].aligned:
+        blending = "RoIAlign blends points in the unrounded bin, half a cell off as it is not aligned"
     plane = plan.layout.planes(roi.x)[int(plan.boxes.array[box, 0]), channel]
     with np.errstate(all="ignore"):
         mean = float(plane[rows.start : rows.stop, columns.start : columns.stop].mean(dtype=np.float64))

@@ -144,12 +144,12 @@ def _features(trace: Trace) -> Question:
         yield (channels * sizes[0],), "You used one side of the map. It has rows and columns."
         yield (sum(shape),), "You added the sizes. Each channel has every row and column, so multiply."
         yield (channels,), "That is the number of channels. Each has a whole map of cells."
+        inputs = math.prod(int(size) for size in (trace.input_shape or ())[1:])
+        yield (inputs,), "You flattened the input. It is the last map that is flattened."
         if len(_places(trace)) > 1:
             yield (math.prod(_last_map(trace, 2)),), "You flattened the map before the last. One more layer shrinks it."
 
     def others() -> Replies:
-        inputs = math.prod(int(size) for size in (trace.input_shape or ())[1:])
-        yield reply_to([inputs], "That is the input, flattened. It is the last map that is flattened.")
         for side in near(sizes[0]):
             other = [side] * len(sizes)
             yield reply_to(

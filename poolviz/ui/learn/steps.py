@@ -116,7 +116,7 @@ class Screen:
 
     def question_panels(self, palette: Palette, room: Room = ROOM, is_hinted: bool = False) -> list[Panel]:
         assert self.question
-        hide = [self.question.hides]
+        hide, room = [self.question.hides], self._fitted(room)
         if self.step.beside == "channels":
             return [
                 Panel(draw_question(self.run, focus, palette, _halved(room), hide, is_hinted), title, leads)
@@ -137,6 +137,10 @@ class Screen:
             panels = [Panel(self._answer_drawing(palette, room))]
         return [panel._replace(has_cards=self.step.cards, has_notes=False) for panel in panels]
 
+    def _fitted(self, room: Room) -> Room:
+        """A box's marks need larger cells, and its step has no controls to leave room for."""
+        return room._replace(height=room.height + 50) if self.view.options.is_regions else room
+
     def _channels(self) -> list[tuple[Focus, str, bool]]:
         """Return the current channel and a neighbour, each with its title and whether it leads."""
         own = self.view.focus.plane_in(self.run.plan)[1]
@@ -144,7 +148,7 @@ class Screen:
         return [(self.view.focus._replace(channel=at), f"Channel {at}", at == own) for at in pair]
 
     def _answer_drawing(self, palette: Palette, room: Room) -> Drawing:
-        view, run = self.view, self.run
+        view, run, room = self.view, self.run, self._fitted(room)
         if self.step.backward:
             backward = backward_plan(view.source.shape, view.layer_options)
             backward = replace(backward, plan=replace(backward.plan, who=run.plan.who))

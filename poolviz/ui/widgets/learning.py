@@ -182,7 +182,8 @@ def _ask(asked: Screen, question: Question, key: str) -> None:
     hint = f"{question.form}, or click the cell" if question.ask == "gradient" else question.form
     with st.form(f"form {key}", border=False), st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.html(f'<div class="pv-prose"><b>{escape(question.prompt)}</b></div>', width="content")
-        looks: dict[str, Any] = {"label_visibility": "collapsed", "width": 290, "autocomplete": "off"}
+        looks: dict[str, Any] = {"label_visibility": "collapsed", "autocomplete": "off"}
+        looks["width"] = 210 if question.ask == "field" else 290  # its prompt is long
         st.text_input(question.prompt, key=key, placeholder=hint, **looks)
         st.form_submit_button("Check", on_click=lambda: student.answer(asked, reported(key, "")), type="primary")
         st.form_submit_button("Show me", on_click=reveal)

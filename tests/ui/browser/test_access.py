@@ -110,6 +110,9 @@ def test_a_phone_shows_the_whole_picture_and_answers_a_tap(browser, address, vie
     with browser.new_context(viewport=phone, has_touch=True, is_mobile=True) as context:
         settled(page := context.new_page(), f"{address}/{view}")
         expect(page.locator(".pv")).to_have_attribute("style", re.compile(r"--pv-width:[23]\d\dpx"))
+        if view:  # a question about the size draws no outputs until it is answered
+            page.get_by_role("button", name="Show me").tap()
+            expect(page.locator(".pv-formula")).to_contain_text("max(")
         last = page.locator("[data-window]").last
         last.tap()
         expect(page.locator(".pv-formula")).to_contain_text(

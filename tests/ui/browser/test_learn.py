@@ -71,7 +71,7 @@ def test_the_network_lesson_ends_on_model(page, address):
     page.get_by_role("button", name="Show me").click()
     page.get_by_role("button", name="Change this network on Model").click()
     expect(page.locator("h2")).to_have_text("The shapes of a model")
-    expect(page.get_by_text("nn.Linear(144, 10)").first).to_be_visible()
+    expect(page.get_by_text("nn.Linear(576, 10)").first).to_be_visible()
 
 
 def test_a_lessons_control_leaves_the_users_own_layer_alone(page, address):
