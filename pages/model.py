@@ -8,7 +8,7 @@ from poolviz.ui.widgets.session import open_view, show_problems
 view = open_view()
 with st.container(horizontal=True, vertical_alignment="bottom", key="model-head"):
     heading("The shapes of a model")
-    tab = tabs(view, {"": "Your code", "onnx": "An ONNX file"})
+    tab = tabs(view, {"": "Your code", "onnx": "An ONNX or LiteRT file"})
 show_problems()
 if tab == "onnx":
     from poolviz.ui.widgets.audit import onnx_model  # only this part needs ONNX, which is slow to load

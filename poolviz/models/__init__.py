@@ -1,1 +1,1 @@
-"""Whole models, by their shapes alone: a stack of layers, or an ONNX file."""
+"""Whole networks: trace their code, audit their files, and repair those."""

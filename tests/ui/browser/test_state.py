@@ -109,7 +109,7 @@ def test_unpools_size_outlasts_a_reload(user):
 
 def test_the_onnx_tab_outlasts_other_pages_and_a_reload(user):
     user.open("model")
-    user.press("Part", "An ONNX file")
+    user.press("Part", "An ONNX or LiteRT file")
     user.page.get_by_role("button", name="Open the example").click()
     user.type("height", "64\n")
     user.wait()
