@@ -16,13 +16,11 @@ MOST_NAMED_POOLS = 3  # in the card of a block
 
 
 def first_row(trace: Trace) -> str:
-    """Return the key of the row to start on: a failure's cause, a layer that a note names, or else a telling pool."""
+    """Return the key of the row to start on: a failure's cause, a layer with a warning, or else a telling pool."""
     if trace.problem and trace.problem.culprit is not None:
         return str(trace.problem.culprit)
-    said = " ".join([trace.problem.sentence if trace.problem else "", *trace.notes])
-    named = set(re.findall(r"(\w+) on line (\d+)", said))
-    if noted := [at for at, layer in enumerate(trace.layers) if (layer.name, str(layer.line)) in named]:
-        return str(noted[0])
+    if warned := [at for at, layer in enumerate(trace.layers) if layer.warning]:
+        return str(warned[0])
     if trace.output_shape is None and len(trace.layers) > MOST_UNFOLDED:
         return str(len(trace.layers) - 1)
     pools = [at for at, layer in enumerate(trace.layers) if layer.pool]

@@ -114,10 +114,9 @@ def test_the_first_usual_input_suits_the_network(text):
     assert poolviz.trace(text, networks.usual_inputs(with_network(FIRST_VIEW, text).network)[0]).problem is None
 
 
-def test_the_layer_that_a_note_names_is_chosen_first():
-    found = poolviz.trace("x = F.max_pool2d(x, 2)\nx = F.relu(x)", (4, 1, 5, 5))
-    assert first_row(found) == "0"
-    assert first_row(replace(found, notes=("The relu on line 2 is odd.",))) == "1"
+@pytest.mark.parametrize("width, row", [(4, "0"), (8, "1")])
+def test_a_view_that_changes_the_batch_is_chosen_before_any_pool(width, row):
+    assert first_row(poolviz.trace(f"x = F.max_pool2d(x, 2)\nx = x.view(-1, {width})", (4, 1, 5, 5))) == row
 
 
 def test_back_returns_once_to_an_edit_that_had_no_address():

@@ -138,6 +138,9 @@ def _verdict(network: Network, outcome: Outcome) -> None:
         _banner("other", f"Line {problem.line}:" if problem.line else "", problem.sentence, fix=problem.fix)
         if trace.input_shape is None and not trace.notes:
             prose("Paste the model's code above the message, to see every layer and the line to change.")
+    elif trace and (warning := trace.warning):
+        _banner("other", f"Line {warning.line}:" if warning.line else "Look again.", warning.sentence, fix=warning.fix)
+        trace = replace(trace, notes=trace.notes[1:])  # the first is this warning
     elif trace:
         _success(trace)
     if trace and (notes := [*map(str, trace.unknowns), *trace.notes]):
@@ -157,9 +160,11 @@ def _success(trace: Trace) -> None:
 
 
 def _flattened(trace: Trace) -> str:
-    """Say how many features the last map has, unless a global pool or a mean takes it."""
+    """Say how many features the last map has, unless a global pool or a mean takes it, or it is an image."""
     last = max((place for place, sizes in map_sizes(trace).items() if sizes), default=INPUT)
     if last == INPUT or any(last in layer.feeds and layer.kind in ("pool", "reduce") for layer in trace.layers):
+        return ""
+    if last == len(trace.layers) - 1 and any(layer.kind in ("resize", "merge", "unpool") for layer in trace.layers):
         return ""
     shape = trace.layers[last].output_shape[1:]
     numbers = tuple(size for size in shape if isinstance(size, int))

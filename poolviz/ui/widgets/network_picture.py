@@ -28,7 +28,8 @@ def show_network(view: View, outcome: Outcome) -> None:
     """Draw the layers so far, and mark their lines in the box of code. With no layers, it only numbers the lines."""
     session, colours, (trace, error) = current(), palette(), outcome
     ending = failure_of(trace) if trace else None
-    line = trace.problem.line if trace and trace.problem else None
+    problem = (trace.problem or trace.warning) if trace else None
+    line = problem.line if problem else None
     if isinstance(error, NotFollowed):
         ending, line = Ending(error.line, "Not followed", error.reason, is_failure=False), error.line
     picture = None
