@@ -22,7 +22,7 @@ from poolviz.ui.widgets.frame import warning
 
 T = TypeVar("T")
 Change = Callable[[View], View]
-_RECEIPT, _SHOWN_PAGE = "addresses received", "page received"  # hidden widgets, which come back with each request
+ADDRESS_RECEIPT, PAGE_RECEIPT = "addresses received", "page received"  # hidden widgets
 _SCRIPT = f"<script>{(files('poolviz.ui.widgets') / 'history.js').read_text(encoding='utf-8')}</script>"
 
 
@@ -55,7 +55,7 @@ class Session:
             if not view.options.is_regions:
                 shown_layer(view)  # two quick changes may not fit together, and the controls must still be drawn
             # An edit can arrive after the click that left its page.
-            if self.edited == "own" and (page := reported(_SHOWN_PAGE, self.page)) != self.page:
+            if self.edited == "own" and (page := reported(PAGE_RECEIPT, self.page)) != self.page:
                 with suppress(PoolingError):
                     self.history.amend(page, change)
         except PoolingError as error:
@@ -94,7 +94,7 @@ def page_run(page: Callable[[], Any]) -> Iterator[Any]:
     """Surround one run of the app. `page` draws the navigation, and its result is yielded."""
     session, context = reported("session") or Session(), get_script_run_ctx()
     session.bindings.start_run()
-    received = reported(_RECEIPT, 0)
+    received = reported(ADDRESS_RECEIPT, 0)
     session.old_addresses = {number: old for number, old in session.old_addresses.items() if number >= received}
     if context and context.is_history_navigation:
         session.must_read_address, session.address, session.next_page = True, (), ""
@@ -109,14 +109,14 @@ def page_run(page: Callable[[], Any]) -> Iterator[Any]:
     session.page, session.next_page = name, ""
     hidden = st.container(key="hidden")
     hidden.html(_SCRIPT, unsafe_allow_javascript=True)
-    if reported(_SHOWN_PAGE) != name:
-        st.session_state[_SHOWN_PAGE] = name
-    hidden.text_input(_SHOWN_PAGE, key=_SHOWN_PAGE)
+    if reported(PAGE_RECEIPT) != name:
+        st.session_state[PAGE_RECEIPT] = name
+    hidden.text_input(PAGE_RECEIPT, key=PAGE_RECEIPT)
     yield chosen
     with hidden:
         if received != session.addresses_written:
-            st.session_state[_RECEIPT] = session.addresses_written
-        st.number_input(_RECEIPT, step=1, key=_RECEIPT)
+            st.session_state[ADDRESS_RECEIPT] = session.addresses_written
+        st.number_input(ADDRESS_RECEIPT, step=1, key=ADDRESS_RECEIPT)
         session.bindings.finish_run()
     session.cache = {slot: entry for slot, entry in session.cache.items() if slot in session.slots_used}
     session.slots_used.clear()

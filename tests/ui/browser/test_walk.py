@@ -12,6 +12,7 @@ from playwright.sync_api import TimeoutError as Unreachable
 
 from poolviz.ui.state.links import LOST_DATA
 from poolviz.ui.widgets.binding import RECEIPT
+from poolviz.ui.widgets.session import ADDRESS_RECEIPT, PAGE_RECEIPT
 from tests.ui.browser.driving import unfold
 from tests.visitor import Visitor
 
@@ -19,7 +20,8 @@ STEPS = int(os.environ.get("POOLVIZ_STEPS", 20))
 FIRST_SEED = int(os.environ.get("POOLVIZ_SEED", 0))
 STARTS = ["", "compare", "check?kernel=2&tab=output", "regions", "gradients"]
 PAGES = ["Explore", "Regions", "Gradients", "Compare", "Check"]
-UNSEEN = (RECEIPT, "A link to this view", "What do you know? These stay as they are in the sidebar")
+RECEIPTS = (RECEIPT, ADDRESS_RECEIPT, PAGE_RECEIPT)
+UNSEEN = (*RECEIPTS, "A link to this view", "What do you know? These stay as they are in the sidebar")
 PASTE_BOXES = 'textarea[aria-label="Paste a matrix"], textarea[aria-label="Paste the input"]'
 
 # What a user sees: each control's value by its label, the open sections, and the picture's words and cells.
