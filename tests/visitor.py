@@ -8,7 +8,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.sync.client import connect
 
-from poolviz.ui.widgets.binding import RECEIPT
+from poolviz.ui.widgets.session import RECEIPTS
 
 PAGES = ["", "learn", "regions", "gradients", "compare", "check", "model", "speed"]
 CONTROLS = ("button", "button_group", "checkbox", "number_input", "radio", "selectbox", "text_area", "text_input")
@@ -67,7 +67,7 @@ class Visitor(contextlib.AbstractContextManager):
         kept |= {each.id for each in self.sections}
         self.values = {key: value for key, value in self.values.items() if key in kept}
         for kind, each in self.elements:
-            if kind.startswith("text_") or getattr(each, "label", "") == RECEIPT:
+            if kind.startswith("text_") or getattr(each, "label", "") in RECEIPTS:
                 field = "double_value" if kind == "number_input" else "string_value"
                 shown = each.value if each.set_value else each.default
                 if each.set_value or each.id not in self.values:
@@ -76,7 +76,7 @@ class Visitor(contextlib.AbstractContextManager):
     @property
     def controls(self):
         own = [(kind, each) for kind, each in self.elements if kind in CONTROLS and not each.disabled]
-        own = [(kind, each) for kind, each in own if each.label != RECEIPT]
+        own = [(kind, each) for kind, each in own if each.label not in RECEIPTS]
         return own + [("section", each) for each in self.sections]
 
     @property

@@ -11,7 +11,7 @@ from poolviz.plan.checks import is_sequence, quoted
 from poolviz.plan.options import Options, read_options
 
 
-class Spelling(NamedTuple):
+class CallStyle(NamedTuple):
     """How to tell that code is a framework's.
 
     Where imports are left out, `pattern` is tried on each call, written as in `nn.max_pool ksize= 'SAME'`.

@@ -4,7 +4,6 @@ import math
 import re
 from typing import NamedTuple
 
-import chardet
 import numpy as np
 
 from poolviz.errors import PoolingError
@@ -15,6 +14,7 @@ from poolviz.io.images import read_image
 from poolviz.io.printouts import is_r_vector
 from poolviz.io.size_limit import MOST_VALUES, check_size
 from poolviz.io.table import Chooser, read_rows, read_table
+from poolviz.io.text import decode_text
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
 
@@ -55,10 +55,8 @@ def read_file(content: bytes, most: int | None = MOST_VALUES, choose: Chooser | 
         return _checked(Reading(stored, was_text=False), most, choose)
     if image := read_image(content, most):
         return Reading(*image, was_text=False, is_image=True)
-    encoding = chardet.detect(content, prefer_superset=True)["encoding"]
-    if encoding is None:
-        raise PoolingError(f"The file is neither text, such as .csv, nor {formats.NAMES}, nor an image.")
-    return read_text(content.decode(encoding, "replace"), most, choose)
+    refusal = f"The file is neither text, such as .csv, nor {formats.NAMES}, nor an image."
+    return read_text(decode_text(content, refusal), most, choose)
 
 
 def _signal_or_plane(table: Array) -> tuple[int, ...]:

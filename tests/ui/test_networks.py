@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 import pytest
 
 import poolviz
-from poolviz.cli.trace import read_input_shape
+from poolviz.models.trace.input_shape import read_input_shape
 from poolviz.render.network_cards import first_row
 from poolviz.ui.state import networks
 from poolviz.ui.state.examples import FIRST_VIEW

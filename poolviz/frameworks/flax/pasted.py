@@ -2,10 +2,10 @@
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks.calls import Call
-from poolviz.frameworks.pasted import Pasted, Spelling, pasted_layer
+from poolviz.frameworks.pasted import CallStyle, Pasted, pasted_layer
 from poolviz.plan.checks import is_sequence
 
-SPELLING = Spelling(
+CALL_STYLE = CallStyle(
     "Flax",
     ("flax", "jax"),
     r"^(flax|jax|jnp|linen|nnx)\.|^nn\.(Conv|Dense)\b|_pool\b.* (window_shape|count_include_pad)=",

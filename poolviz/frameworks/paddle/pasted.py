@@ -5,10 +5,10 @@ from typing import Any
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks.calls import Call
-from poolviz.frameworks.pasted import Pasted, Spelling, pasted_layer
+from poolviz.frameworks.pasted import CallStyle, Pasted, pasted_layer
 from poolviz.plan.checks import flag, is_sequence, one_of
 
-SPELLING = Spelling(
+CALL_STYLE = CallStyle(
     "Paddle",
     ("paddle",),
     r"^(paddle|fluid)\.|^nn\.(\w+[123]D|Layer)\b|[Pp]ool.* (exclusive|return_mask|pool_type)="

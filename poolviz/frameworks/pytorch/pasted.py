@@ -3,10 +3,10 @@
 import re
 
 from poolviz.frameworks.calls import Call
-from poolviz.frameworks.pasted import Pasted, Spelling, pasted_layer
+from poolviz.frameworks.pasted import CallStyle, Pasted, pasted_layer
 from poolviz.plan.checks import flag
 
-SPELLING = Spelling(
+CALL_STYLE = CallStyle(
     "PyTorch",
     ("torch", "torchvision"),
     r"^(torch\.|F\.|nn\.(Module|Linear|Sequential)\b)|[A-Z][a-z]+[123]d\b"

@@ -5,11 +5,11 @@ from typing import Any
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks.calls import Call
-from poolviz.frameworks.pasted import Pasted, Spelling, pasted_layer
+from poolviz.frameworks.pasted import CallStyle, Pasted, pasted_layer
 from poolviz.plan.checks import is_sequence, one_of, quoted
 from poolviz.plan.options import LayoutName
 
-SPELLING = Spelling(
+CALL_STYLE = CallStyle(
     "TensorFlow",
     ("tensorflow", "keras", "tf_keras"),
     r"^(tf|tensorflow|keras)\.|[A-Z][a-z]+[123]D(Transpose)?\b|\bDense\b|pool.* ksize=|^nn\.pool\b"

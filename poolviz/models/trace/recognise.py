@@ -14,16 +14,16 @@ from poolviz.frameworks.tensorflow import pasted as tensorflow
 from poolviz.models.trace.result import NeedsKeyword
 from poolviz.plan.steps import listed
 
-# Paddle and Flax come first: they borrow names from the others, and their own spellings overrule those.
-SPELLINGS = {
-    "paddle": paddle.SPELLING,
-    "flax": flax.SPELLING,
-    "pytorch": pytorch.SPELLING,
-    "tensorflow": tensorflow.SPELLING,
+# Paddle and Flax come first: they borrow names from the others, and their own styles overrule those.
+CALL_STYLES = {
+    "paddle": paddle.CALL_STYLE,
+    "flax": flax.CALL_STYLE,
+    "pytorch": pytorch.CALL_STYLE,
+    "tensorflow": tensorflow.CALL_STYLE,
 }
 TEXT_FORMS = {"caffe": caffe.FORM, "ncnn": ncnn.FORM, "darknet": darknet.FORM, "litert": litert.FORM}
 _BORROWERS = {"paddle", "flax"}
-_PACKAGES = {package: name for name, spelling in SPELLINGS.items() for package in spelling.packages}
+_PACKAGES = {package: name for name, style in CALL_STYLES.items() for package in style.packages}
 LAYER_WORDS = re.compile(
     r"(?i)pool|conv|linear$|dense$|flatten$|upsampl|pad|sequential$|module$|model$|layer$|roi_?align"
 )
@@ -56,14 +56,14 @@ def framework_of(tree: ast.Module) -> str:
     uses = [(path, words) for path, words in uses if LAYER_WORDS.search(path) and path.partition(".")[0] not in own]
     used = {_PACKAGES.get(packages.get(path.partition(".")[0], "")) for path, _ in uses}
     calls = [path + words for path, words in uses if path.partition(".")[0] not in packages]
-    spelt = {name for name, spelling in SPELLINGS.items() if any(re.search(spelling.pattern, call) for call in calls)}
+    spelt = {name for name, style in CALL_STYLES.items() if any(re.search(style.pattern, call) for call in calls)}
     imported = {_PACKAGES.get(package) for package in packages.values()}
     found = used - {None} or spelt & imported or spelt & _BORROWERS or spelt or imported - {None}
     if not found and any(re.match(r"(nn\.)?(max|avg)_pool\b", call) for call in calls):
         found = {"flax", "tensorflow"}
-    choices = [name for name in SPELLINGS if name in found] or ["pytorch"]
+    choices = [name for name in CALL_STYLES if name in found] or ["pytorch"]
     if len(choices) > 1:
-        titles = listed((SPELLINGS[name].title for name in choices), "or")
+        titles = listed((CALL_STYLES[name].title for name in choices), "or")
         raise NeedsKeyword(
             f"Is this {titles}? They pool differently. Add the imports, or name the framework.",
             "framework",

@@ -14,7 +14,7 @@ from poolviz.models.trace.choosing import follow_code
 from poolviz.models.trace.fixes import note_odd_layout, problem_of
 from poolviz.models.trace.interpreter import MISUSE
 from poolviz.models.trace.messages import explain_message
-from poolviz.models.trace.recognise import LAYER_WORDS, SPELLINGS, TEXT_FORMS, framework_of
+from poolviz.models.trace.recognise import CALL_STYLES, LAYER_WORDS, TEXT_FORMS, framework_of
 from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Problem, Trace
 from poolviz.models.trace.rows import follow_rows, is_rows
 from poolviz.models.trace.run import Budget, Request, RunningStep, TraceRun, named
@@ -41,7 +41,7 @@ class Paste:
     def __init__(self, text: str, framework: str | None = None) -> None:
         check_length(text)
         named_framework = framework and one_of(
-            "framework", "tensorflow" if framework == "keras" else framework, list(SPELLINGS)
+            "framework", "tensorflow" if framework == "keras" else framework, list(CALL_STYLES)
         )
         self.lines = code_lines(text)
         self.code, self.tree, self.form = "\n".join(self.lines), ast.Module([], []), "code"

@@ -9,9 +9,10 @@ from difflib import SequenceMatcher
 from importlib.resources import files
 from typing import NamedTuple
 
-from poolviz.cli.trace import read_input_shape
 from poolviz.errors import PastLimit, PoolingError
+from poolviz.io.text import decode_text
 from poolviz.models.trace import trace
+from poolviz.models.trace.input_shape import read_input_shape
 from poolviz.models.trace.result import NeedsKeyword, NotFollowed, Shape, Trace
 from poolviz.ui.state.view import Network, View
 
@@ -98,9 +99,7 @@ def with_input(view: View, typed: str) -> View:
 
 def with_file(view: View, name: str, content: bytes) -> View:
     """Return the view of the network in a Python file."""
-    text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
-    if "\0" in text:
-        raise PoolingError(f"{name} is not text. Open the .py file that builds the model.")
+    text = decode_text(content, f"{name} is not text. Open the .py file that builds the model.")
     return with_network(view, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 

@@ -18,7 +18,7 @@ from poolviz.analysis.explain.words import options_in_words
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.models.pasting import read_layer
-from poolviz.models.trace.recognise import SPELLINGS
+from poolviz.models.trace.recognise import CALL_STYLES
 from poolviz.models.trace.result import NeedsKeyword
 from poolviz.plan.steps import times
 from poolviz.render.arrangement import PAGE
@@ -61,7 +61,7 @@ def _not_one_layer(typed: str, error: PoolingError) -> None:
         verdict(f"The layer is unchanged. {error}", is_good=False)
         if isinstance(error, NeedsKeyword) and error.choices:
             for name in error.choices:
-                button(SPELLINGS[name].title, partial(_with_pasted_layer, typed=typed, framework=name))
+                button(CALL_STYLES[name].title, partial(_with_pasted_layer, typed=typed, framework=name))
         else:
             go_button("Trace it on Model", "model", partial(with_network, text=typed))
 

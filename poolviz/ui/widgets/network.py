@@ -9,7 +9,7 @@ import streamlit as st
 
 from poolviz.errors import PoolingError
 from poolviz.models.field import map_sizes
-from poolviz.models.trace.recognise import SPELLINGS
+from poolviz.models.trace.recognise import CALL_STYLES
 from poolviz.models.trace.result import INPUT, NeedsKeyword, NotFollowed, Shape, Trace
 from poolviz.plan.option_text import option_text
 from poolviz.plan.steps import listed, times
@@ -117,7 +117,7 @@ def _overridden(own: Shape | None, trace: Trace | None) -> None:
 
 
 def _title(framework: str) -> str:
-    return SPELLINGS[framework].title if framework in SPELLINGS else framework
+    return CALL_STYLES[framework].title if framework in CALL_STYLES else framework
 
 
 def _with_framework(view: View, name: str) -> View:

@@ -17,12 +17,13 @@ from poolviz.ui.state.examples import FIRST_VIEW, open_example
 from poolviz.ui.state.history import History
 from poolviz.ui.state.source import LOST
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.binding import Bindings, reported
+from poolviz.ui.widgets.binding import RECEIPT, Bindings, reported
 from poolviz.ui.widgets.frame import warning
 
 T = TypeVar("T")
 Change = Callable[[View], View]
 ADDRESS_RECEIPT, PAGE_RECEIPT = "addresses received", "page received"  # hidden widgets
+RECEIPTS = RECEIPT, ADDRESS_RECEIPT, PAGE_RECEIPT
 _SCRIPT = f"<script>{(files('poolviz.ui.widgets') / 'history.js').read_text(encoding='utf-8')}</script>"
 
 

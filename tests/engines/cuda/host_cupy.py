@@ -48,6 +48,9 @@ class ndarray:
     def __getitem__(self, index):
         return ndarray(self.host[index])
 
+    def clip(self, low, high, out):
+        self.host.clip(low, high, out=out.host)
+
     def __dlpack_device__(self):
         return 2, 0
 

@@ -11,8 +11,7 @@ import pytest
 from playwright.sync_api import TimeoutError as Unreachable
 
 from poolviz.ui.state.links import LOST_DATA
-from poolviz.ui.widgets.binding import RECEIPT
-from poolviz.ui.widgets.session import ADDRESS_RECEIPT, PAGE_RECEIPT
+from poolviz.ui.widgets.session import RECEIPTS
 from tests.ui.browser.driving import unfold
 from tests.visitor import Visitor
 
@@ -20,7 +19,6 @@ STEPS = int(os.environ.get("POOLVIZ_STEPS", 20))
 FIRST_SEED = int(os.environ.get("POOLVIZ_SEED", 0))
 STARTS = ["", "compare", "check?kernel=2&tab=output", "regions", "gradients"]
 PAGES = ["Explore", "Regions", "Gradients", "Compare", "Check"]
-RECEIPTS = (RECEIPT, ADDRESS_RECEIPT, PAGE_RECEIPT)
 UNSEEN = (*RECEIPTS, "A link to this view", "What do you know? These stay as they are in the sidebar")
 PASTE_BOXES = 'textarea[aria-label="Paste a matrix"], textarea[aria-label="Paste the input"]'
 

@@ -30,7 +30,8 @@ __device__ inline Result rescaled(const Job& job, Total total, const Window& win
   if (job.rounding == STORED_AWAY) return Storing<Result>::of(round((double)total / cells));
   float factor = (float)job.multiplier / (float)window.divisor(job);
   volatile float product = (float)((double)total - cells * job.input_zero) * factor;  // or it is fused with the addition
-  float exact = product == product ? product : 0, zero = job.output_zero, lowest = (Result)-1 < 0 ? -128 : 0;
+  float exact = product == product ? product : 0, zero = job.output_zero;
+  float lowest = widen(Storing<Result>::of(-1)) < 0 ? -128 : 0;
   if (!is_finite(factor) || roundf(exact) != rintf(exact)) flag_error(job, error_flag);
   float whole = job.rounding == STORED_EVEN ? rintf(exact + zero) : (job.rounding == EVEN ? rintf(exact) : roundf(exact)) + zero;
   return Storing<Result>::of(fminf(fmaxf(whole, lowest), lowest + 255));
