@@ -15,6 +15,7 @@ from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import PointMax
 
 _EVIDENCE = Evidence("read", "PyTorch's rules and the ONNX specification")
+_POINT_MAX = Evidence("inferred", "the average mode, with the largest point in place of the mean")
 
 
 def plan(layer: Layer) -> Plan:
@@ -64,7 +65,10 @@ FRAMEWORK = Framework(
     adaptive=MAXIMUM,
     regions={
         op: each._replace(
-            evidence=Evidence("read", "torchvision's rules"), refuses_points=None, point_max=PointMax.POINTS
+            evidence=Evidence("read", "torchvision's rules"),
+            refuses_points=None,
+            point_max=PointMax.POINTS,
+            max_evidence=_POINT_MAX,
         )
         for op, each in pytorch.FRAMEWORK.regions.items()
     },

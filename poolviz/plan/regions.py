@@ -43,6 +43,7 @@ class RegionRules(NamedTuple):
     refuses_points: Callable[[Array, Array], Array] | None = None
     averages_no_points: bool = True  # to 0; or else it divides by 0
     point_max: PointMax | None = None  # None: it has no max mode
+    max_evidence: Evidence | None = None  # for that mode, if it is known in another way
     aligned: bool = False  # defaults
     sampling_ratio: int = 0
     defaults_of: str = ""  # whose those are, if not the operation's own
@@ -74,7 +75,7 @@ class RegionPlan:
 
     @property
     def evidence(self) -> Evidence:
-        return self.rules.evidence
+        return (self.point_max and self.rules.max_evidence) or self.rules.evidence
 
     @property
     def counts(self) -> tuple[int, ...]:

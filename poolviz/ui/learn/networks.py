@@ -82,7 +82,8 @@ def _size(trace: Trace) -> Question:
 
     def others() -> Replies:
         yield from naming_all(_slips_at_one_layer(axes))
-        yield reply_to([axes[0].size // axes[0].span], "You divided by the kernel. A window moves by its stride.")
+        divided = (axes[0].size // axes[0].span,), "You divided by the kernel. A window moves by its stride."
+        yield from naming_all([((_last_map(trace)[0],), "You gave the number of channels."), divided])
         for count in near(answer):
             least = (count - 1) * last.stride + last.span - last.begin - last.end
             needs = f"To give {count}, the last layer would need about {counted(least, cell)} going in"

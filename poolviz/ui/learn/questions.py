@@ -153,7 +153,7 @@ def _shape(view: View, run: Run) -> Question:
         tables = {"batch": iter([reply_to_any(1, "Each item is pooled alone, so as many come out as go in.")])} | tables
     form = times(tables)
     others = list(descriptions.number_by_number(answer, list(tables), list(tables.values())))
-    others += [reply_to_any(n, f"That leaves out an axis. The shape is {form}.") for n in range(1, len(answer))]
+    others += [reply_to_any(n, f"An axis or more is missing. The shape is {form}.") for n in range(1, len(answer))]
     usual = mistakes.of_shape(plan, shown_layer(view))
     return make_question("shape", "What shape is the output?", form, answer, usual, others, _derivation(plan))
 

@@ -42,7 +42,7 @@ from poolviz.ui.state.view import View
 Beside = Literal["slide", "kinds", "channels"]
 ROOM = Room(1000, 230, 48)
 HINT_AFTER = 2  # misses
-HINTED = "The picture now lights the first step."
+HINTED = "The picture now lights the first step of the working."
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")  # an image would load from another host
 _PLURALS = "cells|windows|moves|rows|columns|bins|outputs|features"
 

@@ -50,6 +50,8 @@ def nearby_views(view: View, error: PoolingError) -> list[Suggestion]:
     if isinstance(error, NotModelled) and view.source.edits and not view.source.shown_own:
         found.append(Suggestion("Undo the edited cells", without_cell_edits(view)))
     if view.options.is_regions:
+        if isinstance(error, NotModelled) and view.options.mode == "max":
+            found.append(Suggestion("Use the average mode", view.with_options(mode=None)))
         if not _works(view) and _works(other := fitted(view)):
             found.append(Suggestion(f"Use an input of {times(other.source.shape)}", other))
     elif not _works(view):
