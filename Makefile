@@ -10,7 +10,7 @@ test: .venv/has-test $(if $(shell command -v npm),.venv/node_modules/axe-core)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal  # on two cores, since browser tests spend much of their time waiting
 
 conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main tensorflow opencv5 more))
 	$(BIN)/python -m conformance $(ARGS)
@@ -43,7 +43,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -e '.[$*]'
+	$(BIN)/pip install --no-compile -e '.[$*]'
 	touch $@
 
 # The real frameworks, apart where they cannot share an environment, and with no usage reporter.
