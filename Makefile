@@ -10,7 +10,7 @@ test: .venv/has-test $(if $(shell command -v npm),.venv/node_modules/axe-core)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -n 3 --dist worksteal  # on two cores, since browser tests spend much of their time waiting
+	$(BIN)/pytest -n 2 --dist worksteal
 
 conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main tensorflow opencv5 more))
 	$(BIN)/python -m conformance $(ARGS)

@@ -123,7 +123,7 @@ def test_lists_booleans_strided_and_read_only_arrays():
 
 def test_a_long_signal_needs_no_table_of_its_own_size():
     x = np.arange(4_000_000, dtype=np.float32)
-    pool(x[:8], "max", kernel=3)
+    pool(x[1:], "max", kernel=3, stride=1)  # compiles the same kernel, and leaves the plan to be made
     tracemalloc.start()
     y = pool(x, "max", kernel=3, stride=1)
     peak = tracemalloc.get_traced_memory()[1]
