@@ -11,6 +11,7 @@ from poolviz.plan.maximum import MaxRule, Nan
 from poolviz.plan.regions import RegionPlan
 
 BIN_MAX = MaxRule("lowest", Nan.SKIP)
+LONGEST_UNCUT = 15
 
 
 def three_axes(axes: Sequence[Axis]) -> tuple[Axis, ...]:
@@ -21,6 +22,15 @@ def three_axes(axes: Sequence[Axis]) -> tuple[Axis, ...]:
 def is_global(axes: Sequence[Axis]) -> bool:
     """Whether there is just one window, which reads every cell."""
     return all(axis.count == 1 and axis.table().taps[0] == axis.size for axis in axes)
+
+
+def cut_length(axis: Axis) -> int:
+    """For long windows that overlap much, a sum along `axis` is cut at each multiple of this. For others it is 0.
+
+    The cells before the cut are added backward from it, and the rest forward, so that windows share both parts.
+    """
+    is_long = axis.dilation == 1 and axis.kernel > LONGEST_UNCUT and axis.count > 4
+    return axis.kernel if is_long and axis.kernel * axis.count > 6 * axis.size else 0
 
 
 def bin_tables(plan: RegionPlan) -> tuple[Array, ...]:
