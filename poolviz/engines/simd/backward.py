@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from poolviz.engines.dtypes import DType
-from poolviz.engines.simd import forward, jobs, scatter, scope, window_jobs
+from poolviz.engines.reversing import reversed_axis
+from poolviz.engines.simd import forward, jobs, scatter, scope
+from poolviz.engines.simd.formulas import Formula, sum_formulas
 from poolviz.engines.simd.forward import FLOAT64, Reduce, interleaving, needs_no_copy, raised, window_reducer
 from poolviz.engines.simd.launch import Launch
 from poolviz.engines.tuning import Tuning
@@ -42,7 +44,7 @@ def for_plan(backward: Backward, dtype: DType, tuning: Tuning) -> BackwardPass:
     return run
 
 
-def _in_two_steps(rows: Axis, columns: Axis, formulas: list[jobs.Formula], waits: bool, divisor: int) -> Reduce:
+def _in_two_steps(rows: Axis, columns: Axis, formulas: list[Formula], waits: bool, divisor: int) -> Reduce:
     """Sum across first, while there are few rows, and then down, with each row taken as interleaved channels."""
     across = window_reducer([Axis(rows.size, 1, count=rows.size), columns], formulas, waits, divisor=divisor)
     down = window_reducer([rows], [formula._replace(name="sum") for formula in formulas], waits)
@@ -70,14 +72,14 @@ def _common_divisor(plan: Plan) -> int | None:
 
 def _for_sums(plan: Plan, dtype: DType, is_wide: bool, waits: bool) -> BackwardPass:
     layout, has_power = plan.layout, plan.traits.has_power
-    axes = [reverse for axis in plan.axes if (reverse := window_jobs.reversed_axis(axis))]
+    axes = [reverse for axis in plan.axes if (reverse := reversed_axis(axis))]
     common, narrow = None if has_power else _common_divisor(plan), FLOAT64 if has_power and is_wide else dtype
     if len(axes) < len(plan.axes) or common == 0 or not scope.takes_axes(axes):
         raise scope.NotTaken
 
     @cache
     def reducer(kind: DType) -> Reduce:
-        formulas = jobs.sum_formulas(kind, kind, True, is_wide)
+        formulas = sum_formulas(kind, kind, True, is_wide)
         if len(axes) == 2 and 2 * axes[0].size <= axes[0].count and not layout.channels_last:
             return _in_two_steps(axes[0], axes[1], formulas, waits, common or 1)
         return window_reducer(axes, formulas, waits, divisor=common or 1)

@@ -10,7 +10,7 @@ from poolviz.engines.dtypes import DType, result_dtype
 from poolviz.engines.filling import with_fill
 from poolviz.engines.general.cpu import Pass, restore_first_zeros
 from poolviz.engines.simd import jobs, scope, window_jobs
-from poolviz.engines.simd.jobs import Formula, sum_formulas
+from poolviz.engines.simd.formulas import Formula, max_formula, sum_formulas
 from poolviz.engines.simd.launch import Launch
 from poolviz.engines.tables import BIN_MAX
 from poolviz.engines.tuning import Tuning
@@ -72,7 +72,7 @@ def for_plan(plan: AnyPlan, dtype: DType, wants_argmax: bool, tuning: Tuning) ->
     if plan.traits.has_power:
         return _for_powers(plan, dtype if dtype == np.float32 and not is_wide else FLOAT64, waits)
     if plan.traits.is_max:
-        formulas = [jobs.max_formula(plan.maximum, dtype, wants_argmax)]
+        formulas = [max_formula(plan.maximum, dtype, wants_argmax)]
     else:
         formulas = sum_formulas(dtype, result_dtype(plan.op, dtype), plan.op == "avg", is_wide)
     reduce = window_reducer(plan.axes, formulas, waits, plan.divides, int(1 / plan.scale))
@@ -146,7 +146,7 @@ def _for_powers(plan: Plan, narrow: DType, waits: bool) -> Pass:
 
 def _for_bins(plan: RegionPlan, dtype: DType, wants_argmax: bool, is_wide: bool, waits: bool) -> Pass:
     if plan.traits.is_max:
-        formulas = [jobs.max_formula(BIN_MAX, dtype, wants_argmax, is_in_order=True)]
+        formulas = [max_formula(BIN_MAX, dtype, wants_argmax, is_in_order=True)]
     else:
         formulas = sum_formulas(dtype, dtype, False, is_wide)
     reduce = reducer(formulas, lambda formula, *_: jobs.for_bins(plan, formula), waits)

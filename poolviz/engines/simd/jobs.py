@@ -1,56 +1,20 @@
-"""The number types and constants of each reduction, and the jobs of the kernels for boxes."""
+"""The jobs of the kernels for boxes, and what all jobs are made with."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from poolviz.engines import dtypes
 from poolviz.engines.dtypes import DType
 from poolviz.engines.simd import bins, bins_backward
+from poolviz.engines.simd.formulas import Formula
 from poolviz.engines.simd.launch import Launch
-from poolviz.engines.simd.reductions import argmax_key
 from poolviz.engines.simd.vectors import LANES
 from poolviz.engines.tables import bin_tables
 from poolviz.engines.threads import THREADS
 from poolviz.plan.layout import Array
-from poolviz.plan.maximum import MaxRule, Nan
 from poolviz.plan.regions import RegionPlan
 from poolviz.plan.rules import ceil_div
-
-
-class Formula(NamedTuple):
-    """A reduction by name, with its number types and its constants."""
-
-    name: str
-    source: DType
-    total: DType
-    result: DType
-    identity: Any
-    empty: Any = 0  # for an empty bin
-
-    @property
-    def description(self) -> tuple[str, ...]:
-        return self.name, self.source.name, self.total.name, self.result.name
-
-
-def max_formula(rule: MaxRule, dtype: DType, wants_argmax: bool, is_in_order: bool = False) -> Formula:
-    total = dtypes.kernel_dtype(dtype)
-    stored, (start, first_starts, _) = total if dtype.kind == "b" else dtype, dtypes.max_constants(rule, total)
-    nan = "" if dtype.kind != "f" or is_in_order else "_skip_nan" if rule.nan is Nan.SKIP else "_keep_nan"
-    if not wants_argmax:
-        name = "max_keep_nan_from_start" if nan == "_keep_nan" and start > -np.inf else f"max{nan}"
-        return Formula(name, stored, total, stored, start)
-    keys = argmax_key(start, not first_starts), argmax_key(total.type(0), True)
-    return Formula(f"argmax{nan}", stored, np.dtype(np.int64), stored, *keys)
-
-
-def sum_formulas(dtype: DType, result: DType, divides: bool, is_wide: bool) -> list[Formula]:
-    """A sum, and then one with float64 totals for when float32 overflows."""
-    name, source = "mean" if divides else "sum", np.dtype(np.uint8) if dtype.kind == "b" else dtype
-    wide = np.dtype(np.float64) if result.kind == "f" else result
-    totals = wide if is_wide else dtypes.kernel_dtype(result), wide
-    return [Formula(name, source, total, result, 0) for total in totals]
 
 
 def rounded(count: int) -> int:

@@ -15,7 +15,7 @@ from poolviz.engines.simd.building import inline
 from poolviz.engines.simd.signed_zero import bits_of_both, is_negative_zero
 from poolviz.engines.simd.vectors import LANES, bits, convert, load, ramp, reinterpret, splat, store, where
 
-TOP, LOW_WORD = 2**31 - 1, 2**32 - 1
+TOP = 2**31 - 1
 
 
 class Reduction(NamedTuple):
@@ -182,13 +182,6 @@ def _argmax(source: _Cells, keeps_nan: bool) -> Reduction:
         return 0
 
     return Reduction(stored, numba.int64, stored, lift_float if is_float else lift_integer, _larger, finish, _larger)
-
-
-def argmax_key(value: np.generic, wins_ties: bool) -> int:
-    """The total that stands for `value` with no argmax."""
-    sign = int(value.dtype.kind == "f" and np.signbit(value))
-    size = int(np.abs(np.array(value)).view(np.int32) if value.dtype.kind == "f" else value)
-    return (-size if sign else size) << 32 | (sign ^ LOW_WORD if wins_ties else sign)
 
 
 def reduction(name: str, source: str, total: str, result: str) -> Reduction:

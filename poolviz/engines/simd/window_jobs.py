@@ -3,20 +3,19 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from poolviz.engines.simd import flat, global_pooling, short, windows
-from poolviz.engines.simd.jobs import Formula, keep, rounded
+from poolviz.engines.simd.formulas import Formula
+from poolviz.engines.simd.jobs import keep, rounded
 from poolviz.engines.simd.launch import Launch
 from poolviz.engines.simd.passes import AxisTable
-from poolviz.engines.simd.scope import LONGEST_SPAN
 from poolviz.engines.simd.vectors import LANES
 from poolviz.engines.tables import is_global, three_axes
 from poolviz.engines.threads import THREADS
-from poolviz.plan.axis import UNIT_AXIS, AdaptiveAxis, Axis, Table
+from poolviz.plan.axis import UNIT_AXIS, Axis
 from poolviz.plan.layout import Array
 from poolviz.plan.rules import ceil_div
 
@@ -142,34 +141,3 @@ def _in_two_passes(work: Work) -> Launch:
     constants = "transposed" if is_transposed else "interleaved", depth != UNIT_AXIS
     tasks = ceil_div(all_rows, block) * len(lows)
     return work.launch(windows.build, constants, windows.Job(*axes, *layout, *places), tasks, scratch)
-
-
-@dataclass(frozen=True)
-class ReversedAxis(AdaptiveAxis):
-    """A sum's gradient is a sum too: for each input cell, over the run of windows that read it."""
-
-    readers: Table = field(default=Table(*np.zeros((3, 0), np.int64)), compare=False)
-
-    def rows(self, windows: Array) -> Table:
-        return Table(*(column[windows] for column in self.readers))
-
-    def start(self, window: Any) -> Any:
-        return self.readers.first[window]
-
-    def stop(self, window: Any) -> Any:
-        return self.readers.first[window] + self.readers.taps[window]
-
-
-def reversed_axis(axis: Axis) -> Axis | None:
-    """The axis whose sums are the gradient of sums along `axis`, if there is one."""
-    if axis.clamps or axis.stops_at_padding:
-        return None
-    if type(axis) is Axis and axis.stride == 1:
-        return Axis(axis.count, axis.kernel, 1, axis.dilation, axis.span - 1 - axis.begin, count=axis.size)
-    if axis.dilation > 1 or axis.size > LONGEST_SPAN * 16:
-        return None
-    windows: Any = np.arange(axis.count)
-    cells = np.arange(axis.size)
-    first, stop = (np.searchsorted(edges, cells, "right") for edges in (axis.stop(windows), axis.start(windows)))
-    taps = np.maximum(stop - first, 0)
-    return ReversedAxis(axis.count, max(int(taps.max()), 1), count=axis.size, readers=Table(first, taps, taps))
