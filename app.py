@@ -10,9 +10,9 @@ from poolviz.ui.widgets.session import page_run
 def navigation() -> st.Page:
     frame()
     pages = [st.Page("pages/explore.py", title="Explore", default=True)]
-    pages += [st.Page(f"pages/{name}.py", title=name.title()) for name in ("learn", "regions", "gradients", "compare")]
-    tools = [st.Page(f"pages/{name}.py", title=name.title()) for name in ("check", "model", "speed")]
-    return st.navigation({"": pages, "Tools": tools}, position="top")
+    names = ("learn", "regions", "gradients", "compare", "check", "model", "speed")
+    pages += [st.Page(f"pages/{name}.py", title=name.title()) for name in names]
+    return st.navigation(pages, position="top")
 
 
 def main() -> None:

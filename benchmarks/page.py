@@ -101,7 +101,7 @@ def time_a_click(page, control, selector, turn):
 
 def opened(browser, url, selector):
     page = browser.new_page(viewport=SCREEN)
-    page.goto(url)
+    page.goto(f"{url}&split=true" if "?" in url else url)  # so that every row changes one axis
     page.wait_for_selector(selector)
     page.wait_for_timeout(1500)
     return page

@@ -96,7 +96,10 @@ def with_rank(view: View, rank: int) -> View:
 
 
 def with_defaults(view: View) -> View:
-    return view.with_options(stride=None, ceil_mode=None, count_include_pad=None)
+    """Padding is left out only if it is 0, since any other amount is what the user is studying."""
+    padding = view.options.padding
+    is_kept = isinstance(padding, str) or shown_layer(view).is_padded
+    return view.with_options(stride=None, ceil_mode=None, count_include_pad=None, padding=padding if is_kept else None)
 
 
 def with_defaults_given(view: View, framework: str) -> View:

@@ -45,7 +45,8 @@ _NAME_LISTS = ("between", "hide", "known", "repair_for", "avoid")
 _FIELDS: dict[str, Callable[[str, str], Any]] = {
     **dict.fromkeys(("batch", "channel", "box", "node"), lambda name, text: _wholes(name, text)[0]),
     **dict.fromkeys(
-        ("lowerings", "uneven", "default_size", "fixes_size"), lambda name, text: flag(name, read_flag(name, text))
+        ("lowerings", "uneven", "split", "default_size", "fixes_size"),
+        lambda name, text: flag(name, read_flag(name, text)),
     ),
     **dict.fromkeys(("tab", "code", "model", "row", "runtime"), lambda name, text: text[:60]),
     **dict.fromkeys(("window", "sizes", "model_sizes", "unfolded"), lambda name, text: _wholes(name, text)),

@@ -58,6 +58,7 @@ class View:
     to: str = ""  # its target
     code: str = ""  # the framework whose own code is shown
     uneven: bool = False  # whether padding has separate controls for before and after
+    split: bool = False  # whether each axis has its own controls, even where the axes are equal
     default_size: bool = False  # whether unpooling is left to work out its size
     known: tuple[str, ...] = ()  # the options that the search for a layer holds fixed
     sizes: tuple[int, ...] = ()  # the two between which Check looks for layers
@@ -135,6 +136,7 @@ class View:
     def with_layer(self, options: Options, **changes: Any) -> Self:
         """Return the view of another layer, with nothing left of what was chosen for this one."""
         place: dict[str, Any] = {"window": (), "corner": (), "batch": 0, "channel": 0, "box": 0, "stage": "pooled"}
+        place |= {"split": False}
         return replace(self, options=options, pinned=None, between=(), from_="", upstream=UPSTREAM, **place | changes)
 
     def with_options(self, **changes: Any) -> Self:

@@ -14,6 +14,7 @@ from poolviz.plan.boxes import COLUMNS
 from poolviz.plan.option_text import option_text
 from poolviz.plan.options import MOST_SAMPLES, OPTION_READERS
 from poolviz.ui.state import boxes
+from poolviz.ui.state.fields import Field, size_field
 from poolviz.ui.state.links import holds_boxes
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.frame import caption
@@ -23,8 +24,9 @@ from poolviz.ui.widgets.inputs import (
     checkbox,
     choice,
     expander,
-    input_size,
+    mark_defaults,
     number,
+    optional_choice,
     set_field,
     set_option,
     text,
@@ -34,6 +36,7 @@ from poolviz.ui.widgets.session import current
 
 MOST_ROWS = 4
 _TITLES = {"roi": "ROI max", "psroi": "PSROI", "roi_align": "RoIAlign"}
+_DEFAULTED = {"sampling_ratio": "sampling_ratio, or 0 to adapt", "aligned": "Aligned"}
 _MODES = {"avg": "Average", "max": "Max"}
 
 
@@ -41,8 +44,8 @@ def box_controls(view: View) -> None:
     """Draw the layer's options, a table of its boxes, and a place to paste others."""
     options = view.options
     choice("Kind", _TITLES, options.op, boxes.with_op)
-    input_size(view, "Map {}")
-    axis_numbers("Bins, {}", boxes.bins(view), boxes.with_bins)
+    axis_numbers(size_field(view, "Map {}"))
+    axis_numbers(Field("output_size", "Bins", "Bins, {}", boxes.bins(view), boxes.with_bins))
     read_scale = lambda typed: OPTION_READERS["spatial_scale"]("", typed.replace(",", "."))  # noqa: E731
     text(
         "spatial_scale, such as 1/16",
@@ -52,10 +55,12 @@ def box_controls(view: View) -> None:
     if options.op == "roi_align" or view.is_beside:
         rules = framework_named(options.framework).regions.get("roi_align")
         ratio = rules.sampling_ratio if rules and options.sampling_ratio is None else options.sampling_ratio or 0
-        number("sampling_ratio, or 0 to adapt", ratio, set_option("sampling_ratio"), most=MOST_SAMPLES)
-        choice("Mode", _MODES, options.mode or "avg", set_option("mode"))
+        number(_DEFAULTED["sampling_ratio"], ratio, set_option("sampling_ratio"), most=MOST_SAMPLES)
+        optional_choice("Mode", _MODES, options.mode, set_option("mode"))
         is_aligned = bool(rules and rules.aligned) if options.aligned is None else options.aligned
-        checkbox("Aligned", is_aligned, set_option("aligned"))
+        checkbox(_DEFAULTED["aligned"], is_aligned, set_option("aligned"))
+    left_out = [label for name, label in _DEFAULTED.items() if getattr(options, name) is None]
+    mark_defaults(left_out, {} if options.mode else {"Mode": 0})
     _box_table(view)
     if (section := expander("Paste boxes")).open:
         with section:

@@ -5,14 +5,15 @@ drawn. It must take all else from that view, and must not use Streamlit.
 """
 
 import re
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import streamlit as st
 
 from poolviz.plan.checks import LARGEST_OPTION
-from poolviz.ui.state.edits import replaced
+from poolviz.ui.state.fields import Field
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import reported
 from poolviz.ui.widgets.frame import as_text, verdict
@@ -57,6 +58,28 @@ def choice(label: str, titles: Mapping[Any, str], value: Any, change: Edit, **mo
     st.segmented_control(label, list(titles.values()), default=titles.get(value), **more)
 
 
+def optional_choice(label: str, titles: Mapping[Any, str], value: Any, change: Edit) -> None:
+    """Draw a row of buttons for an option that may be left out. A click on the chosen one gives `change` None."""
+    values: dict[str | None, Any] = {title: each for each, title in titles.items()} | {None: None}
+    keywords = bound(label, titles.get(value), lambda view, title: change(view, values[title]), values)
+    st.segmented_control(label, list(titles.values()), default=titles.get(value), width="stretch", **keywords)
+
+
+def mark_defaults(labels: Iterable[str], buttons: Mapping[str, int] = {}) -> None:
+    """Mark the controls with these labels as left to the framework, and in `buttons`, which one it takes.
+
+    A style does it, since a control's label must not change.
+    """
+
+    def control(label: str) -> str:
+        return ".st-key-" + re.sub("[^a-zA-Z0-9_-]", "-", label)
+
+    rules = [f'{control(label)} {{ --default: "default"; --default-style: italic; }}' for label in (*labels, *buttons)]
+    taken = "{ --default-outline: 1.5px dashed; }"
+    rules += [f"{control(label)} button:nth-of-type({at + 1}) {taken}" for label, at in buttons.items()]
+    st.html(f"<style>{' '.join(rules)} </style>")
+
+
 def choices(label: str, titles: Mapping[Any, str], values: Sequence[Any], change: Edit) -> None:
     """Draw a row of buttons, of which any number are chosen. `change` is given a tuple."""
     chosen = [title for each, title in titles.items() if each in values]
@@ -72,6 +95,10 @@ def menu(label: str, titles: Mapping[Any, str], value: Any, change: Edit, **more
 
 def checkbox(label: str, value: bool, change: Edit) -> None:
     st.checkbox(label, value, **bound(label, value, change))
+
+
+def switch(label: str, value: bool, change: Edit) -> None:
+    st.toggle(label, value, **bound(label, value, change))
 
 
 def number(label: str, value: int, change: Edit, least: int = 0, most: int = LARGEST_OPTION, **more: Any) -> None:
@@ -145,31 +172,28 @@ def tabs(view: View, titles: Mapping[str, str]) -> str:
     return tab
 
 
-def axis_numbers(
-    label: str,
-    values: Sequence[int],
-    change: Callable[[View, int, int], View],
-    least: int = 1,
-    disabled: Sequence[bool] = (False,) * 3,
-    **more: Any,
-) -> None:
-    """Draw one number for each axis, in a row. `change` takes the view, the axis and its new number."""
-    rank = len(values)
+def axis_numbers(field: Field) -> None:
+    """Draw one number for each axis, in a row."""
+    rank = len(field.values)
     for axis, column in enumerate(st.columns(rank, gap="xsmall", wrap=False)):
         with column:
-            name, edit = label.format(AXIS_NAMES[rank][axis]), for_axis(change, axis - rank)
-            number(name, values[axis], edit, least, disabled=disabled[axis], **more)
+            name, edit = field.axis_label.format(AXIS_NAMES[rank][axis]), for_axis(field.change, axis - rank)
+            number(name, field.values[axis], edit, field.least, disabled=field.fixed[axis])
+
+
+def numbers(fields: Sequence[Field], is_split: bool) -> None:
+    """Draw a row for each field whose axes are apart, and the others two to a row."""
+    for is_apart, group in groupby(fields, lambda field: is_split or field.differs):
+        for place, field in enumerate(group):
+            if is_apart:
+                axis_numbers(field._replace(change=field.with_one))
+                continue
+            if not place % 2:
+                columns = st.columns(2, gap="xsmall", wrap=False)
+            with columns[place % 2]:
+                number(field.label, field.values[0], field.with_all, field.least, disabled=field.fixed[0])
 
 
 def for_axis(change: Callable[[View, int, Any], View], axis: int) -> Edit:
     """Return `change` for an axis, counted from the end. It does nothing if the input has since lost that axis."""
     return lambda view, value: change(view, axis, value) if -axis <= len(view.layout.spatial) else view
-
-
-def input_size(view: View, label: str) -> None:
-    axis_numbers(
-        label,
-        view.layout.spatial,
-        lambda v, axis, n: v.resized(spatial=replaced(v.layout.spatial, axis, n)),
-        disabled=[view.source.shown_own is not None] * 3,
-    )

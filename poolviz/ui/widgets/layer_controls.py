@@ -9,17 +9,20 @@ from poolviz.plan.kinds import TRAITS, WINDOW_OPS
 from poolviz.plan.layer import Feature, Layer
 from poolviz.plan.option_text import option_text
 from poolviz.ui.state import edits
+from poolviz.ui.state.fields import is_split, layer_fields, with_split
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.inputs import (
     AXIS_NAMES,
-    axis_numbers,
     button,
     checkbox,
     choice,
     for_axis,
-    input_size,
+    mark_defaults,
     number,
+    numbers,
+    optional_choice,
     set_option,
+    switch,
     text,
 )
 
@@ -28,6 +31,8 @@ ROUNDINGS = {False: "Floor", True: "Ceil"}
 DIVISORS = {True: "Counted", False: "Not counted"}
 FILLS = {None: "None", 0.0: "Number", "reflect": "Reflect", "replicate": "Replicate"}
 LAYOUTS = {"channels_first": "Channels first", "channels_last": "Channels last"}
+POWER, DIVISOR = "Power, p", "Padding in the divisor"
+_DEFAULTED_CHOICES = {"ceil_mode": ("Rounding", ROUNDINGS), "count_include_pad": (DIVISOR, DIVISORS)}
 
 
 def window_controls(view: View) -> None:
@@ -35,22 +40,35 @@ def window_controls(view: View) -> None:
     options, layer = view.layer_options, edits.shown_layer(view)
     choice("Operation", {op: TRAITS[op].title for op in WINDOW_OPS}, options.op, edits.with_op)
     if options.traits.has_power:
-        text("Power, p", option_text(layer.power), set_option("p", read_number))
+        text(POWER, option_text(layer.power), set_option("p", read_number))
     if options.op == "stochastic":
         _stochastic_controls(view)
-    input_size(view, "Input {}")
+    if layer.rank > 1:
+        switch("Split the axes", is_split(view), with_split)
+    with st.container():  # so that what follows keeps its place
+        numbers([field for field in layer_fields(view, layer) if field.option != "dilation"], is_split(view))
     if layer.is_adaptive:
-        axis_numbers("Output {}", [axis.count for axis in layer.axes], edits.with_output_size)
         checkbox("Adaptive: choose the output size", True, edits.with_adaptive)
         return
-    for name in ("kernel", "stride"):
-        _axis_option(name, layer)
-    choice("Padding", PADDINGS, layer.padding, edits.with_padding_mode)
-    if layer.padding == "explicit":
-        _padding_amounts(view, layer)
-    choice("Rounding", ROUNDINGS, layer.ceil_mode, set_option("ceil_mode"))
+    choice("Padding mode", PADDINGS, layer.padding, edits.with_padding_mode)
+    optional_choice("Rounding", ROUNDINGS, options.ceil_mode, set_option("ceil_mode"))
     if options.op == "avg" and not options.divisor_override:
-        choice("Padding in the divisor", DIVISORS, layer.count_include_pad, set_option("count_include_pad"))
+        optional_choice(DIVISOR, DIVISORS, options.count_include_pad, set_option("count_include_pad"))
+    _mark_defaults(view, layer)
+
+
+def _mark_defaults(view: View, layer: Layer) -> None:
+    given = view.options.keywords().keys() | {"size", "dilation"}
+    if not FRAMEWORKS[view.options.framework].defaults.kernel.get(layer.op):
+        given.add("kernel")
+    labels = [] if "p" in given else [POWER]
+    for field in layer_fields(view, layer):
+        if field.option not in given:
+            labels += [field.label, *map(field.axis_label.format, AXIS_NAMES[layer.rank])]
+    left_out = {name: each for name, each in _DEFAULTED_CHOICES.items() if name not in given}
+    mark_defaults(
+        labels, {label: list(titles).index(getattr(layer, name)) for name, (label, titles) in left_out.items()}
+    )
 
 
 def _stochastic_controls(view: View) -> None:
@@ -58,26 +76,6 @@ def _stochastic_controls(view: View) -> None:
     choice("Form", forms, seed is not None, set_option("seed", lambda is_training: 0 if is_training else None))
     if seed is not None:
         number("Seed of the draws", seed, set_option("seed"), most=2**32 - 1)
-
-
-def _axis_option(name: str, layer: Layer) -> None:
-    axis_numbers(
-        f"{name.title()} {{}}",
-        [getattr(axis, name) for axis in layer.axes],
-        lambda view, axis, value: edits.with_axis_option(view, name, axis, value),
-        disabled=[axis.is_global and name == "kernel" for axis in layer.axes],
-    )
-
-
-def _padding_amounts(view: View, layer: Layer) -> None:
-    begins, ends = [axis.begin for axis in layer.axes], [axis.end for axis in layer.axes]
-    if view.uneven or layer.uses(Feature.UNEVEN_PADDING):
-        axis_numbers("Before, {}", begins, lambda v, axis, n: edits.with_axis_padding(v, axis, begin=n), 0)
-        axis_numbers("After, {}", ends, lambda v, axis, n: edits.with_axis_padding(v, axis, end=n), 0)
-    else:
-        axis_numbers(
-            "Padding {}", begins, lambda v, i, n: edits.with_axis_padding(v, i, n, n), 0, label_visibility="collapsed"
-        )
 
 
 def rare_controls(view: View) -> None:
@@ -93,7 +91,7 @@ def rare_controls(view: View) -> None:
     if options.op == "avg":
         change = set_option("divisor_override", lambda n: n or None)
         number("divisor_override, or 0 for none", options.divisor_override or 0, change, -LARGEST_OPTION)
-    _axis_option("dilation", layer)
+    numbers([field for field in layer_fields(view, layer) if field.option == "dilation"], is_split(view))
     with st.container(horizontal=True, gap="xsmall"):
         for axis, name in enumerate(AXIS_NAMES[layer.rank], -layer.rank):
             checkbox(f"Global {name}", layer.axes[axis].is_global, for_axis(edits.with_global, axis))
@@ -112,5 +110,5 @@ def rare_controls(view: View) -> None:
         edits.with_defaults,
         disabled=edits.with_defaults(view) == view,
         width="stretch",
-        help="Leaves out the stride, the rounding and the divisor.",
+        help="Leaves out the stride, the rounding, the divisor, and a padding of 0.",
     )

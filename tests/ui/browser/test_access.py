@@ -74,15 +74,15 @@ def tab_to(page, selector):
 
 def test_the_keyboard_changes_a_layer_and_a_cell_and_each_window_is_announced(page, address):
     settled(page, f"{address}/?shape=4x4&data=ramp&kernel=2&stride=2&op=max")
-    tab_to(page, 'input[aria-label="Input height"]')
+    tab_to(page, 'input[aria-label="Input size"]')
     page.keyboard.press("ArrowUp")
-    expect(page.locator("h2")).to_contain_text("5 × 4")
+    expect(page.locator("h2")).to_contain_text("5 × 5")
     tab_to(page, ".pv-input")
     for key in ("ArrowRight", "9", "9", "Enter"):
         page.keyboard.press(key)
     tab_to(page, ".pv-output")
     announced = page.locator(".pv-arithmetic[role=status][aria-live=polite]")
-    for key, words in (("ArrowDown", "max(9, 10, 13, 14) = 14"), ("ArrowUp", "max(99, 2, 5, 6) = 99")):
+    for key, words in (("ArrowDown", "max(11, 12, 16, 17) = 17"), ("ArrowUp", "max(99, 2, 6, 7) = 99")):
         page.keyboard.press(key)
         expect(announced).to_contain_text(words)
 

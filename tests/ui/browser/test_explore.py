@@ -46,6 +46,39 @@ def test_paste_turn_on_ceil_mode_and_read_the_last_window(page, address):
     formula(page).to_have_text("out[1, 3] = (4 + 0 + 8 + 0) ÷ 4 = 3")
 
 
+def test_a_square_layer_has_one_field_for_each_number_and_shows_what_is_left_out(page, address):
+    def is_marked(label):
+        tag = page.locator(f".st-key-{label} label").first.evaluate("e => getComputedStyle(e, '::after').content")
+        return tag == '"default"'
+
+    page.goto(f"{address}/?op=avg&framework=pytorch&shape=6x6&kernel=2")
+    fields, switch = page.locator("[data-testid=stSidebar] input[type=number]"), page.get_by_label("Split the axes")
+    rounding = page.get_by_role("radiogroup", name="Rounding").locator("[aria-checked=true]")
+    enter(page, "Input size", 7)
+    enter(page, "Kernel", 3)
+    heading(page).to_have_text("Average pool: 7 × 7 → 2 × 2")
+    expect(fields).to_have_count(4)
+    expect(rounding).to_have_count(0)
+    assert [is_marked(label) for label in ("Kernel", "Stride", "Rounding")] == [False, True, True]
+    choose(page, "Rounding", "Floor")
+    expect(page).to_have_url(re.compile("ceil_mode=false"))
+    expect(page.locator(".pv-notes")).not_to_contain_text("rounds down")
+    choose(page, "Rounding", "Floor")
+    expect(page).not_to_have_url(re.compile("ceil_mode"))
+
+    page.goto(f"{address}/?op=max&shape=6x6&kernel=2x3&stride=1")
+    expect(switch).to_be_checked()
+    assert not is_marked("Stride-width")
+    enter(page, "Kernel width", 2)
+    heading(page).to_have_text("Max pool: 6 × 6 → 5 × 5")
+    expect(fields).to_have_count(8)  # they do not join under the user's hands
+    enter(page, "Input width", 9)
+    heading(page).to_have_text("Max pool: 6 × 9 → 5 × 8")
+    page.get_by_text("Split the axes").click()
+    heading(page).to_have_text("Max pool: 6 × 6 → 5 × 5")
+    expect(fields).to_have_count(4)
+
+
 def test_hover_keys_and_play_do_not_wait_for_the_server(page, address):
     is_cut_off = []
 
@@ -109,13 +142,14 @@ def test_a_file_goes_in_and_the_result_comes_out(page, address, tmp_path):
 
 def test_a_missing_option_is_one_click_from_a_framework_that_has_it(page, address):
     page.goto(f"{address}/?op=max&framework=pytorch&kernel=3&stride=1")
-    choose(page, "Padding", "Same")
+    choose(page, "Padding mode", "Same")
     expect(page.get_by_role("alert")).to_contain_text("PyTorch has no SAME padding")
     page.get_by_role("button", name="TensorFlow").click()
     heading(page).to_have_text("Max pool: 6 × 6 → 6 × 6")
+    page.get_by_text("Split the axes").click()
     enter(page, "Kernel height", 9)
     expect(page).to_have_url(re.compile("kernel=9x3"))
-    choose(page, "Padding", "Valid")
+    choose(page, "Padding mode", "Valid")
     page.get_by_role("button", name="Use kernel 6 × 3").click()
     heading(page).to_have_text("Max pool: 6 × 6 → 1 × 4")
 

@@ -16,7 +16,6 @@ def click_line(user, line):
 
 
 def visit(user, name):
-    user.page.get_by_text("Tools").first.click()
     user.page.get_by_text(name, exact=True).click()
     user.wait()
 

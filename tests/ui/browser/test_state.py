@@ -47,13 +47,14 @@ def test_pasted_numbers_outlast_back_reload_and_other_data(user):
 def test_typing_with_no_enter_outlasts_a_press_and_back_undoes_the_first_change(distant_user):
     user = distant_user
     user.open("")
-    user.type("Kernel height", "3")
+    user.type("Kernel", "3")
     user.press("Operation", "Average")
-    shows(user, "h2", "Average pool: 6 × 6 → 2 × 3")
-    assert user.query["kernel"] == "3x2"
+    shows(user, "h2", "Average pool: 6 × 6 → 2 × 2")
+    assert user.query["kernel"] == "3x3"
     while "kernel" in user.query and user.query["kernel"] != "2":
         user.go("back")
     shows(user, "h2", "Max pool: 6 × 6 → 3 × 3")
+    user.page.get_by_text("Split the axes").click()
     user.type("Input height", "7\t7\t")
     shows(user, "h2", "Max pool: 7 × 7 → 3 × 3")
     select(user.page, "Example", "A first max pool")
@@ -115,7 +116,6 @@ def test_the_onnx_tab_outlasts_other_pages_and_a_reload(user):
     user.wait()
     user.page.locator(".st-key-row-1").get_by_role("button", name="Port").click()
     shows(user, ".pv-cause", "From ONNX")
-    user.page.get_by_text("Tools").first.click()
     user.page.get_by_text("Model", exact=True).click()
     user.go("reload")
     shows(user, ".st-key-row-1", "1 × 4 × 32 × 112")

@@ -107,6 +107,9 @@ class Walk:
 
     def type_two_sizes(self):
         name, sizes = self.rng.choice(["Kernel", "Stride"]), [self.rng.randint(2, 4) for _ in range(2)]
+        if self.user.field(name).count() and self.user.field("Split the axes").count():
+            self.page.get_by_text("Split the axes").click()
+            self.user.wait()
         if self.page.locator(f"input[aria-label^={name}]:enabled").count() == 2:
             self.note("type", sizes, "in", name)
             self.user.type(f"{name} height", "{}\t{}\t".format(*sizes))
@@ -163,8 +166,6 @@ class Walk:
 
     def other_page(self):
         self.note("open", name := self.rng.choice(PAGES))
-        if name == "Check":
-            self.page.get_by_text("Tools", exact=True).first.click()
         self.pick(f"a:has-text('{name}')").click()
 
     def history(self, where):
