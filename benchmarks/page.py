@@ -68,11 +68,12 @@ TIME_HOVERS = """(grids) => [...grids.querySelectorAll("[data-window], [data-at]
 
 
 # From the click until the pooled photograph has been painted anew.
-TIME_A_PHOTOGRAPH = """async (button) => {
-  const shown = () => document.querySelectorAll(".im image")[1]?.href.baseVal;
+TIME_A_PHOTOGRAPH = """async ([button, root]) => {
+  const shown = () => root.querySelectorAll("image")[1]?.href.baseVal;
   const [old, start] = [shown(), performance.now()];
   button.click();
   while ([old, undefined, ""].includes(shown())) await new Promise(requestAnimationFrame);
+  await root.querySelectorAll("image")[1].decode();
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   return performance.now() - start;
 }"""
@@ -137,11 +138,11 @@ def time_a_photograph(browser, app):
         page = opened(browser, f"{app}/?op={op}&shape=20x20&kernel={kernel}&stride={stride}", GRIDS)
         unfold(page, "Data")
         page.locator("input[type=file]").set_input_files({"name": "a.jpg", "mimeType": "", "buffer": file.getvalue()})
-        page.wait_for_selector(".im image")
+        root = page.wait_for_selector(".pv-photographs").evaluate_handle("each => each.parentElement")
         times = []
         for turn in range(2 * ROUNDS):
             rest(page)
-            times.append(button_of(page, KERNEL, turn).evaluate(TIME_A_PHOTOGRAPH))
+            times.append(page.evaluate(TIME_A_PHOTOGRAPH, [button_of(page, KERNEL, turn), root]))
         print(f"| {op} {kernel}, stride {stride}: kernel | {statistics.median(times):.0f} |", flush=True)
         page.close()
 

@@ -32,7 +32,8 @@ else:
             hidden_heading(view)
     else:
         # First, so that the new picture is on its way to the browser while the rest is made.
-        (show_pinned if view.pinned else show_before_after if view.shown == "picture" else show_picture)(view, run)
+        show = show_pinned if view.pinned else show_before_after if view.shown == "picture" else show_picture
+        figure = show(view, run)
         with top:
             with st.container(horizontal=True, vertical_alignment="center"):
                 heading(headline(run.plan))
@@ -43,5 +44,5 @@ else:
             caption(view_caption(view))
         if "controls" not in view.hide:
             precision_and_cost(view, run)
-        sharing(view, run)
+        sharing(view, run, figure=figure)
 sidebar(view)

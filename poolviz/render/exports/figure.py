@@ -15,18 +15,28 @@ from poolviz.plan.checks import one_of, whole
 from poolviz.plan.layout import Array
 from poolviz.plan.options import Options
 from poolviz.plan.steps import listed, times
+from poolviz.render import svg
+from poolviz.render.before_after import Photograph
 from poolviz.render.choice import draw_backward, draw_forward
 from poolviz.render.drawing import Panel
 from poolviz.render.exports import images, latex, pages
 from poolviz.render.palette import DARK, LIGHT
 from poolviz.render.scene import Focus, Show
 
-_MAKERS: dict[str, Callable[[Sequence[Panel]], str | bytes]] = {
+
+def _page(panels: Sequence[Panel], photographs: Sequence[Photograph]) -> str:
+    drawing = panels[-1].drawing
+    shapes, width, height = images.photographs_in_a_row(photographs, panels, drawing.current)
+    above = svg.document(width, height, shapes, style="max-width:100%;height:auto") if photographs else ""
+    return pages.html_page(drawing.title, above + pages.fragment(panels), drawing.palette)
+
+
+_MAKERS: dict[str, Callable[[Sequence[Panel], Sequence[Photograph]], str | bytes]] = {
     "svg": images.still,
     "png": images.png,
     "gif": images.gif,
-    "html": pages.standalone,
-    "tex": latex.derivation,
+    "html": _page,
+    "tex": lambda panels, _: latex.derivation(panels),
 }
 
 
@@ -35,6 +45,7 @@ class Figure:
     """A picture of a layer. A notebook displays it live, and `save` writes it to a file."""
 
     panels: Sequence[Panel]
+    photographs: Sequence[Photograph] = ()  # the input, and then each panel's output
 
     def __repr__(self) -> str:
         return f"<Figure: {self.panels[-1].drawing.title}>"
@@ -44,7 +55,7 @@ class Figure:
 
     def export(self, kind: str) -> bytes:
         """Return a file's content. `kind` is svg, png, gif, html, or tex for the derivation."""
-        content = _MAKERS[one_of("The format", kind, list(_MAKERS))](self.panels)
+        content = _MAKERS[one_of("The format", kind, list(_MAKERS))](self.panels, self.photographs)
         return content.encode() if isinstance(content, str) else content
 
     def save(self, path: str | os.PathLike[str]) -> None:

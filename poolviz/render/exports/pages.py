@@ -58,8 +58,3 @@ h1 {{ margin: 0 0 8px; font-size: 24px; }}
 {style}</style></head><body><main><h1>{escape(title)}</h1>
 {body}</main></body></html>
 """
-
-
-def standalone(panels: Sequence[Panel]) -> str:
-    drawing = panels[-1].drawing
-    return html_page(drawing.title, fragment(panels), drawing.palette)

@@ -71,7 +71,7 @@ EXAMPLES = {
     ),
     "A picture": Example(
         replace(_view(Source((1, 3, 240, 320), "harbour"), (28, 60), op="max", kernel=4, stride=4), show="picture"),
-        "A max keeps the stars and loses the mast. Try Average. Drag to zoom, and click to move the exact grid.",
+        "A max keeps the stars and loses the mast. Try Average, or Pin first to see them side by side.",
     ),
     "Two boxes": Example(
         _view(

@@ -49,7 +49,7 @@ _FIELDS: dict[str, Callable[[str, str], Any]] = {
         lambda name, text: flag(name, read_flag(name, text)),
     ),
     **dict.fromkeys(("tab", "code", "model", "row", "runtime"), lambda name, text: text[:60]),
-    **dict.fromkeys(("window", "sizes", "model_sizes", "unfolded"), lambda name, text: _wholes(name, text)),
+    **dict.fromkeys(("window", "zoom", "sizes", "model_sizes", "unfolded"), lambda name, text: _wholes(name, text)),
     "corner": lambda name, text: _wholes(name, text, least=-LARGEST_OPTION),
     "show": lambda name, text: one_of(name, text, SHOWS),
     "stage": lambda name, text: one_of(name, text, BOX_STAGES),

@@ -44,6 +44,7 @@ class View:
     channel: int = 0
     window: tuple[int, ...] = ()  # the current one; in 3-D its first entry picks the slice
     corner: tuple[int, ...] = ()  # the first input cell of a large input's detail
+    zoom: tuple[int, ...] = ()  # the top, left, height and width of the part of a photograph that is shown
     pinned: Options | None = None  # a layer held beside this one
     between: tuple[str, ...] = ()  # the two frameworks that Compare shows
     lowerings: bool = False
@@ -136,7 +137,7 @@ class View:
     def with_layer(self, options: Options, **changes: Any) -> Self:
         """Return the view of another layer, with nothing left of what was chosen for this one."""
         place: dict[str, Any] = {"window": (), "corner": (), "batch": 0, "channel": 0, "box": 0, "stage": "pooled"}
-        place |= {"split": False}
+        place |= {"split": False, "zoom": ()}
         return replace(self, options=options, pinned=None, between=(), from_="", upstream=UPSTREAM, **place | changes)
 
     def with_options(self, **changes: Any) -> Self:

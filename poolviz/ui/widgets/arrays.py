@@ -32,7 +32,7 @@ class Role(NamedTuple):
 
 def _with_input(view: View, own: OwnData | None) -> View:
     if own and own.is_image:
-        view = replace(view.with_options(layout=None), show="picture")
+        view = replace(view.with_options(layout=None), show="picture", zoom=())
     return view.with_source(replace(view.source, pattern=OWN if own else "random", own=own))
 
 

@@ -1,44 +1,100 @@
 """A picture before and after, beside the exact grid of a detail."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from html import escape
+from typing import Any
 
 import streamlit as st
 
-from poolviz.analysis.explain.pooled import Run
+from poolviz.analysis.explain.pooled import Index, Run
 from poolviz.plan.plan import Plan
-from poolviz.render.arrangement import HALF_PAGE
-from poolviz.render.before_after import before_after, click_targets
+from poolviz.render.arrangement import HALF_PAGE, PAGE
+from poolviz.render.before_after import Photograph, Zoom, after, before, place_at
 from poolviz.render.choice import draw_forward
 from poolviz.render.drawing import Panel
-from poolviz.render.scene import make_scene
+from poolviz.render.exports.figure import Figure
+from poolviz.render.picture import asset
+from poolviz.ui.state.pairs import Half
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import reported
-from poolviz.ui.widgets.picture import mount, palette
+from poolviz.ui.widgets.picture import mount, on_this_screen, palette
 from poolviz.ui.widgets.place_controls import place_controls
-from poolviz.ui.widgets.session import Session, current
+from poolviz.ui.widgets.session import Session, cached, current
+
+KEY = "photographs"
+STACKED, IN_A_ROW = (HALF_PAGE.width, 245), (PAGE.width / 3 - 8, 245)  # the room for each
+_SCRIPT, _STYLE = (asset(f"before_after.{kind}", "poolviz.ui.widgets") for kind in ("js", "css"))
+_TOOLS = {"in": ("Zoom in", "+"), "out": ("Zoom out", "−"), "all": ("Whole picture", "Whole picture")}
 
 
-def show_before_after(view: View, run: Run) -> None:
+def show_before_after(view: View, run: Run) -> Figure:
     """Draw the input and the output as images, in which a click moves the grid beside them."""
-    plan = run.windows
-    place_controls(view, plan, is_narrow=True)
+    place_controls(view, run.windows, is_narrow=True)
     left, right = st.columns(2)
     with right:
-        mount(Panel(draw_forward(run, view.focus, palette(), HALF_PAGE)))
+        mount(panel := Panel(draw_forward(run, view.focus, palette(), on_this_screen(HALF_PAGE))))
+    with left:
+        return Figure([panel], show_photographs(view, [Half("After", view, run)], [panel.drawing.current]))
+
+
+def show_photographs(view: View, layers: Sequence[Half], windows: Sequence[Index]) -> list[Photograph]:
+    """Draw the input and each layer's output, marked at its window. The input is marked for the last layer."""
+    plan = layers[-1].run.windows
     item, channel = view.focus.plane_in(plan)
-    channels = slice(3) if plan.layout.channels in (3, 4) else slice(channel, channel + 1)
-    x, y = (plan.layout.planes(array)[item, channels] for array in (run.x, run.result.output))
-    figure = before_after(plan, x, y, make_scene(plan, view.window, view.corner, is_narrow=True), palette())
-    config = {"scrollZoom": True, "displaylogo": False, "modeBarButtonsToRemove": ["toImage", "select2d", "lasso2d"]}
-    move = partial(_move, current(), plan)
-    left.plotly_chart(figure, height=570, config=config, key="before after", on_select=move, selection_mode="points")
+    shown = item, slice(3) if plan.layout.channels in (3, 4) else slice(channel, channel + 1)
+    zoom = Zoom.within(view.zoom, plan.layout.spatial)
+    key = view.source, plan.layout, shown, zoom
+    source = cached("before", key, lambda: before(plan, plan.layout.planes(layers[-1].run.x)[shown], zoom))
+    photographs, marks = [source], [(plan, windows[-1])]
+    for number, ((name, own, run), window) in enumerate(zip(layers, windows, strict=True)):
+        make = partial(after, name, run.windows, plan.layout.planes(run.result.output)[shown], source)
+        photographs.append(cached(f"after {number}", (key, name, own.layer_options, own.engine), make))
+        marks.append((run.windows, window))
+    size = source.size_in(*(IN_A_ROW if layers[1:] else STACKED))
+    figures = [
+        f"<figure><figcaption>{escape(each.title)}</figcaption>"
+        f"{each.draw(*size, *mark, role='img', aria_label=each.title)}</figure>"
+        for each, mark in zip(photographs, marks, strict=True)
+    ]
+    session = current()
+    data = {"html": _framed(figures, zoom, plan), "zoom": zoom, "acknowledged": session.extras.get(KEY, 0)}
+    component = st.components.v2.component("poolviz_photographs", js=_SCRIPT, css=_STYLE)
+    component(key=KEY, data=data, on_change_change=partial(_take_change, session, [plan for plan, _ in marks]))
+    return photographs
 
 
-def _move(session: Session, plan: Plan) -> None:
-    points = reported("before after", {}).get("selection", {}).get("points")
-    # After an interrupted run, Streamlit reports the last click once more.
-    if points and points != session.extras.get("clicked points"):
-        for window in click_targets(plan)[points[0]["point_index"] :][:1]:
-            session.apply(partial(replace, window=tuple(window.tolist()), corner=()))
-    session.extras["clicked points"] = points
+def _framed(figures: list[str], zoom: Zoom, plan: Plan) -> str:
+    is_whole = zoom[2:] == plan.layout.spatial
+    buttons = "".join(
+        f'<button type="button" data-zoom="{name}" aria-label="{label}" title="{label}" '
+        f'aria-disabled="{str(is_whole and name != "in").lower()}">{text}</button>'
+        for name, (label, text) in _TOOLS.items()
+    )
+    part = f"Rows {zoom.top} to {zoom.top + zoom.height - 1}, columns {zoom.left} to {zoom.left + zoom.width - 1}"
+    words = "Drag to zoom. Click a pixel." if is_whole else part
+    return (
+        f'<div class="pv-photographs{" pv-row" if figures[2:] else ""}">{"".join(figures)}</div>'
+        f'<div class="pv-zoom">{buttons}<span role="status">{words}</span></div>'
+    )
+
+
+def _take_change(session: Session, plans: list[Plan]) -> None:
+    change = reported(KEY, {}).get("change")
+    # After an interrupted run, Streamlit reports the last one once more.
+    if change and change["id"] > session.extras.get(KEY, 0):
+        session.extras[KEY] = change["id"]
+        session.apply(partial(_changed, plans, change))
+
+
+def _changed(plans: list[Plan], change: dict[str, Any], view: View) -> View:
+    if len(sizes := view.layout.spatial) != 2:
+        return view
+    if "zoom" in change:
+        zoom = Zoom.within(tuple(map(round, change["zoom"])), sizes)
+        view = replace(view, zoom=() if zoom[2:] == sizes else tuple(zoom))
+    if "point" in change:
+        window, corner = place_at(plans[min(change["on"], len(plans) - 1)], change["point"])
+        view = replace(view, window=window, corner=corner)
+    return view

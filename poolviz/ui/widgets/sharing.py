@@ -29,13 +29,13 @@ from poolviz.ui.widgets.session import current
 FIGURES = {"svg": "SVG", "png": "PNG", "gif": "Animated GIF", "html": "Interactive HTML", "tex": "Derivation as LaTeX"}
 
 
-def sharing(view: View, run: Run, gradient: GradientRun | None = None) -> None:
-    """Draw the folded sections under a picture."""
+def sharing(view: View, run: Run, gradient: GradientRun | None = None, figure: Figure | None = None) -> None:
+    """Draw the folded sections under a picture. `figure` is for one that is more than its grids."""
     if "controls" in view.hide:
         return
     if (section := expander("Download, link, Python")).open:
         with section:
-            figure_downloads()
+            figure_downloads(figure)
             with st.container(horizontal=True, gap="xsmall"):
                 _downloads("Output", run.result.output)
                 if run.result.indices is not None:
@@ -63,10 +63,12 @@ def share_link(params: Callable[[tuple[str, ...]], dict[str, str]], hideable: li
     st.code(frame if "embed" in chosen else link, language=None, wrap_lines=True)
 
 
-def figure_downloads() -> None:
+def figure_downloads(figure: Figure | None = None) -> None:
     """Draw the buttons that download the picture which this run has shown."""
-    figure = Figure(current().extras["panels"])
+    figure = figure or Figure(current().extras["panels"])
     with st.container(horizontal=True, gap="xsmall"):
+        for name, photograph in zip(("pooled", "pinned"), figure.photographs[:0:-1], strict=False):
+            download(f"The {name} picture", photograph.png, f"{name}.png")
         for kind, title in FIGURES.items():
             download(title, partial(figure.export, kind), f"pooling.{kind}")
 

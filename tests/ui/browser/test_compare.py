@@ -43,7 +43,7 @@ def test_a_pinned_layer_stays_while_the_other_changes(page, address):
     page.get_by_role("button", name="Pin").click()
     expect(page.locator(".pv-title")).to_have_count(2)
     choose(page, "Rounding", "Ceil")
-    expected = ["The pinned layer: 2 × 2", "The current layer: 3 × 3, of which 5 differ"]
+    expected = ["Pinned max pool: 2 × 2", "Current max pool, ceil mode: 3 × 3, of which 5 differ"]
     expect(page.locator(".pv-title")).to_have_text(expected)
     page.wait_for_url("**ceil_mode=true**")
     page.reload()

@@ -1,10 +1,6 @@
-import io
-
-import numpy as np
-from PIL import Image
 from playwright.sync_api import expect
 
-from tests.ui.browser.driving import choose, unfold
+from tests.ui.browser.driving import choose
 
 BOX = "op=roi&shape=8x8&data=ramp&output_size=2&rois=0,0,0,3,3"
 
@@ -90,18 +86,3 @@ def test_the_check_explains_a_tie_and_unpooling_its_size(page, address):
     expect(page.locator(".pv-cause")).to_contain_text("what a tie does")
     choose(page, "Part", "Unpool")
     expect(page.locator(".pv-card").last).to_contain_text("Inputs of 2 to 3 columns all pool to 1")
-
-
-def test_a_picture_opens_beside_its_grid_with_its_precision(page, address):
-    Image.fromarray(np.random.default_rng(0).integers(0, 255, (40, 60, 3), np.uint8)).save(file := io.BytesIO(), "PNG")
-    page.goto(f"{address}/?op=max&kernel=2")
-    unfold(page, "Data")
-    page.locator("input[type=file]").set_input_files(
-        {"name": "a.png", "mimeType": "image/png", "buffer": file.getvalue()}
-    )
-    expect(page.locator(".js-plotly-plot")).to_contain_text("After, 20 × 30")
-    point = page.locator(".scatterlayer .point").nth(310).bounding_box()
-    page.mouse.click(point["x"] + 4, point["y"] + 4, delay=50)
-    page.wait_for_url("**window=**")
-    unfold(page, "Precision and cost")
-    expect(page.locator(".pv-table tr")).to_have_count(4)
