@@ -2,7 +2,8 @@ import importlib.util
 
 import pytest
 
-from poolviz.engines.tuning import GENERAL
+from poolviz.engines import staging
+from poolviz.engines.tuning import FASTEST, GENERAL
 
 # The GPU tests also run where there is little but NumPy, Numba, CuPy and pytest.
 if importlib.util.find_spec("hypothesis"):
@@ -17,9 +18,12 @@ if importlib.util.find_spec("hypothesis"):
     settings.load_profile("quick")
 
 
+staging.MODE = "wait"  # so that what runs does not depend on timing. Processes that tests start keep the default.
+
+
 @pytest.fixture(autouse=True)
-def general_kernels_outside_the_engines_tests(request, monkeypatch):
-    """Each new size of window costs a compile of seconds, and `tests/engines` holds the fast kernels to these."""
-    if "engines" not in request.path.parts[-3:]:
-        for module in ("poolviz.api", "poolviz.engines.prepared"):
-            monkeypatch.setattr(f"{module}.FASTEST", GENERAL)
+def few_fast_kernels(request, monkeypatch):
+    """Each new size of window costs a compile, and `tests/engines` holds the fast kernels to the general ones."""
+    tuning = FASTEST._replace(takes_small=False) if "engines" in request.path.parts[-3:] else GENERAL
+    for module in ("poolviz.api", "poolviz.engines.prepared"):
+        monkeypatch.setattr(f"{module}.FASTEST", tuning)

@@ -8,14 +8,18 @@ import numpy as np
 
 from poolviz.engines import dtypes, forward
 from poolviz.engines.dtypes import DType
+from poolviz.engines.eager.scatter import scatter
 from poolviz.engines.filling import with_fill
+from poolviz.engines.general import cpu, regions
 from poolviz.engines.indices import refuse_stray, to_argmax
 from poolviz.engines.memory import fitting_in_memory, refuse_huge, too_large
-from poolviz.engines.simd import scope
+from poolviz.engines.simd import scope, stages
+from poolviz.engines.simd.backward import for_plan
+from poolviz.engines.staging import Staged
 from poolviz.engines.tuning import PRECISE, Tuning
 from poolviz.errors import NotModelled, PoolingError
 from poolviz.plan.backward import Backward, Ties
-from poolviz.plan.layout import Array
+from poolviz.plan.layout import Array, Layout
 from poolviz.plan.maximum import Numbering
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
@@ -70,13 +74,13 @@ def check_unpooling(numbering: Plan, y: Array, indices: Array) -> None:
 
 
 def _ran_fast(backward: Backward, x: Array, dy: Array, argmax: Array | None, dx: Array, tuning: Tuning) -> bool:
-    if backward.plan.reads < tuning.least_reads or not scope.takes_gradient(backward):
+    plan = backward.plan
+    takes_any_size = tuning.takes_small and isinstance(plan, Plan) and plan.has_argmax
+    if not plan.reads or (plan.reads < tuning.least_reads and not takes_any_size) or not scope.takes_gradient(backward):
         return False
-    from poolviz.engines.simd.backward import for_plan
-
     with suppress(scope.NotTaken):
-        fast, y = for_plan(backward, dx.dtype, tuning), dy
-        if backward.plan.traits.has_power:
+        fast, y = for_plan(backward, dx.dtype, tuning.is_precise), dy
+        if plan.traits.has_power:
             y = _prepared(backward.forward, dx.dtype, False, tuning)(x.astype(dx.dtype, copy=False)).output
         fast(x, y, dy, argmax, dx)
         return True
@@ -108,8 +112,6 @@ def _saved_argmax(plan: AnyPlan, indices: Array) -> Array:
 
 
 def _run_general(backward: Backward, x: Array, dy: Array, argmax: Array | None, dx: Array, is_saved: bool) -> None:
-    from poolviz.engines.general import cpu, regions
-
     plan = backward.plan
     sizes = [axis.size for axis in plan.axes] if isinstance(plan, Plan) else plan.layout.spatial
     if is_saved and argmax is not None:
@@ -123,7 +125,10 @@ def _run_general(backward: Backward, x: Array, dy: Array, argmax: Array | None, 
     is_direct = plan.fill is None and not any(backward.shift)
     seen = dx if is_direct else np.zeros((*dx.shape[:2], *sizes), dx.dtype)
     if argmax is not None:
-        cpu.scatter_planes(dy, argmax, seen, adds=True)
+        planes, outputs = math.prod(dx.shape[:2]), math.prod(plan.counts)
+        totals = np.empty((planes, math.prod(sizes), 1), dx.dtype)
+        scatter(dy.reshape(planes, outputs, 1), argmax.reshape(planes, outputs, 1), totals, adds=True)
+        seen[...] = totals.reshape(seen.shape)
     elif plan.traits.is_linear:  # these read neither the input nor the output
         cpu.route_planes(plan, backward.ties, seen, dy, dy, seen)
     else:
@@ -157,12 +162,21 @@ def _to_own_cells(plan: Plan, shift: tuple[int, ...], seen: Array) -> Array:
 
 def unpool(numbering: Plan, y: Array, indices: Array) -> Array:
     """Put values back at their indices, the last of any that share one. `numbering` is a plan for the pooled shape."""
-    from poolviz.engines.general import cpu
-
     check_unpooling(numbering, y, indices)
-    planes, dtype = numbering.layout.planes, y.dtype.newbyteorder("=")
-    argmax = to_argmax(numbering, _as_integers(planes(indices)))
-    with fitting_in_memory(numbering.layout.shape):
-        output = np.zeros(numbering.layout.shape, dtypes.kernel_dtype(dtype))
-        cpu.scatter_planes(np.require(planes(y), output.dtype, "A"), argmax, planes(output), adds=False)
-        return output.astype(dtype, copy=False)
+    layout, dtype = numbering.layout, y.dtype.newbyteorder("=")
+    with fitting_in_memory(layout.shape):
+        argmax, output = _as_integers(indices), np.empty(layout.shape, dtype)
+        if numbering.maximum.numbering is not Numbering.PLANE:
+            planes = layout.planes(argmax := argmax.copy())
+            planes[...] = to_argmax(numbering, planes)
+        if output.size:
+            bits = np.dtype(f"u{dtype.itemsize}")
+            staged = _unpooling(layout, y.size // (layout.batch * layout.channels), bits)
+            if staged.run(np.require(y, dtype, ["C", "A"]).view(bits), output.view(bits), np.ascontiguousarray(argmax)):
+                refuse_stray(argmax, argmax, math.prod(layout.spatial), Numbering.PLANE)
+        return output
+
+
+@lru_cache(maxsize=32)
+def _unpooling(layout: Layout, outputs: int, bits: DType) -> Staged:
+    return stages.for_scatter(layout, math.prod(layout.spatial), outputs, bits, adds=False)

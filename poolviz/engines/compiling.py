@@ -1,24 +1,24 @@
 """How kernels are compiled: free of the GIL, and cached on disk where that is possible."""
 
 import hashlib
-import os
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
-from numba.core import caching, ccallback, compiler, serialize
-from numba.core.compiler_lock import global_compiler_lock
+from numba.core import caching, ccallback, compiler, registry, serialize
+from numba.extending import register_jitable
+
+from poolviz.engines.background import COMPILING
 
 Kernel = Callable[..., Any]
-
-if hasattr(os, "register_at_fork"):  # a fork waits for a compile, or the child would inherit a lock that nobody frees
-    _lock = global_compiler_lock
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+MOST_FILES = 2000
+_in_memory: list[dict[str, bytes]] = []
 
 
 def _digest(data: bytes) -> bytes:
@@ -29,42 +29,72 @@ _FILES = {path: path.stat().st_mtime_ns for path in sorted(Path(__file__).parent
 _SOURCES = _digest(b"".join(map(Path.read_bytes, _FILES))).decode()
 
 
+@contextmanager
+def in_memory(files: dict[str, bytes]) -> Iterator[dict[str, bytes]]:
+    """Look in `files` before the disk, and add to it all that is loaded or compiled. This needs no writable folder."""
+    with COMPILING:
+        _in_memory.append(files)
+        try:
+            yield files
+        finally:
+            _in_memory.pop()
+
+
+def _file_name(*description: Any) -> str:
+    processor = registry.cpu_target.target_context.codegen().magic_tuple()
+    key = *description, processor, numba.__version__, np.__version__, sys.version
+    return f"{_SOURCES}-{_digest(repr(key).encode()).decode()}.kernel"
+
+
+def _folder() -> Path:
+    if any(path.stat().st_mtime_ns != written for path, written in _FILES.items()):
+        raise OSError("The sources have changed since they were hashed, perhaps before an import.")
+    try:
+        return Path(caching.FunctionCache(_digest).cache_path)
+    except RuntimeError as error:
+        raise OSError("None of the folders that Numba tries is writable.") from error
+
+
+def _read(name: str) -> bytes | None:
+    files = _in_memory[-1] if _in_memory else {}
+    if name not in files:
+        with suppress(OSError):
+            checksum, _, data = (_folder() / name).read_bytes().partition(b"\n")
+            if checksum == _digest(data):
+                files[name] = data
+    return files.get(name)
+
+
+def _write(name: str, data: bytes) -> None:
+    for files in _in_memory:
+        files[name] = data
+    with suppress(OSError):
+        (_folder() / name).write_bytes(_digest(data) + b"\n" + data)
+        paths = list(_folder().glob("*.kernel"))
+        oldest = sorted(paths, key=lambda path: path.stat().st_mtime)[:-MOST_FILES] if len(paths) > MOST_FILES else []
+        for path in paths:
+            if not path.name.startswith(_SOURCES) or path in oldest:
+                path.unlink()
+
+
 class _DiskCache(caching.NullCache):  # type: ignore[misc]
     """One file for each kernel. Numba's own cache misses edits to what a kernel calls, and trusts damaged files."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        if any(path.stat().st_mtime_ns != written for path, written in _FILES.items()):
-            raise OSError("The sources have changed since they were hashed, perhaps before an import.")
-        try:
-            folder = Path(caching.FunctionCache(_digest).cache_path)
-        except RuntimeError as error:
-            raise OSError("None of the folders that Numba tries is writable.") from error
-        key = self.name, signature, codegen.magic_tuple(), numba.__version__, np.__version__, sys.version
-        return folder / f"{_SOURCES}-{_digest(repr(key).encode()).decode()}.kernel"
-
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        with suppress(OSError):
-            checksum, _, data = self._path(signature, context.codegen()).read_bytes().partition(b"\n")
-            if checksum == _digest(data):
-                return compiler.CompileResult._rebuild(context, *pickle.loads(data))
-        return None
+        data = _read(_file_name(self.name, signature))
+        return compiler.CompileResult._rebuild(context, *pickle.loads(data)) if data else None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(OSError):
-            path, data = self._path(signature, result.codegen), serialize.dumps(result._reduce())
-            path.write_bytes(_digest(data) + b"\n" + data)
-            for other in path.parent.glob("*.kernel"):
-                if not other.name.startswith(_SOURCES):
-                    other.unlink()
+        _write(_file_name(self.name, signature), serialize.dumps(result._reduce()))
 
 
 def compiled(function: Kernel, signature: Any) -> Kernel:
     """Compile `function` for Python to call, or load it from disk."""
-    with global_compiler_lock:
+    with COMPILING:
         dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
         dispatcher._cache = _DiskCache(f"{function.__module__}.{function.__qualname__}")
         dispatcher.compile(signature)
@@ -72,38 +102,42 @@ def compiled(function: Kernel, signature: Any) -> Kernel:
     return dispatcher  # type: ignore[no-any-return]
 
 
-def compiled_for_c(function: Kernel, name: str, arguments: tuple[Any, ...]) -> Any:
-    """The same for compiled code to call, at the result's `address`. `name` tells one closure from another."""
-    function.__qualname__ = name
-    callback: Any = ccallback.CFunc(function, (arguments, numba.int64), {}, {"error_model": "numpy", "_nrt": False})
-    callback._cache = _DiskCache(name)
-    callback.compile()
-    return callback
-
-
-def general_kernel(inputs: int) -> Callable[[Kernel], Kernel]:
-    """Compile a function on its first call, once for all strides. It only reads its first `inputs` arrays.
-
-    The number types of its first two arrays must settle all its other types.
-    """
+def for_any_strides(function: Kernel, examples: Sequence[Any], inputs: int) -> Kernel:
+    """Compile `function` for arguments like these. It only reads the arrays among its first `inputs`."""
 
     def type_of(place: int, value: Any) -> Any:
         kind = numba.typeof(value)
         return kind.copy(layout="A", readonly=place < inputs) if isinstance(value, np.ndarray) else kind
 
-    def decorate(function: Kernel) -> Kernel:
-        versions: dict[Any, Kernel] = {}
-
-        def run(*arguments: Any) -> None:
-            if (key := (arguments[0].dtype, arguments[1].dtype)) not in versions:
-                versions[key] = compiled(function, tuple(type_of(*each) for each in enumerate(arguments)))
-            versions[key](*arguments)
-
-        return run
-
-    return decorate
+    return compiled(function, tuple(type_of(*each) for each in enumerate(examples)))
 
 
-def helper(function: Kernel) -> Kernel:
-    """Let general kernels call `function`."""
-    return numba.njit(error_model="numpy")(function)  # type: ignore[no-any-return]
+def let_kernels_call(function: Kernel) -> None:
+    register_jitable(error_model="numpy")(function)
+
+
+class MachineCode:
+    """A kernel for compiled code to call at `address`. Numba never frees code, so each has an engine of its own."""
+
+    def __init__(self, symbol: str, code: bytes) -> None:
+        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+        module = llvm.parse_assembly("")
+        self._engine = llvm.create_mcjit_compiler(module, machine)
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+        self.address = self._engine.get_function_address(symbol)
+        if not self.address:
+            raise OSError(f"The compiled code has no {symbol}.")
+
+
+def machine_code(name: str, build: Callable[[], Any]) -> MachineCode:
+    """Load the kernel of that name, or compile the `function` that `build` gives for its `arguments`."""
+    with COMPILING:
+        if not (data := _read(file_name := _file_name(name))):
+            kernel, options = build(), {"error_model": "numpy", "_nrt": False}
+            callback: Any = ccallback.CFunc(kernel.function, (kernel.arguments, numba.int64), {}, options)
+            callback.compile()
+            data = callback.native_name.encode() + b"\n" + callback._library._get_compiled_object()
+            _write(file_name, data)
+        symbol, _, code = data.partition(b"\n")
+        return MachineCode(symbol.decode(), code)

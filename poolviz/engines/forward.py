@@ -4,24 +4,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from poolviz.engines import dtypes, quantised
 from poolviz.engines.dtypes import DType
+from poolviz.engines.general import cpu, regions
+from poolviz.engines.general.cpu import Pass
 from poolviz.engines.indices import to_indices
 from poolviz.engines.memory import fitting_in_memory, refuse_huge, too_large
 from poolviz.engines.simd import scope
+from poolviz.engines.simd.forward import for_plan
 from poolviz.engines.tuning import PRECISE, Tuning
 from poolviz.errors import NotModelled
 from poolviz.plan.layout import Array
 from poolviz.plan.maximum import Nan
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
-
-if TYPE_CHECKING:
-    from poolviz.engines.general.cpu import Pass
 
 
 class Result(NamedTuple):
@@ -84,25 +84,16 @@ def prepare(plan: AnyPlan, dtype: DType, keep_argmax: bool = False, tuning: Tuni
     return runner
 
 
-def _choose_kernel(plan: AnyPlan, dtype: DType, wants_argmax: bool, tuning: Tuning) -> "Pass":
-    from poolviz.engines.general import cpu, regions  # Numba takes half a second to import, and shapes do not need it
-
-    def general() -> "Pass":
+def _choose_kernel(plan: AnyPlan, dtype: DType, wants_argmax: bool, tuning: Tuning) -> Pass:
+    def general() -> Pass:
         return partial(regions.pool_bins, plan) if isinstance(plan, RegionPlan) else cpu.for_windows(plan, dtype)
 
-    if plan.reads < tuning.least_reads or not scope.takes(plan, dtype, wants_argmax):
+    is_simple = isinstance(plan, Plan) and plan.fill is None and not plan.traits.has_power
+    is_small = plan.reads < tuning.least_reads
+    is_wanted = not is_small or (tuning.takes_small and is_simple)
+    if not plan.reads or not is_wanted or not scope.takes(plan, dtype, wants_argmax):
         return general()
-    from poolviz.engines.simd.forward import for_plan
-
-    fast = for_plan(plan, dtype, wants_argmax, tuning)
-
-    def compute(x: Array, output: Array, argmax: Array | None) -> None:
-        try:
-            fast(x, output, argmax)
-        except scope.NotTaken:
-            general()(x, output, argmax)
-
-    return compute
+    return for_plan(plan, dtype, wants_argmax, tuning.is_precise or is_small, general)
 
 
 def may_be_unknown(plan: AnyPlan, dtype: DType) -> bool:

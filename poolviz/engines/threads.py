@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-import numba
-
 T = TypeVar("T")
-THREADS = max(1, min(int(numba.config.NUMBA_NUM_THREADS), 16))
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_WANTED = os.environ.get("NUMBA_NUM_THREADS", "").strip()  # as Numba reads it, but without importing that
+THREADS = max(1, min(int(_WANTED) if _WANTED.isdecimal() else _CORES, 16))
 
 
 def per_process(function: Callable[..., T]) -> Callable[..., T]:

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
-    """How precise sums are, and when a fast kernel is worth its compile."""
+    """How precise sums are, and which layers are for the fast kernels. Neither depends on what is compiled."""
 
     is_precise: bool = True  # sums are kept in float64, so equal formulas give equal numbers
     least_reads: float = 3e7  # for a fast kernel
-    compile_threshold: float = 0  # with fewer reads, the general kernel answers while a fast one compiles
+    takes_small: bool = False  # with fewer reads, a max or a sum of windows still gets one, which is precise
 
 
 PRECISE = Tuning()
-FASTEST = Tuning(is_precise=False, least_reads=4096)
-AT_ONCE = Tuning(least_reads=2e6, compile_threshold=3e8)  # for the app
+FASTEST = Tuning(is_precise=False, least_reads=4096, takes_small=True)
+AT_ONCE = Tuning(least_reads=1e5)  # for the app
 GENERAL = Tuning(least_reads=float("inf"))

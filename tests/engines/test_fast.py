@@ -1,7 +1,6 @@
 """The fast kernels against the general ones. Each size of short window compiles its own, so those are listed."""
 
 import os
-import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import poolviz
 from poolviz.engines import backward, forward
-from poolviz.engines.simd import launch, scatter, scope, short
+from poolviz.engines.simd import scope
 from poolviz.engines.tuning import GENERAL, Tuning
 from poolviz.frameworks import backward_plan
 from poolviz.plan.options import read_options
@@ -155,43 +154,6 @@ def test_gradients(by_tables, layer, framework):
     if scope.takes_gradient(plan) and max(options.get("dilation", [1])) == 1 and framework != "mnn":
         kernels = {"max": "scatter"}.get(plan.plan.op, "bins_backward" if "rois" in options else "")
         assert any(kernels in name for name in by_tables)
-
-
-@pytest.mark.parametrize(("module", "is_backward"), [(short, False), (scatter, True)])
-def test_the_general_kernel_answers_for_one_that_fails_to_compile(launches, monkeypatch, module, is_backward):
-    build, x = module.build, data((1, 3, 4, 6), 0)
-
-    def broken(*description):
-        return build(*description)._replace(function=lambda jobs, x, y, argmax, scratch, low, high: object())
-
-    monkeypatch.setattr(module, "build", broken)
-    monkeypatch.setattr(launch, "_compiled", {})
-    y, indices = poolviz.pool(x, "max", kernel=2, return_indices=True)
-    plan = backward_plan(x.shape, read_options({"op": "max", "kernel": 2}))
-
-    def answer(tuning):
-        if is_backward:
-            return backward.run(plan, x, y, (plan.plan, indices), tuning)
-        return forward.run(plan.plan, x, tuning=tuning).output
-
-    with pytest.warns(RuntimeWarning, match="failed to compile"):
-        assert_array_equal(answer(FORCED), answer(GENERAL))
-    assert_array_equal(answer(FORCED), answer(GENERAL))  # with no second attempt, so no second warning
-    assert not launches
-
-
-def test_a_caller_that_will_not_wait_gets_the_fast_kernel_later(launches, monkeypatch):
-    monkeypatch.setattr(launch, "_compiled", {})
-    x = data((1, 3, 23, 29), 0)
-    plan = poolviz.explain(x.shape, "avg", kernel="global").plan
-    runner, deadline = forward.prepare(plan, x.dtype, tuning=FORCED._replace(compile_threshold=1e9)), time.time() + 120
-    with launch.global_compiler_lock:  # as if the compile were slow
-        assert_allclose(runner(x).output, x.mean((2, 3), keepdims=True), 1e-5)
-        assert not launches
-    while not launches and time.time() < deadline:
-        time.sleep(0.05)
-        assert_allclose(runner(x).output, x.mean((2, 3), keepdims=True), 1e-5)
-    assert launches
 
 
 @pytest.mark.parametrize(

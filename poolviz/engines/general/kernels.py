@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from poolviz.engines.compiling import general_kernel, helper
+from poolviz.engines.general.versions import general_kernel, helper
 from poolviz.plan.layout import Array
 
 FIRST, TAPS, DIVISOR, DILATION = range(4)
@@ -69,18 +69,23 @@ def first_zeros(x: Array, y: Array, argmax: Array, tables: Array) -> None:
 
 @general_kernel(inputs=1)
 def pool_sum(x: Array, y: Array, argmax: Array, tables: Array, zero: Any, divides: bool, divisor: float) -> None:
-    """Sum in the type of `zero`, then divide by the tables' divisors or else by `divisor`."""
+    """Sum in the type of `zero`, slices before rows before columns. Divide by the tables' divisors, or `divisor`."""
     dilation = tables[0, DILATION, 0], tables[1, DILATION, 0], tables[2, DILATION, 0]
     for n, c, od, oh in np.ndindex(y.shape[:4]):
         plane, front, top = x[n, c], tables[0, FIRST, od], tables[1, FIRST, oh]
-        row_divisor = float(tables[0, DIVISOR, od]) * tables[1, DIVISOR, oh]
+        slices, rows = tables[0, TAPS, od], tables[1, TAPS, oh]
+        row_divisor = np.float64(tables[0, DIVISOR, od]) * tables[1, DIVISOR, oh]
         for ow in range(y.shape[4]):
             total, left = zero, tables[2, FIRST, ow]
-            for i in range(tables[0, TAPS, od]):
-                for j in range(tables[1, TAPS, oh]):
-                    d, h = np.uint64(front + i * dilation[0]), np.uint64(top + j * dilation[1])
-                    for k in range(tables[2, TAPS, ow]):
-                        total += plane[d, h, np.uint64(left + k * dilation[2])]
+            for k in range(tables[2, TAPS, ow] if slices else 0):
+                column, w = zero, np.uint64(left + k * dilation[2])
+                for j in range(rows):
+                    h = np.uint64(top + j * dilation[1])
+                    cell = zero + plane[np.uint64(front), h, w]
+                    for i in range(1, slices):
+                        cell += plane[np.uint64(front + i * dilation[0]), h, w]
+                    column += cell
+                total += column
             if divides or divisor != 1:
                 y[n, c, od, oh, ow] = total / (row_divisor * tables[2, DIVISOR, ow] if divides else divisor)
             else:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from poolviz.engines.arithmetic import Arithmetic, Route
-from poolviz.engines.compiling import general_kernel, helper
 from poolviz.engines.general.kernels import DILATION, DIVISOR, FIRST, window_of
+from poolviz.engines.general.versions import general_kernel, helper
 from poolviz.plan.layout import Array
 
 SMALLEST_FLOAT32 = 2.0**-126
@@ -12,21 +12,21 @@ Formula = tuple[int, float, float, bool, bool]  # the arithmetic, and the plan's
 
 
 @helper
-def _raised(value: float, power: float) -> float:
-    return value if power == 1 else value * value if power == 2 else float(np.power(value, power))
+def _raised(value: np.float64, power: float) -> np.float64:
+    return value if power == 1 else value * value if power == 2 else value**power
 
 
 @helper
-def _sum(cells: Array, power: float, absolute: bool) -> float:
-    total = 0.0
+def _sum(cells: Array, power: float, absolute: bool) -> np.float64:
+    total = np.float64(0)
     for value in cells.flat:
         total += _raised(np.float64(abs(value) if absolute else value), power)
     return total
 
 
 @helper
-def _divisor(tables: Array, at: tuple[int, ...]) -> float:
-    return float(float(tables[0, DIVISOR, at[2]]) * tables[1, DIVISOR, at[3]] * tables[2, DIVISOR, at[4]])
+def _divisor(tables: Array, at: tuple[int, ...]) -> np.float64:
+    return np.float64(np.float64(tables[0, DIVISOR, at[2]]) * tables[1, DIVISOR, at[3]] * tables[2, DIVISOR, at[4]])
 
 
 @general_kernel(inputs=1)
@@ -44,7 +44,7 @@ def forward(x: Array, y: Array, argmax: Array, tables: Array, formula: Formula) 
         elif kind == Arithmetic.RATIO:
             y[at] = _sum(cells, 2.0, False) / (SMALLEST_FLOAT32 + total)
         else:
-            threshold, running, argmax[at] = y[at] * total, 0.0, -1
+            threshold, running, argmax[at] = y[at] * total, np.float64(0), -1
             for tap in np.ndindex(cells.shape):
                 running += cells[tap]
                 if running >= threshold:
@@ -62,7 +62,7 @@ def backward(x: Array, y: Array, dy: Array, dx: Array, tables: Array, formula: F
     is_linear, is_ratio = kind in (Arithmetic.AVG, Arithmetic.SUM), kind in (Arithmetic.MEAN, Arithmetic.RATIO)
     for at in np.ndindex(dy.shape):
         cells, target, output = window_of(x, tables, at), window_of(dx, tables, at), np.float64(y[at])
-        common = dy[at] * scale / (_divisor(tables, at) if divides else 1.0)
+        common = np.float64(dy[at]) * scale / (_divisor(tables, at) if divides else 1.0)
         if kind == Arithmetic.LP:
             if output == 0:  # the root has no slope there, and frameworks say 0
                 continue
@@ -90,14 +90,3 @@ def backward(x: Array, y: Array, dy: Array, dx: Array, tables: Array, formula: F
                 target[tap] += common
                 if route == Route.FIRST_AT_LEAST:
                     break
-
-
-@general_kernel(inputs=2)
-def scatter(values: Array, argmax: Array, target: Array, adds: bool) -> None:
-    """Put each value at its index in its plane of `target`, unless that is −1."""
-    height, width = target.shape[3:]
-    for at in np.ndindex(values.shape):
-        index = argmax[at]
-        if index >= 0:
-            cell = at[0], at[1], index // (height * width), index // width % height, index % width
-            target[cell] = target[cell] + values[at] if adds else values[at]

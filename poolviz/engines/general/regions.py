@@ -3,12 +3,14 @@
 The tables are clipped to the map and the batch indices are checked, so nothing here can read out of range.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from poolviz.engines import dtypes
-from poolviz.engines.compiling import general_kernel
+from poolviz.engines.eager import bins
+from poolviz.engines.general.versions import general_kernel, run
 from poolviz.engines.tables import BIN_MAX, bin_tables, point_table
 from poolviz.plan.layout import Array
 from poolviz.plan.regions import PointMax, RegionPlan
@@ -20,23 +22,28 @@ def pool_bins(plan: RegionPlan, x: Array, output: Array, argmax: Array | None) -
     """Fill the output and any argmax. These arrays are in the caller's layout."""
     wide, planes = dtypes.workspace(output), plan.output_layout.planes
     x, y = np.require(plan.layout.planes(x), wide.dtype, "A"), planes(wide)
+    tables = bin_tables(plan)
     if plan.has_argmax:
         found = np.empty((0,) * 4, np.int64) if argmax is None else planes(argmax)
-        _max_bins(x, y, found, bin_tables(plan), *dtypes.max_constants(BIN_MAX, x.dtype)[:2])
+        eager = partial(bins.max_bins, plan, x, y, None if argmax is None else found), bins.seconds_for(plan)
+        run(_max_bins, (x, y, found, tables, *dtypes.max_constants(BIN_MAX, x.dtype)[:2]), plan.reads, eager=eager)
     elif plan.point_max:
         ways = plan.point_max is PointMax.CORNERS, plan.point_max is PointMax.POINTS_OR_ZERO
-        _max_points(x, y, bin_tables(plan), tuple(map(point_table, plan.cuts)), *ways)
+        points = tuple(map(point_table, plan.cuts))
+        run(_max_points, (x, y, tables, points, *ways), y.size * points[0].shape[2] * points[1].shape[2])
     else:
-        _linear_bins(x, y, x[:0].copy(), bin_tables(plan), _weights(plan), plan.op == "psroi")
+        eager = partial(bins.sum_bins, plan, x, y, np.dtype(np.float64)), bins.seconds_for(plan)
+        run(_linear_bins, (x, y, x[:0].copy(), tables, _weights(plan), plan.op == "psroi"), plan.reads, eager=eager)
     dtypes.narrow_into(output, wide, plan.has_argmax)
 
 
 def route_bins(plan: RegionPlan, dy: Array, argmax: Array | None, dx: Array) -> None:
     """Add to `dx` what each bin passes back. An argmax outside its bin in `plan` gets nothing."""
     if argmax is not None:
-        _scatter_bins(dy, argmax, dx, bin_tables(plan))
+        run(_scatter_bins, (dy, argmax, dx, bin_tables(plan)), dy.size)
     elif dx.size:
-        _linear_bins(dx[:0], np.require(dy, None, "W"), dx, bin_tables(plan), _weights(plan), plan.op == "psroi")
+        arrays = dx[:0], np.require(dy, None, "W"), dx
+        run(_linear_bins, (*arrays, bin_tables(plan), _weights(plan), plan.op == "psroi"), plan.reads + dy.size)
 
 
 def _weights(plan: RegionPlan) -> Arrays:
@@ -82,8 +89,8 @@ def _linear_bins(x: Array, y: Array, dx: Array, tables: Arrays, weights: Arrays,
     (items, rows, columns), (row_weights, column_weights) = tables, weights
     for box, c, i, j in np.ndindex(y.shape):
         item, channel = items[box], (c * y.shape[2] + i) * y.shape[3] + j if by_position else c
-        divisor, total = float(rows[box, i, 2] * columns[box, j, 2]), 0.0
-        share = y[box, c, i, j] / divisor if dx.size else 0.0
+        divisor, total = np.float64(rows[box, i, 2] * columns[box, j, 2]), np.float64(0)
+        share = y[box, c, i, j] / divisor if dx.size else total
         for a in range(rows[box, i, 1]):
             for b in range(columns[box, j, 1]):
                 at = item, channel, rows[box, i, 0] + a, columns[box, j, 0] + b
@@ -91,7 +98,7 @@ def _linear_bins(x: Array, y: Array, dx: Array, tables: Arrays, weights: Arrays,
                 if dx.size:
                     dx[at] += weight * share
                 else:
-                    total += weight * x[at]
+                    total += weight * np.float64(x[at])
         if not dx.size:
             y[box, c, i, j] = total / divisor
 

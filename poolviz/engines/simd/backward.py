@@ -9,11 +9,10 @@ import numpy as np
 
 from poolviz.engines.dtypes import DType
 from poolviz.engines.reversing import reversed_axis
-from poolviz.engines.simd import forward, jobs, scatter, scope
+from poolviz.engines.simd import forward, scope, stages
 from poolviz.engines.simd.formulas import Formula, sum_formulas
-from poolviz.engines.simd.forward import FLOAT64, Reduce, interleaving, needs_no_copy, raised, window_reducer
-from poolviz.engines.simd.launch import Launch
-from poolviz.engines.tuning import Tuning
+from poolviz.engines.simd.forward import FLOAT64, Reduce, needs_no_copy, raised, window_reducers
+from poolviz.engines.simd.stages import Windows, interleaving
 from poolviz.plan.axis import Axis
 from poolviz.plan.backward import Backward
 from poolviz.plan.layout import Array
@@ -24,34 +23,32 @@ BackwardPass = Callable[[Array, Array, Array, Array | None, Array], None]  # (x,
 
 
 @lru_cache(maxsize=32)
-def for_plan(backward: Backward, dtype: DType, tuning: Tuning) -> BackwardPass:
+def for_plan(backward: Backward, dtype: DType, is_precise: bool) -> BackwardPass:
     """The backward pass of a plan for which `scope.takes_gradient` holds."""
-    plan, waits = backward.plan, backward.plan.reads >= tuning.compile_threshold
+    plan = backward.plan
     if isinstance(plan, RegionPlan):
-        launch = jobs.for_bins_backward(plan, dtype)
+        staged = stages.for_bins_backward(plan, dtype)
     elif plan.has_argmax:
-        planes, channels = interleaving(plan.layout)
-        job = scatter.Job(math.prod(plan.counts), math.prod(plan.layout.spatial), channels)
-        work = planes * channels * (job.cells + 4 * job.outputs)
-        launch = Launch(scatter.build, (dtype.name, channels > 1), job, planes, work)
+        staged = stages.for_scatter(plan.layout, math.prod(plan.layout.spatial), math.prod(plan.counts), dtype, True)
     else:
-        return _for_sums(plan, dtype, tuning.is_precise, waits)
+        return _for_sums(plan, dtype, is_precise)
 
     def run(x: Array, y: Array, dy: Array, argmax: Array | None, dx: Array) -> None:
-        if launch(np.ascontiguousarray(dy), dx, None if argmax is None else np.ascontiguousarray(argmax), waits):
+        if staged.run(np.ascontiguousarray(dy), dx, None if argmax is None else np.ascontiguousarray(argmax)):
             raise scope.NotTaken  # an index is outside its plane, and the general pass will name it
 
     return run
 
 
-def _in_two_steps(rows: Axis, columns: Axis, formulas: list[Formula], waits: bool, divisor: int) -> Reduce:
+def _in_two_steps(rows: Axis, columns: Axis, formulas: list[Formula], divisor: int, planes: int) -> Reduce:
     """Sum across first, while there are few rows, and then down, with each row taken as interleaved channels."""
-    across = window_reducer([Axis(rows.size, 1, count=rows.size), columns], formulas, waits, divisor=divisor)
-    down = window_reducer([rows], [formula._replace(name="sum") for formula in formulas], waits)
+    each_row = Axis(rows.size, 1, count=rows.size)
+    across = window_reducers(Windows([each_row, columns], divisor=divisor), formulas)(planes, 1)
+    down = window_reducers(Windows([rows]), [each._replace(name="sum") for each in formulas])(planes, columns.count)
 
-    def reduce(planes: int, channels: int, x: Array, y: Array) -> bool:
-        middle = np.empty((planes, rows.size, columns.count), y.dtype)
-        return across(planes, channels, x, middle) | down(planes, columns.count, middle, y)
+    def reduce(x: Array, y: Array, argmax: Array | None) -> None:
+        across(x, middle := np.empty((planes, rows.size, columns.count), y.dtype), None)
+        down(middle, y, None)
 
     return reduce
 
@@ -70,7 +67,7 @@ def _common_divisor(plan: Plan) -> int | None:
     return divisor
 
 
-def _for_sums(plan: Plan, dtype: DType, is_wide: bool, waits: bool) -> BackwardPass:
+def _for_sums(plan: Plan, dtype: DType, is_wide: bool) -> BackwardPass:
     layout, has_power = plan.layout, plan.traits.has_power
     axes = [reverse for axis in plan.axes if (reverse := reversed_axis(axis))]
     common, narrow = None if has_power else _common_divisor(plan), FLOAT64 if has_power and is_wide else dtype
@@ -78,11 +75,11 @@ def _for_sums(plan: Plan, dtype: DType, is_wide: bool, waits: bool) -> BackwardP
         raise scope.NotTaken
 
     @cache
-    def reducer(kind: DType) -> Reduce:
+    def reducer(kind: DType, planes: int, channels: int) -> Reduce:
         formulas = sum_formulas(kind, kind, True, is_wide)
         if len(axes) == 2 and 2 * axes[0].size <= axes[0].count and not layout.channels_last:
-            return _in_two_steps(axes[0], axes[1], formulas, waits, common or 1)
-        return window_reducer(axes, formulas, waits, divisor=common or 1)
+            return _in_two_steps(axes[0], axes[1], formulas, common or 1, planes)
+        return window_reducers(Windows(axes, divisor=common or 1), formulas)(planes, channels)
 
     @cache
     def divisors() -> Any:
@@ -95,7 +92,7 @@ def _for_sums(plan: Plan, dtype: DType, is_wide: bool, waits: bool) -> BackwardP
             slopes = raised(y, plan.power - 1, kind)
             shares = np.divide(shares * float(plan.scale), slopes, out=np.zeros_like(shares), where=y != 0)
         sums = dx if needs_no_copy(dx) and dx.dtype == kind else np.empty(dx.shape, kind)
-        reducer(kind)(math.prod(sums.shape[:2]), 1, shares, sums)
+        reducer(kind, math.prod(sums.shape[:2]), 1)(shares, sums, None)
         if has_power:
             is_odd = plan.absolute and plan.power != 2
             slopes = raised(x, plan.power - 1, kind, True) * np.sign(x) if is_odd else raised(x, plan.power - 1, kind)
@@ -105,7 +102,7 @@ def _for_sums(plan: Plan, dtype: DType, is_wide: bool, waits: bool) -> BackwardP
 
     def run(x: Array, y: Array, dy: Array, argmax: Array | None, dx: Array) -> None:
         if common and needs_no_copy(dy):
-            reducer(narrow)(*interleaving(layout), dy, dx)
+            reducer(narrow, *interleaving(layout))(dy, dx, None)
             return
         is_light = not has_power and 2 * dy.size <= dx.size and not layout.channels_last
         for block in [(slice(None),)] if is_light else forward.plane_blocks(layout):

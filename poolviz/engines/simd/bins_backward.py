@@ -41,7 +41,7 @@ def build(op: str, dtype: str) -> Kernel:
                     start = (box * job.channels + first) * bins
                     for i in range(channels if has_argmax else 0):
                         at, plane = start + i * bins, advanced(planes, i * area)
-                        flags |= scatter_plane(advanced(dy, at), advanced(argmax, at), plane, bins, area, 1)
+                        flags |= scatter_plane(advanced(dy, at), advanced(argmax, at), plane, bins, area, 1, True)
                     for i in range(0 if has_argmax else job.rows.bins):
                         for j in range(job.columns.bins):
                             at, row = i * job.columns.bins + j, box * job.rows.bins + i

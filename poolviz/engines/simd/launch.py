@@ -7,23 +7,23 @@ are busy elsewhere, and a second caller that finds the state taken works alone.
 
 import os
 import threading
-import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.compiler_lock import global_compiler_lock
 
 from poolviz.engines import compiling
-from poolviz.engines.simd.building import Kernel, inline
-from poolviz.engines.simd.scope import NotTaken
+from poolviz.engines.background import COMPILING
+from poolviz.engines.simd.building import inline
 from poolviz.engines.simd.vectors import builtin, pointer
 from poolviz.engines.threads import THREADS, per_process, thread_pool
 from poolviz.plan.layout import Array
@@ -38,7 +38,9 @@ _KERNEL, _SCRATCH_BYTES, _TASKS, _CHUNK, _THREADS, _JOB = range(6)  # places in 
 # Where NumPy's C interface puts an array's address. `ctypes.data` takes 1.3 µs an array, and a small layer 13.
 _DATA = object.__basicsize__
 _yield = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
-_compiled: dict[str, Any] = {}  # None for a kernel that failed
+# A kernel's code is freed once no launch holds it, and it is not among the latest.
+_compiled: WeakValueDictionary[str, compiling.MachineCode] = WeakValueDictionary()
+_latest: deque[compiling.MachineCode] = deque(maxlen=64)
 
 
 @builtin
@@ -155,24 +157,6 @@ class _Workers:
 _workers = per_process(_Workers)
 
 
-def _compile(name: str, build: Callable[..., Kernel], description: tuple[Any, ...]) -> None:
-    with global_compiler_lock:
-        if name not in _compiled:
-            try:
-                _both_sides()
-                kernel = build(*description)
-                _compiled[name] = compiling.compiled_for_c(kernel.function, name, kernel.arguments)
-            except Exception as error:  # these kernels lean on Numba's and LLVM's internals
-                _compiled[name] = None
-                message = f"A fast kernel failed to compile, so a slower one answers. {name}: {error}"
-                warnings.warn(message, RuntimeWarning, stacklevel=1)
-
-
-@per_process
-def _start_compile(*arguments: Any) -> None:
-    threading.Thread(target=_compile, args=arguments, daemon=True).start()
-
-
 class Launch:
     """The kernel `build(*description)` with its job, whose addresses point into the arrays that are `kept`.
 
@@ -183,7 +167,8 @@ class Launch:
         self, build: Any, description: Any, job: Any, tasks: int, work: int, scratch: int = 0, kept: object = None
     ) -> None:
         self.name, self._kept = f"{build.__module__}{description}", kept
-        self._recipe, self._is_compiled = (self.name, build, description), False
+        self._build = partial(build, *description)
+        self._code: compiling.MachineCode | None = None
         # Several chunks for each thread, so that one that starts late or runs slowly holds nobody up.
         chunk = ceil_div(tasks, THREADS * min(work // LEAST_SHARED_WORK // 3 + 1, 4))
         self._threads = THREADS if work >= LEAST_SHARED_WORK and chunk < tasks else 1
@@ -191,23 +176,36 @@ class Launch:
         self._record = np.array([0, self._scratch, tasks, chunk, self._threads, *_flat(job)], np.int64)
         self._address = self._record.ctypes.data
 
-    def __call__(self, x: Array, y: Array, argmax: Array | None = None, waits: bool = True) -> bool:
-        """Run on C-contiguous arrays of just the job's sizes, and return whether the kernel raised a flag.
+    def is_compiled(self) -> bool:
+        return self._code is not None or self._take(_compiled.get(self.name))
 
-        Raises `NotTaken` if the kernel fails to compile, or has yet to and the caller does not wait.
-        """
-        if not self._is_compiled:
-            if self.name not in _compiled:
-                (_compile if waits else _start_compile)(*self._recipe)
-            if not _compiled.get(self.name):
-                raise NotTaken(f"The kernel {self.name} is not compiled.")
-            self._record[_KERNEL], self._is_compiled = _compiled[self.name].address, True
+    def _take(self, code: compiling.MachineCode | None) -> bool:
+        if code:
+            self._record[_KERNEL], self._code = code.address, code
+        return code is not None
+
+    def compile(self) -> Callable[[Array, Array, Array | None], int]:
+        """Compile or load the kernel, unless that is done, and return what runs it."""
+        if not self.is_compiled():
+            with COMPILING:
+                if not self.is_compiled():
+                    _both_sides()
+                    code = _compiled[self.name] = compiling.machine_code(self.name, self._build)
+                    _latest.append(code)
+                    self._take(code)
+        return self
+
+    def __call__(self, x: Array, y: Array, argmax: Array | None = None) -> int:
+        """Run on C-contiguous arrays of just the job's sizes, and return nonzero if the kernel raised a flag."""
+        if not self._code:
+            self.compile()
         workers = _workers()
         if workers.view[_AWAKE] < self._threads - 1:
             workers.wake()
         scratch = np.empty(self._scratch * self._threads + 64, np.uint8) if self._scratch else y
         argmax_id = 0 if argmax is None else id(argmax)
-        return bool(workers.run_job(workers.address, self._address, id(x), id(y), argmax_id, id(scratch)))
+        flags: int = workers.run_job(workers.address, self._address, id(x), id(y), argmax_id, id(scratch))
+        return flags
 
 
 def _flat(job: Any) -> Iterator[int]:

@@ -16,20 +16,23 @@ class Job(NamedTuple):
 
 
 @inline
-def scatter_plane(dy: Any, argmax: Any, dx: Any, outputs: int, cells: int, channels: int) -> int:
+def scatter_plane(dy: Any, argmax: Any, dx: Any, outputs: int, cells: int, channels: int, adds: bool) -> int:
     """Add each gradient at its argmax, and return nonzero if one is outside the plane."""
     flags = channel = 0
     for at in range(outputs * channels):
         index = argmax[at]
         if np.uint64(index) < np.uint64(cells):
-            dx[index * channels + channel] += dy[at]
+            if adds:
+                dx[index * channels + channel] += dy[at]
+            else:
+                dx[index * channels + channel] = dy[at]
         else:
             flags |= index != -1
         channel = channel + 1 if channels > 1 and channel + 1 < channels else 0
     return flags
 
 
-def build(dtype: str, is_interleaved: bool) -> Kernel:
+def build(dtype: str, is_interleaved: bool, adds: bool) -> Kernel:
     kind = numba.from_dtype(np.dtype(dtype))
 
     def kernel(jobs: Any, dy: Any, dx: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
@@ -39,7 +42,7 @@ def build(dtype: str, is_interleaved: bool) -> Kernel:
             target, start = advanced(dx, plane * cells * channels), plane * outputs * channels
             for at in range(cells * channels):
                 target[at] = 0
-            flags |= scatter_plane(advanced(dy, start), advanced(argmax, start), target, outputs, cells, channels)
+            flags |= scatter_plane(advanced(dy, start), advanced(argmax, start), target, outputs, cells, channels, adds)
         return flags
 
     return Kernel(kernel, Job, kind, kind)

@@ -18,7 +18,7 @@ MOST_RANKED_CELLS = 2**30 - 64  # an argmax's key has 30 bits for the place
 
 
 class NotTaken(Exception):
-    """A fast kernel has no answer after all: it is not compiled, or it met data that it leaves to the general one."""
+    """A fast kernel has no answer after all: it leaves this layer or this data to the general one."""
 
 
 def takes(plan: AnyPlan, dtype: DType, wants_argmax: bool) -> bool:

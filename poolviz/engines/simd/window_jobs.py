@@ -55,9 +55,13 @@ class Work(NamedTuple):
         return Launch(build, description, job, tasks, work, scratch * self.formula.total.itemsize, self.kept)
 
 
-def for_windows(axes: Sequence[Axis], divides: bool, divisor: int, formula: Formula, *sizes: int) -> Launch:
+def for_windows(
+    axes: Sequence[Axis], divides: bool, divisor: int, formula: Formula, *sizes: int, any_size: bool = False
+) -> Launch:
     """The fastest kernel for these windows. The `sizes` are the planes, and the channels interleaved in each."""
     work = Work(three_axes(axes), sizes[0], sizes[1], formula, divides, divisor, [])
+    if any_size:
+        return (work.channels == 1 and _as_global(work)) or _in_two_passes(work)
     return (work.channels == 1 and (_as_global(work) or _as_flat(work) or _as_short(work))) or _in_two_passes(work)
 
 

@@ -33,5 +33,5 @@ def run_layer(view: View, plan: AnyPlan) -> Run:
     """Run a plan on the view's data, with the view's engine."""
     x = view.source.array(plan.layout)
     # Of a large max, only the few windows that are drawn need their argmax.
-    keeps_argmax = plan.op != "max" or plan.return_indices or plan.reads < AT_ONCE.least_reads
+    keeps_argmax = plan.op != "max" or plan.return_indices or plan.reads < 2_000_000
     return Run(plan, x, choice.pool(view.engine, plan, x, keeps_argmax, AT_ONCE))

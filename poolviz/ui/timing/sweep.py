@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Generator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +13,7 @@ from poolviz.engines import forward
 from poolviz.engines.cuda import device
 from poolviz.engines.cuda import forward as gpu_forward
 from poolviz.engines.simd.bandwidth import memory_floor
-from poolviz.engines.simd.scope import NotTaken
+from poolviz.engines.staging import in_mode
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan
@@ -86,7 +85,9 @@ def sweep(
                 raise
             is_slow = expected.get(NUMPY, math.inf if last else 4 * limits.seconds_for(plan)) > LONGEST_CALL
             why_no_numpy = plain.why_not(plan) or ("Plain NumPy stops at about 1 s a call." if is_slow else "")
-            yield (last := _measure(plan, why_no_numpy))
+            with in_mode("wait"):
+                last = _measure(plan, why_no_numpy)
+            yield last
     finally:
         _running.release()
 
@@ -105,8 +106,7 @@ def _measure(plan: AnyPlan, why_no_numpy: str) -> Timing:
         return result
 
     y = timed(CPU, lambda: runner(x).output)
-    with suppress(NotTaken):  # its kernel failed to compile
-        timed(FLOOR, memory_floor([x], [y]))
+    timed(FLOOR, memory_floor([x], [y]))
     if why_no_numpy:
         timing.notes.append(why_no_numpy)
     else:
