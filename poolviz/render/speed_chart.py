@@ -1,13 +1,22 @@
 """Charts time against size, and where the time goes, as Plotly figures."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from poolviz.render.palette import Palette
 
 HEIGHT = 370
 _SECONDS = {1e-6: "1 µs", 1e-5: "10 µs", 1e-4: "100 µs", 1e-3: "1 ms", 1e-2: "10 ms", 0.1: "100 ms", 1: "1 s"}
 _TIME_AXIS = {"type": "log", "tickvals": list(_SECONDS), "ticktext": list(_SECONDS.values()), "fixedrange": True}
+
+
+class OwnInput(NamedTuple):
+    """The user's own input, among the sizes that were timed."""
+
+    shape: str
+    values: int
+    seconds: float | None  # on the CPU engine, unless the run stopped before it
 
 
 def duration(seconds: float) -> str:
@@ -18,6 +27,8 @@ def duration(seconds: float) -> str:
 
 def count(values: int) -> str:
     """Write a number of values in binary K or M, as in "16 M"."""
+    if values < 2**10 * 0.97:
+        return str(values)
     return f"{values / 2**20:.3g} M" if values >= 2**20 * 0.97 else f"{values / 2**10:.3g} K"
 
 
@@ -31,7 +42,7 @@ def _layout(title: str, **more: Any) -> dict[str, Any]:
     }
 
 
-def time_against_size(lines: Mapping[str, Mapping[int, float]], palette: Palette) -> dict[str, Any]:
+def time_against_size(lines: Mapping[str, Mapping[int, float]], own: OwnInput, palette: Palette) -> dict[str, Any]:
     """Chart seconds by size. `lines` are the floor, NumPy, the CPU, the GPU and the transfer, in that order."""
     looks = [
         (palette.muted, "dot", "line-ew"),
@@ -55,10 +66,27 @@ def time_against_size(lines: Mapping[str, Mapping[int, float]], palette: Palette
         for (name, points), (colour, dash, symbol) in zip(lines.items(), looks, strict=True)
         if points
     ]
-    sizes = sorted({values for points in lines.values() for values in points})
-    ticks = {"tickvals": sizes, "ticktext": list(map(count, sizes)), "title": {"text": "Values in the input"}}
+    sizes = sorted({own.values, *(values for points in lines.values() for values in points)})
+    named = [size for size in sizes if size == own.values or not 0.5 < size / own.values < 2]  # or labels would collide
+    ticks = {"tickvals": named, "ticktext": list(map(count, named)), "title": {"text": "Values in the input"}}
     axes = {"xaxis": {"type": "log", "fixedrange": True, **ticks}, "yaxis": _TIME_AXIS}
-    return {"data": traces, "layout": _layout("Time for one call", **axes)}
+    is_on_the_left = own.values**2 <= sizes[0] * sizes[-1]
+    label = {
+        "text": f"Your input, {own.shape}: {duration(own.seconds) if own.seconds else 'not reached'}",
+        "x": math.log10(own.values),  # as Plotly wants it for a label, though not for a shape
+        "xanchor": "left" if is_on_the_left else "right",
+        "xshift": 4 if is_on_the_left else -4,
+        "y": 1,
+        "yref": "paper",
+        "showarrow": False,
+        "font": {"color": palette.ink, "size": 13},
+    }
+    line = {"color": palette.ink, "width": 1}
+    rule = {"type": "line", "x0": own.values, "x1": own.values, "y0": 0, "y1": 1, "yref": "paper", "line": line}
+    ring = {"symbol": "circle-open", "size": 15, "color": palette.ink, "line": {"width": 2}}
+    point = {"type": "scatter", "mode": "markers", "x": [own.values], "y": [own.seconds], "marker": ring}
+    traces.append({**point, "showlegend": False, "hoverinfo": "skip"})
+    return {"data": traces, "layout": _layout("Time for one call", shapes=[rule], annotations=[label], **axes)}
 
 
 def time_by_part(parts: Mapping[str, Mapping[str, float]], engines: Sequence[str], palette: Palette) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -38,15 +39,39 @@ def test_plain_numpy_gives_the_engines_answers():
 def test_one_run_at_a_time():
     shapes = sweep.shapes_up_to(PLANE, LAYER, 4096)
     first = sweep.sweep(shapes, LAYER, seconds=600)
-    assert next(first).shape == (1, 1, 32, 32)
+    assert next(first).shape == (1, 1, 6, 6)
     with pytest.raises(PoolingError, match="Someone else"):
         next(sweep.sweep(shapes, LAYER))
     first.close()
-    assert [each.differences[sweep.NUMPY] < 1e-6 for each in sweep.sweep(shapes, LAYER, seconds=600)] == [True] * 2
+    assert [each.differences[sweep.NUMPY] < 1e-6 for each in sweep.sweep(shapes, LAYER, seconds=600)] == [True] * 3
 
 
 def test_a_run_stops_when_its_time_is_up():
     assert len(list(sweep.sweep(sweep.shapes_up_to(PLANE, LAYER, 2**26), LAYER, seconds=0))) == 1
+
+
+def test_compiling_does_not_count_against_the_time(monkeypatch):
+    clock, prepare, steps = [0.0], forward.prepare, []
+
+    def with_a_slow_compile(*arguments, **keywords):
+        runner, delays = prepare(*arguments, **keywords), iter([60])
+
+        def run(x):
+            clock[0] += next(delays, 0.001)
+            return runner(x)
+
+        return run
+
+    monkeypatch.setattr(sweep, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(forward, "prepare", with_a_slow_compile)
+    shapes = sweep.shapes_up_to(PLANE, LAYER, 4096)
+    assert [each.shape for each in sweep.sweep(shapes, LAYER, report=steps.append)] == shapes
+    assert steps[:2] == ["CPU (Numba): compiling or loading", "CPU (Numba): timing"]
+
+
+def test_the_users_own_shape_is_timed_in_its_place():
+    shapes = sweep.shapes_up_to(Layout(2, 3, (20, 20)), LAYER, 2**14)
+    assert shapes == [(1, 1, 32, 32), (2, 3, 20, 20), (1, 1, 64, 64), (1, 1, 128, 128)]
 
 
 def test_a_signal_grows_by_channels():

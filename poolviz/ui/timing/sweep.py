@@ -56,15 +56,28 @@ def grown(layout: Layout, options: Options, values: int) -> tuple[int, ...]:
     return Layout(batch, channels, spatial, channels_last=options.layout == "channels_last").shape
 
 
+def own_shape(layout: Layout, options: Options) -> tuple[int, ...]:
+    """The user's own shape, with the batch and channels that the grown ones have."""
+    return Layout(layout.batch, layout.channels, layout.spatial, channels_last=options.layout == "channels_last").shape
+
+
 def shapes_up_to(layout: Layout, options: Options, values: int) -> list[tuple[int, ...]]:
-    """The shapes to time, from the smallest up to about that many values."""
-    return list(dict.fromkeys(grown(layout, options, size) for size in SIZES if size <= values))
+    """The shapes to time, smallest first: the user's own, and others of up to about that many values."""
+    own = own_shape(layout, options)
+    others = dict.fromkeys(grown(layout, options, size) for size in SIZES if size <= values)
+    return sorted([own, *(shape for shape in others if math.prod(shape) != math.prod(own))], key=math.prod)
 
 
 def sweep(
-    shapes: list[tuple[int, ...]], options: Options, seconds: float = limits.MOST_SECONDS
+    shapes: list[tuple[int, ...]],
+    options: Options,
+    seconds: float = limits.MOST_SECONDS,
+    report: Callable[[str], object] = lambda step: None,
 ) -> Generator[Timing, None, None]:
-    """Time the layer at each shape. Stop early at the app's limits, or if the next would not finish in time."""
+    """Time the layer at each shape. Stop early at the app's limits, or if the next would not finish in time.
+
+    Compiling does not count against `seconds`. `report` hears of each step before it is taken.
+    """
     if not _running.acquire(blocking=False):
         raise PoolingError("Someone else is timing a layer, and two runs would slow each other. Try again in 10 s.")
     try:
@@ -86,19 +99,22 @@ def sweep(
             is_slow = expected.get(NUMPY, math.inf if last else 4 * limits.seconds_for(plan)) > LONGEST_CALL
             why_no_numpy = plain.why_not(plan) or ("Plain NumPy stops at about 1 s a call." if is_slow else "")
             with in_mode("wait"):
-                last = _measure(plan, why_no_numpy)
+                last = _measure(plan, why_no_numpy, report)
+            deadline += sum(took for name, took in last.first.items() if name != NUMPY)
             yield last
     finally:
         _running.release()
 
 
-def _measure(plan: AnyPlan, why_no_numpy: str) -> Timing:
+def _measure(plan: AnyPlan, why_no_numpy: str, report: Callable[[str], object]) -> Timing:
     x = np.random.default_rng(0).random(plan.layout.shape, np.float32)
     timing, runner = Timing(x.shape), forward.prepare(plan, x.dtype, tuning=FASTEST)
 
     def timed(name: str, call: Callable[[], Any]) -> Any:
         times: list[float] = []
         while len(times) < 2 or (sum(times[1:]) < 0.03 and len(times) < 200):
+            if len(times) < 2:
+                report(f"{name}: {'timing' if times or name == NUMPY else 'compiling or loading'}")
             start, result = time.perf_counter(), None
             result = call()
             times.append(time.perf_counter() - start)

@@ -1,5 +1,6 @@
 """The Speed page: run the timings, and say what they show."""
 
+import math
 from contextlib import closing
 
 import streamlit as st
@@ -7,9 +8,9 @@ import streamlit as st
 from poolviz.analysis.explain.number_text import rounded
 from poolviz.engines.cuda import device
 from poolviz.plan.steps import times
-from poolviz.render.speed_chart import HEIGHT, count, duration, time_against_size, time_by_part
+from poolviz.render.speed_chart import HEIGHT, OwnInput, count, duration, time_against_size, time_by_part
 from poolviz.ui.state.view import View
-from poolviz.ui.timing.sweep import CPU, FLOOR, GPU, NUMPY, SIZES, TRANSFER, Timing, shapes_up_to, sweep
+from poolviz.ui.timing.sweep import CPU, FLOOR, GPU, NUMPY, SIZES, TRANSFER, Timing, own_shape, shapes_up_to, sweep
 from poolviz.ui.widgets.frame import caption, prose, table
 from poolviz.ui.widgets.inputs import choice, set_field
 from poolviz.ui.widgets.picture import palette
@@ -27,18 +28,21 @@ def speed(view: View) -> None:
     key, place = (view.layer_options, shapes), st.empty()
     if is_asked:
         timings: list[Timing] = []
-        place.progress(0, "Compiling")
+
+        def report(step: str) -> None:
+            done = len(timings)
+            place.progress(done / len(shapes), f"Size {done + 1} of {len(shapes)}, {times(shapes[done])}. {step}…")
+
         try:
-            with closing(sweep(shapes, view.layer_options)) as measured:
+            with closing(sweep(shapes, view.layer_options, report=report)) as measured:
                 for timing in measured:
                     timings.append(timing)
-                    place.progress(len(timings) / len(shapes), f"Timed {times(timing.shape)}")
         finally:
             place.empty()
         st.session_state["timings"] = key, timings
     done, timings = st.session_state.get("timings", (None, []))
     if done == key:
-        _results(timings, is_whole=len(timings) == len(shapes))
+        _results(view, timings, is_whole=len(timings) == len(shapes))
     else:
         prose(
             "Pooling does one comparison or addition for each value that it reads, so memory sets its pace. "
@@ -49,7 +53,7 @@ def speed(view: View) -> None:
         caption(f"No GPU is timed. {why}")
 
 
-def _results(timings: list[Timing], is_whole: bool) -> None:
+def _results(view: View, timings: list[Timing], is_whole: bool) -> None:
     names, last = (FLOOR, NUMPY, CPU, GPU, TRANSFER), timings[-1]
     lines = {name: {each.values: each.seconds[name] for each in timings if name in each.seconds} for name in names}
     engines = [name for name in (NUMPY, CPU, GPU) if name in last.seconds]
@@ -60,8 +64,10 @@ def _results(timings: list[Timing], is_whole: bool) -> None:
         "Transfer": {GPU: last.seconds[TRANSFER]} if GPU in engines else {},
         "Compute": {name: last.seconds[name] for name in engines},
     }
+    own = next((each for each in timings if each.shape == own_shape(view.layout, view.layer_options)), None)
+    mark = OwnInput(times(view.layout.shape), math.prod(view.layout.shape), own.seconds[CPU] if own else None)
     prose(_verdict(timings))
-    figures = time_against_size(lines, palette()), time_by_part(parts, engines, palette())
+    figures = time_against_size(lines, mark, palette()), time_by_part(parts, engines, palette())
     for column, figure in zip(st.columns([3, 2], gap="medium"), figures, strict=True):
         column.plotly_chart(figure, height=HEIGHT, config={"displayModeBar": False})
     rows = []
@@ -73,7 +79,7 @@ def _results(timings: list[Timing], is_whole: bool) -> None:
             rows.append([name, times(at[-1].shape), duration(seconds), f"{seconds / floor:.1f}", difference])
     table(["Engine", "Largest input", "Time", "Times the CPU's floor", "Largest difference"], rows)
     notes = last.notes if is_whole else [*last.notes, "The run stopped early, at the limits of time and size."]
-    method = "Each time is the fastest of several calls. Differences are from the CPU engine's result."
+    method = "Each time is the fastest of several calls, once compiled. Differences are from the CPU engine's result."
     caption(" ".join([method, *notes]))
 
 

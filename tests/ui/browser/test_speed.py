@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -12,6 +14,7 @@ def test_timing_a_layer(page, address):
     page.get_by_role("button", name="Time it").click()
     expect(page.locator(".js-plotly-plot")).to_have_count(2, timeout=90_000)
     expect(page.locator(".legendtext", has_text="Memory floor")).to_be_visible()
+    expect(page.locator(".annotation-text")).to_have_text(re.compile(r"Your input, 6 × 6: [\d.]+ [µm]s"))
     expect(page.get_by_role("row", name="Plain NumPy").get_by_role("cell").last).to_have_text("0")
     expect(page.get_by_text("No GPU is timed")).to_be_visible()
 
