@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 
 import poolviz
+from poolviz.engines import staging
 from tests.recordings import recorded_windows
 
 STEM = {"kernel": 3, "stride": 2, "padding": 1}
@@ -69,6 +70,7 @@ def print_row(*cells):
 
 
 def main():
+    staging.MODE = "wait"  # functions are timed once compiled. Commands run as they do for a user.
     columns = [{name: milliseconds(call) for name, call in calls_on(shape).items()} for shape in SHAPES.values()]
     print_row("Call, ms", *SHAPES)
     print("|---|---|---|---|")

@@ -9,8 +9,9 @@ import tracemalloc
 import numpy as np
 
 import poolviz
-from benchmarks import peers, variants, workloads
+from benchmarks import cold, peers, variants, workloads
 from benchmarks.workloads import as_tuple
+from poolviz.engines import staging
 from poolviz.engines.simd.bandwidth import memory_floor
 from poolviz.engines.threads import THREADS
 
@@ -100,7 +101,7 @@ def time_scaling():
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.engine")
-    parser.add_argument("parts", nargs="*", help="any of fixed, drawn, variants, scaling (default: all)")
+    parser.add_argument("parts", nargs="*", help="any of fixed, drawn, variants, scaling, cold (default: all)")
     parser.add_argument("--seed", type=int, default=0, help="for the drawn set")
     arguments = parser.parse_args()
     parts = {
@@ -108,7 +109,9 @@ def main():
         "drawn": lambda: time_set(workloads.drawn(arguments.seed)),
         "variants": time_variants,
         "scaling": time_scaling,
+        "cold": lambda: cold.main(arguments.seed),
     }
+    staging.MODE = "wait"  # all but the cold part, which starts processes of its own, time compiled kernels
     print(f"Least milliseconds, on {THREADS} threads.\n")
     for name in arguments.parts or parts:
         parts[name]()

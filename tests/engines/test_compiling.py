@@ -24,7 +24,9 @@ def installation(tmp_path):
 
 
 def python(code, folder, **environment):
-    environment = os.environ | {"NUMBA_CACHE_DIR": "", "PYTHONPATH": str(folder)} | environment
+    environment = (
+        os.environ | {"NUMBA_CACHE_DIR": "", "POOLVIZ_COMPILE": "wait", "PYTHONPATH": str(folder)} | environment
+    )
     done = subprocess.run([sys.executable, "-c", code], env=environment, cwd=folder, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.strip()
