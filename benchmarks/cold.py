@@ -92,7 +92,8 @@ def time_commands():
 
 
 def time_repeats():
-    print(f"\n| Called again and again | At first, ms | In the end, ms | Full speed after, s | Slowest call, ms |\n{'|---' * 5}|")
+    print("\n| Called again and again | At first, ms | In the end, ms | Full speed after, s | Slowest call, ms |")
+    print("|---|---|---|---|---|")
     calls = {
         "max 3 s2 p1, 1×64×112×112": "poolviz.pool(x, 'max', **layer)",
         "the same as avg": "poolviz.pool(x, 'avg', **layer)",

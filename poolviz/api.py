@@ -94,12 +94,11 @@ def pool(
     Raises `PoolingError` for bad options or a layer that the framework refuses, and `NotModelled`
     where the framework's answer is unknown.
     """
-    options["op"], options["framework"] = op, framework
-    if type(x) is np.ndarray and type(op) is str:
-        array = x
+    if type(x) is np.ndarray and type(op) is str:  # there is nothing to unwrap, and a small layer takes microseconds
+        array, options["op"], options["framework"] = x, op, framework
     else:
-        x, has_indices = unwrap_layer(x, options)
-        array, return_indices = adopt(x), has_indices or return_indices
+        call = _Call(x, op, framework, options, return_indices)
+        array, return_indices = adopt(call.x), call.return_indices
     if type(array) is np.ndarray and engine in ("auto", "cpu"):
         result = cached(runner_for, array.shape, array.dtype, return_indices, options)(array)
     else:
@@ -112,9 +111,9 @@ def pool(
 def pool_backward(
     x: ArrayLike,
     grad_output: ArrayLike,
-    op: Op,
+    op: OpOrLayer,
     *,
-    framework: str = "textbook",
+    framework: str | None = None,
     engine: EngineName = "auto",
     indices: ArrayLike | None = None,
     **options: Any,
@@ -122,10 +121,9 @@ def pool_backward(
     """The gradient with respect to `x`, as `framework` computes it, given the gradient of the output.
 
     A framework with no backward pass gets the true derivative of its forward pass, and so does any with
-    `gradient="true"`. `indices` saved from `pool` spare a max from a second search.
+    `gradient="true"`. `indices` saved from `pool` spare a max from a second search. `op` may be a live layer.
     """
-    options |= {"op": op, "framework": framework}
-    array = adopt(unwrap_image(x, options))
+    array = adopt(_Call(x, op, framework, options).x)
     plan, numbering = cached(backward_for, array.shape, array.dtype, indices is not None, options)
     saved = None if numbering is None else (numbering, adopt(indices, "indices"))
     gradient: Array = choice.pool_backward(engine, plan, array, adopt(grad_output, "grad_output"), saved, FASTEST)
@@ -170,9 +168,8 @@ def explain(
     **options: Any,
 ) -> Explanation:
     """Derive the output shape for an input of `shape`, with no data. Options are those of `pool`."""
-    options |= {"op": op, "framework": framework}
-    sizes, has_indices = unwrap_layer(sizes_of(shape), options, is_shape=True)
-    return ShownExplanation(any_plan(*_checked(sizes, options), flag("return_indices", return_indices) or has_indices))
+    call = _Call(sizes_of(shape), op, framework, options, return_indices, is_shape=True)
+    return ShownExplanation(any_plan(*call.checked(call.x), call.return_indices))
 
 
 @_listing_layer_keywords
@@ -192,20 +189,16 @@ def compare(
     input. `frameworks` names those to compare; by default they are all the real ones, with their other
     back ends if `lowerings` is set. The group of `framework` comes first.
     """
-    options |= {"op": op, "framework": framework}
-    shape_or_x, has_indices = _shape_or_input(shape_or_x, options)
+    call = _Call.on_shape_or_input(shape_or_x, op, framework, options, return_indices)
     given = read_options(options)
     if isinstance(frameworks, str):
         frameworks = [frameworks]
     names = framework_names(flag("lowerings", lowerings)) if frameworks is None else list(frameworks)
     first = [] if options["framework"] is None else [options["framework"]]
     names = list(dict.fromkeys(framework_named(name).name for name in first + names))
-    x = None if _is_shape(shape_or_x, (1, 1) if given.is_regions else given.kernel) else as_numbers(shape_or_x)
-    shape = read_shape(shape_or_x) if x is None else x.shape
-    check_layout(shape, given)
-    return ShownComparison(
-        shape, replace(given, framework="textbook"), names, flag("return_indices", return_indices) or has_indices, x
-    )
+    x = None if _is_shape(call.x, (1, 1) if given.is_regions else given.kernel) else as_numbers(call.x)
+    shape, given = call.checked(call.x if x is None else x.shape)
+    return ShownComparison(shape, replace(given, framework="textbook"), names, call.return_indices, x)
 
 
 @_listing_layer_keywords
@@ -226,14 +219,13 @@ def port(
     """
     from poolviz.analysis.port.port import find_port
 
-    options |= {"op": op, "framework": framework}
-    sizes, _ = unwrap_layer(sizes_of(shape), options, is_shape=True)
-    return find_port(*_checked(sizes, options), to, avoid)
+    call = _Call(sizes_of(shape), op, framework, options, is_shape=True)
+    return find_port(*call.checked(call.x), to, avoid)
 
 
 @_listing_layer_keywords
 def diagnose(
-    x: ArrayLike, y: ArrayLike, op: Op | None = None, *, framework: str | None = None, **known: Any
+    x: ArrayLike, y: ArrayLike, op: OpOrLayer | None = None, *, framework: str | None = None, **known: Any
 ) -> "Diagnosis":
     """Find the layers that turn `x` into `y`. Any option that is given is held fixed.
 
@@ -242,8 +234,7 @@ def diagnose(
     """
     from poolviz.analysis.diagnose.diagnosis import find_layers, read_known
 
-    known |= {"op": op, "framework": framework}
-    x, y = unwrap_image(x, known), unwrap_image(y, dict(known))
+    x, y = _Call(x, op, framework, known).x, unwrap_image(y, dict(known))
     given = read_known(known)
     return find_layers(as_numbers(x), as_numbers(y, "The output"), given)
 
@@ -317,30 +308,49 @@ def show(
     from poolviz.io.patterns import make_pattern
     from poolviz.render.exports.figure import figure_of
 
-    options |= {"op": op, "framework": framework}
-    x, has_indices = _shape_or_input(x, options)
-    if isinstance(x, tuple) and _is_shape(x, None):
-        shape, given = _checked(x, options)
+    call = _Call.on_shape_or_input(x, op, framework, options, return_indices)
+    if isinstance(call.x, tuple) and _is_shape(call.x, None):
+        shape, given = call.checked(call.x)
         check_size("The input", shape)
         array = make_pattern("random", layout_of(shape, given), seed=0)
     else:
-        array = as_numbers(x)
-        given = _checked(array.shape, options)[1]
+        array = as_numbers(call.x)
+        given = call.checked(array.shape)[1]
     upstream = None if grad_output is None else as_numbers(grad_output, "grad_output")
     place = {"batch": batch, "channel": channel, "box": box}
-    shown = "mask" if flag("return_indices", return_indices) or (has_indices and show == "values") else show
+    shown = "mask" if return_indices or (call.return_indices and show == "values") else show
     return figure_of(array, given, shown, read_shape(window), place, theme, upstream)
 
 
-def _shape_or_input(x: Any, keywords: dict[str, Any]) -> tuple[Any, bool]:
-    x = sizes_of(x) if has_no_values(x) else x
-    return unwrap_layer(x, keywords, is_shape=isinstance(x, tuple | list) and not any(map(is_sequence, x)))
+class _Call:
+    """A call's input and layer. `keywords` gains `op` and `framework`, and what a live layer or an image implies."""
 
+    def __init__(
+        self,
+        x: Any,
+        op: object,
+        framework: object,
+        keywords: dict[str, Any],
+        return_indices: object = False,
+        is_shape: bool = False,
+    ) -> None:
+        keywords["op"], keywords["framework"] = op, framework
+        self.x, has_indices = unwrap_layer(x, keywords, is_shape)
+        self.keywords, self.return_indices = keywords, flag("return_indices", return_indices) or has_indices
 
-def _checked(shape: object, keywords: Mapping[str, object]) -> tuple[tuple[int, ...], Options]:
-    sizes, options = read_shape(shape), read_options(keywords)
-    check_layout(sizes, options)
-    return sizes, options
+    @classmethod
+    def on_shape_or_input(
+        cls, x: Any, op: object, framework: object, keywords: dict[str, Any], return_indices: object
+    ) -> "_Call":
+        x = sizes_of(x) if has_no_values(x) else x
+        is_shape = isinstance(x, tuple | list) and not any(map(is_sequence, x))
+        return cls(x, op, framework, keywords, return_indices, is_shape)
+
+    def checked(self, shape: object) -> tuple[tuple[int, ...], Options]:
+        """The shape and the options, unless they leave it unclear where the channels are."""
+        sizes, options = read_shape(shape), read_options(self.keywords)
+        check_layout(sizes, options)
+        return sizes, options
 
 
 def _is_shape(value: object, kernel: object) -> bool:

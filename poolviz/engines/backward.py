@@ -76,7 +76,7 @@ def check_unpooling(numbering: Plan, y: Array, indices: Array) -> None:
 def _ran_fast(backward: Backward, x: Array, dy: Array, argmax: Array | None, dx: Array, tuning: Tuning) -> bool:
     plan = backward.plan
     takes_any_size = tuning.takes_small and isinstance(plan, Plan) and plan.has_argmax
-    if not plan.reads or (plan.reads < tuning.least_reads and not takes_any_size) or not scope.takes_gradient(backward):
+    if plan.reads < (1 if takes_any_size else tuning.least_reads) or not scope.takes_gradient(backward):
         return False
     with suppress(scope.NotTaken):
         fast, y = for_plan(backward, dx.dtype, tuning.is_precise), dy

@@ -1,7 +1,8 @@
 """Plans and runners for the public functions' own arguments, cached so that a repeated call parses nothing."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
+from marshal import dumps
 from types import NoneType
 from typing import Any, TypeVar
 
@@ -19,29 +20,34 @@ from poolviz.plan.regions import AnyPlan
 T = TypeVar("T")
 Shape = tuple[int, ...]
 Maker = Callable[[Shape, DType, Options, bool], T]
+MOST_CALLS = 256
 _SCALARS = frozenset((int, float, bool, str, NoneType))
-_ENTRIES = frozenset((int, str))
+_calls: dict[tuple[Any, ...], Any] = {}
 
 
 def cached(make: Maker[T], shape: Shape, dtype: DType, return_indices: Any, keywords: dict[str, Any]) -> T:
-    """What `make` gives for a call's keywords. A key holds only values that cannot change, and that equal no others."""
+    """What `make` gives for a call's keywords.
+
+    Their key is their bytes by `marshal`, which is quick, cannot change, and tells 2 from 2.0 even inside a tuple.
+    """
     made: T
-    if type(return_indices) is not bool or not _are_safe_keys(keywords.values()):
-        options, return_indices = read_options(keywords), flag("return_indices", return_indices)
-        if options.rois is not None:
-            made = _by_options(make, shape, dtype, options, return_indices)
-            return made
-        keywords = options.keywords()
-    made = _by_keywords(make, shape, dtype, return_indices, **keywords)
+    try:
+        made = _calls[make, shape, dtype, return_indices is False or dumps(return_indices), dumps(keywords, 2)]
+        return made
+    except (KeyError, ValueError):
+        pass
+    options, wants_indices = read_options(keywords), flag("return_indices", return_indices)
+    made = (_by_options if options.rois is None else _by_boxes)(make, shape, dtype, options, wants_indices)
+    if options.rois is None and all(map(_is_plain, (return_indices, *keywords.values()))):
+        if len(_calls) >= MOST_CALLS:
+            _calls.clear()
+        _calls[make, shape, dtype, return_indices is False or dumps(return_indices), dumps(keywords, 2)] = made
     return made
 
 
-def _are_safe_keys(values: Iterable[Any]) -> bool:
-    """`lru_cache` tells 2 from 2.0, but not inside a tuple, and it would know a tensor by its identity."""
-    for value in values:
-        if type(value) not in _SCALARS and not (type(value) is tuple and _ENTRIES.issuperset(map(type, value))):
-            return False
-    return True
+def _is_plain(value: Any) -> bool:
+    """Whether its bytes say all about it, as an array's do not."""
+    return all(map(_is_plain, value)) if type(value) in (tuple, list) else type(value) in _SCALARS
 
 
 def _make(make: Maker[Any], shape: Shape, dtype: DType, options: Options, return_indices: bool) -> Any:
@@ -49,17 +55,13 @@ def _make(make: Maker[Any], shape: Shape, dtype: DType, options: Options, return
     return make(shape, dtype, options, return_indices)
 
 
-_by_options = lru_cache(maxsize=KEPT_PLANS)(_make)
-
-
-@lru_cache(maxsize=256, typed=True)
-def _by_keywords(make: Maker[Any], shape: Shape, dtype: DType, return_indices: bool, /, **keywords: object) -> Any:
-    return _make(make, shape, dtype, read_options(keywords), return_indices)
+_by_options, _by_boxes = lru_cache(maxsize=MOST_CALLS)(_make), lru_cache(maxsize=KEPT_PLANS)(_make)
 
 
 def clear_caches() -> None:
     """Forget every plan and runner, as a benchmark of first calls must."""
-    for cache in (_by_options, _by_keywords, any_plan, backward_plan):
+    _calls.clear()
+    for cache in (_by_options, _by_boxes, any_plan, backward_plan):
         cache.cache_clear()
 
 

@@ -1,6 +1,7 @@
 """The plan that unpooling follows: the size that it gives back, and how the indices are numbered."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from poolviz.errors import PoolingError
 from poolviz.frameworks import check_layout, framework_named, layer_for, make_plan
@@ -14,6 +15,7 @@ from poolviz.plan.steps import times
 Shape = tuple[int, ...]
 
 
+@lru_cache(maxsize=32)
 def unpooling_plan(pooled: Shape, options: Options, wanted: Shape | None) -> Plan:
     """A plan whose input has the unpooled shape, and whose indices are numbered as the framework's are.
 

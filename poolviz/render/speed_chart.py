@@ -51,7 +51,7 @@ def time_against_size(lines: Mapping[str, Mapping[int, float]], own: OwnInput, p
         (palette.reads[1], "solid", "diamond"),
         (palette.mark, "dash", "x"),
     ]
-    traces = [
+    traces: list[dict[str, Any]] = [
         {
             "type": "scatter",
             "mode": "lines+markers",
