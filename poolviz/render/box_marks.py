@@ -139,7 +139,7 @@ class BoxMarks:
         edge = max(area.right, self.grid.box.right)  # the beam starts beside the map, so as not to tint it
         corners = (edge, area.y), (target.x, target.y), (target.x, target.bottom), (edge, area.bottom)
         points = " ".join(f"{x:.5g},{y:.5g}" for x, y in corners)
-        shapes = f'<polygon points="{points}" fill="{accent}" opacity=".13"/>'
+        shapes = f'<polygon points="{points}" fill="{accent}" opacity=".13"/>' if target.x > edge else ""
         shapes += svg.outline(area, accent, 3 if self.grid.cell > 20 else 2, 3, None if all(cells) else "4 3")
         if self.plan.op == "roi_align" and has_points:
             shapes += self._points(range(row, row + 1), range(column, column + 1), self.palette.background, 3.6)

@@ -8,8 +8,8 @@ class BoxEditor {
   grab(event) {
     const { current, corners, drawn, origin, pixels } = this.picture.data.boxes;
     const svg = this.picture.find(".pv-grids");
-    const inImage = ({ clientX, clientY }) => {
-      const point = new DOMPoint(clientX, clientY).matrixTransform(svg.getScreenCTM().inverse());
+    const inImage = (pointer) => {
+      const point = pointIn(svg, pointer);
       return [(point.x - origin[0]) / pixels, (point.y - origin[1]) / pixels];
     };
     const start = inImage(event);
@@ -31,17 +31,12 @@ class BoxEditor {
     const release = () => {
       window.removeEventListener("pointermove", follow);
       this.isDragging = false;
-      this.releasedAt = moved && performance.now();
+      this.picture.releasedAt = moved && performance.now();
       if (moved) this.commit(number, moved);
       else if (Number(number) !== current) this.picture.report({ box: { number: Number(number) } });
     };
     window.addEventListener("pointermove", follow);
     window.addEventListener("pointerup", release, { once: true });
-  }
-
-  // The click that ends a drag chooses no cell.
-  wasDragged() {
-    return performance.now() - (this.releasedAt ?? -1e3) < 100;
   }
 
   nudge([down, right], resizes) {
@@ -67,7 +62,6 @@ class BoxEditor {
     const [x1, y1, x2, y2] = corners.map((at, i) => origin[i % 2] + at * pixels);
     this.picture.find(".pv-spot").innerHTML =
       `<path d="M${x1} ${y1}H${x2}V${y2}H${x1}z" style="fill:var(--pv-ink);fill-opacity:.1;stroke:var(--pv-ink);stroke-width:2"/>`;
-    this.picture.find(".pv-formula").textContent = `(${corners[0]}, ${corners[1]}) to (${corners[2]}, ${corners[3]})`;
-    this.picture.find(".pv-sentence").textContent = "The box's corners, in image coordinates.";
+    this.picture.say(`(${corners[0]}, ${corners[1]}) to (${corners[2]}, ${corners[3]})`, "The box's corners, in image coordinates.");
   }
 }

@@ -4,7 +4,8 @@ import re
 from html import escape
 
 from poolviz.analysis.explain.box_steps import BoxStage, box_steps
-from poolviz.analysis.explain.explanation import axis_heading, axis_sentences, note_sentences
+from poolviz.analysis.explain.explanation import derivations, note_sentences
+from poolviz.analysis.explain.terms import Line, Phrase
 from poolviz.plan.axis import Kind
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
@@ -21,16 +22,44 @@ _KINDS = {"fill": Kind.FILL, "padding": Kind.PADDING, "overhang": Kind.OVERHANG}
 
 def derivation_cards(plan: Plan, scene: Scene, palette: Palette, width: float) -> str:
     def inner_width(cards: int) -> float:
-        return width / min(cards, width // NARROWEST_CARD) - 44
+        return width / min(cards, max(width // NARROWEST_CARD, 1)) - 44
 
     stages, axes = [], []
     for number, stage in enumerate(plan.stages, 1):
         bars = _bars(stage, plan, inner_width(len(plan.stages)), palette)
         stages.append(card(f"{number}. {stage.title}", bars, [stage.step.sentence()]))
-    for number, (axis, band, cell) in enumerate(zip(plan.axes, scene.bands, plan.cell_names, strict=True)):
-        strip = draw_strip(axis, band.windows, inner_width(len(plan.axes)), palette)
-        axes.append(card(axis_heading(axis, cell), strip, axis_sentences(axis, cell), f' data-axis="{number}"'))
+    found = derivations(plan)
+    is_wide = len(found) == 1 and width > 2 * NARROWEST_CARD + 200  # with room for the words beside the strip
+    for numbers, heading, lines in found:
+        shown = scene.bands[numbers[-1]].windows
+        strip = draw_strip(plan.axes[numbers[-1]], shown, inner_width(2 if is_wide else len(found)), palette)
+        body = (
+            f'<div class="pv-why{" pv-wide" if is_wide else ""}">{strip}<div>{"".join(map(_line, lines))}</div></div>'
+        )
+        axes.append(card(heading, body, [], f' data-axes="{",".join(map(str, numbers))}"'))
     return card_row(stages) + card_row(axes)
+
+
+def _line(line: Line) -> str:
+    """A formula is a table, so that each word stands over its number."""
+
+    def spans(phrases: list[Phrase], is_cell: bool = False) -> str:
+        def span(text: str, term: str) -> str:
+            is_word = term and text[0].isalpha()
+            marks = svg.attributes(data_term=term or None, tabindex=0 if is_word else None)
+            return f"<span{marks}>{_bold(text)}</span>" if term or is_cell else _bold(text)
+
+        return "".join(span(*phrase) for phrase in phrases)
+
+    if not line.words:
+        return f"<p>{spans(line.phrases)}</p>"
+    numbers, rest = line.phrases[: len(line.words)], line.phrases[len(line.words) :]
+    rows = f"<div>{spans(line.words, True)}</div><div>{spans(numbers, True)}</div>"
+    return f'<div class="pv-named"><div class="pv-terms">{rows}</div><p>{spans(rest)}</p></div>'
+
+
+def _bold(text: str) -> str:
+    return re.sub(r"\*\*(.*?)\*\*", r"<b>\1</b>", escape(text))
 
 
 def box_cards(plan: RegionPlan, box: int, stage: BoxStage | None = None) -> str:
@@ -59,7 +88,7 @@ def note(text: str) -> str:
 
 
 def card(title: str, drawing: str, sentences: list[str], attributes: str = "") -> str:
-    lines = "".join("<p>" + re.sub(r"\*\*(.*?)\*\*", r"<b>\1</b>", escape(line)) + "</p>" for line in sentences)
+    lines = "".join(f"<p>{_bold(line)}</p>" for line in sentences)
     return f'<section class="pv-card"{attributes}><h3>{escape(title)}</h3>{drawing}{lines}</section>'
 
 

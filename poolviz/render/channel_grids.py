@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.steps import times
 from poolviz.render import svg
 from poolviz.render.cards import card, card_row
-from poolviz.render.grid import Grid, cell_text
+from poolviz.render.grid import Grid, Look
 from poolviz.render.grids import Grids
 
 ACROSS, MOST_CELLS, CELL = 24, 96, 18
@@ -23,13 +24,16 @@ class ChannelGrids(Grids):
         positions = layout.planes(numbers)[self.plane.place].ravel()[:MOST_CELLS].tolist()
         values = dict(zip(positions, self.plane.cells[own].flat, strict=False))
         count = min(numbers.size, MOST_CELLS)
-        grid, shapes = Grid(0, 0, CELL, range(math.ceil(count / ACROSS)), range(ACROSS)), ""
-        for position, (_, place) in zip(range(count), grid.cells(), strict=False):
-            cell = grid.tile(f' fill="{palette.panel}" stroke="{palette.line}" stroke-width=".6"')
-            if position in values:
-                cell = grid.tile(f' fill="{palette.values[1]}"') + grid.label(cell_text(values[position]), palette.ink)
-            shapes += f"<g{place}>{cell}</g>"
-        strip = svg.document(grid.box.width, grid.box.height, shapes, aria_hidden="true")
+        across = min(ACROSS, int(self.room.width - 34) // CELL)
+        grid = Grid(0, 0, CELL, range(math.ceil(count / across)), range(across), least_font=self.room.least_font)
+
+        def look(at: Index) -> Look:
+            if (position := at[0] * across + at[1]) in values:
+                return Look(grid.tile(f' fill="{palette.values[1]}"') + grid.number(values[position], palette.ink))
+            paint = f' fill="{palette.panel}" stroke="{palette.line}" stroke-width=".6"'
+            return Look(grid.tile(paint) if position < count else "")
+
+        strip = svg.document(grid.box.width, grid.box.height, grid.draw(look), aria_hidden="true")
         lie = "take turns with the other channels'" if layout.channels_last else "lie together"
         title = f"In memory, as {times(layout.shape)}"
         return card_row([card(title, strip, [f"This channel's cells {lie}."])])

@@ -94,10 +94,6 @@ def words(arithmetic: Arithmetic) -> dict[str, Any]:
     return {"formula": "".join(parts), "sentence": arithmetic.sentence}
 
 
-def key(index: Index) -> str:
-    return ",".join(map(str, index))
-
-
 def focusable(name: str, cells: str) -> str:
     label = f"{name.title()} grid. Arrow keys move between cells."
     return svg.group(cells, class_=f"pv-{name}", **svg.FOCUSABLE, aria_label=label)

@@ -13,8 +13,8 @@ from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.axis import Kind
 from poolviz.render import svg
 from poolviz.render.arrangement import Room
-from poolviz.render.drawing import Drawing, key, words
-from poolviz.render.grid import Grid, Shades, cell_text
+from poolviz.render.drawing import Drawing, words
+from poolviz.render.grid import Grid, Look, Shades, cell_text, key
 from poolviz.render.grids import Grids, plane_and_scene
 from poolviz.render.palette import Palette
 from poolviz.render.region_grids import RegionGrids
@@ -60,7 +60,7 @@ class _Backward(Drawing):
             shapes += svg.rect(grid.face.inset(3), f'{tie} class="pv-tie"', grid.radius)
         if at in self.flagged:
             shapes += self._flag(grid)
-        return shapes + grid.label(cell_text(gradient), colour, svg.BOLD if senders else "", lift)
+        return shapes + grid.number(gradient, colour, svg.BOLD if senders else "", lift)
 
     def _receiver_words(self, at: Index, gradient: Any, outputs: Grid, channel: int = 0) -> dict[str, Any]:
         amounts = {sender.window: sender.amount for sender in self.flow.senders(at, channel) if sender.is_drawn}
@@ -71,6 +71,8 @@ class _Backward(Drawing):
 
 class GradientGrids(_Backward, Grids):
     """The backward pass of a layer with windows."""
+
+    has_footers = True
 
     def __init__(self, run: GradientRun, focus: Focus, palette: Palette, room: Room, flagged: Container[Index]) -> None:
         plane, scene = plane_and_scene(run.run, focus, room)
@@ -93,18 +95,18 @@ class GradientGrids(_Backward, Grids):
     def _output_title(self) -> str:
         return "Upstream, dy" + "".join(f", slice {at}" for at in self.arrangement.output.slice)
 
-    def _input_cell(self, grid: Grid, at: Index, place: str) -> str:
+    def _input_cell(self, grid: Grid, at: Index) -> Look:
         if (own := self.own_cells.get(at)) is None:
-            return f"<g{place}>{self._look(Grids._outside, self._kind(at), '')[1]}</g>"
+            return self._look(Grids._outside, self._kind(at), "")
         shapes = self._receiver(grid, own, self.dx[own], self.plane.cells[at])
-        return f'<g data-at="{key(at)}" data-value="{exact(self.plane.cells[at])}"{place}>{shapes}</g>'
+        return Look(shapes, exact(self.plane.cells[at]))
 
-    def _output_cell(self, window: Index, place: str) -> str:
+    def _output_cell(self, window: Index) -> Look:
         grid, dy = self.arrangement.output, self.flow.dy[window]
         footer, lift = grid.footer(f"y={cell_text(self.plane.output[window])}", self.palette.ink, weight="")
         shapes = grid.tile(f' fill="{self.dy_shade(abs(dy))}"') + footer
-        shapes += grid.label(cell_text(dy), self.palette.ink, svg.BOLD, lift)
-        return f'<g data-window="{key(window)}" data-value="{exact(dy)}"{place}>{shapes}</g>'
+        shapes += grid.number(dy, self.palette.ink, svg.BOLD, lift)
+        return Look(shapes, exact(dy))
 
     def overlay(self, window: Index) -> str:
         fills = [axis.fill[0] for axis in self.axes]
@@ -137,9 +139,6 @@ class RegionGradientGrids(_Backward, RegionGrids):
 
     def cell(self, channel: int, at: Index) -> str:
         return self._receiver(self.map, at, self.values[channel][at], self.channels[channel][at], channel)
-
-    def bin_attributes(self, at: Index) -> str:
-        return svg.attributes(data_value=exact(self.flow.dy[at]))
 
     def bin_look(self, at: Index) -> tuple[Any, str, str]:
         return self.flow.dy[at], self.dy_shade(abs(self.flow.dy[at])), f"y={cell_text(self.output[at])}"

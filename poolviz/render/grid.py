@@ -1,8 +1,8 @@
 """Lays out a labelled grid of square cells, and colours them by their values."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,21 @@ from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.layout import Array
 from poolviz.render import svg
 from poolviz.render.palette import Palette, blend
+from poolviz.render.sheet import merged
 from poolviz.render.svg import Box
 
 CAPTION_HEIGHT = 18
 RULER_HEIGHT = 16
 SMALLEST_FONT = 9
 SMALLEST_CELL_WITH_FOOTER = 26
+MOST_SEPARATE_CELLS = 400
+
+
+class Look(NamedTuple):
+    """How a cell is drawn, from its own corner."""
+
+    shapes: str
+    value: str | None = None  # in full, for a cell that can be pointed at
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Grid:
     rows: range | None
     columns: range
     slice: Index = ()
+    least_font: float = 0  # a number that would need a smaller one is shortened, or left out
 
     @property
     def box(self) -> Box:
@@ -43,13 +53,26 @@ class Grid:
         """The painted part of a cell, from the cell's own corner."""
         return Box(0, 0, self.cell, self.cell).inset(max(0.6, self.cell / 32))
 
-    def cells(self) -> Iterator[tuple[Index, str]]:
-        """Each cell, and the attribute that moves it to its place."""
-        lefts = [f"{self.x + j * self.cell:.5g}" for j in range(len(self.columns))]
+    def cells(self) -> Iterator[tuple[Index, tuple[float, float]]]:
+        """Each cell, with its left and its top."""
         for i, row in enumerate([()] if self.rows is None else [(row,) for row in self.rows]):
-            top = f"{self.y + i * self.cell:.5g}"
-            for column, left in zip(self.columns, lefts, strict=True):
-                yield (*self.slice, *row, column), f' transform="translate({left} {top})"'
+            for j, column in enumerate(self.columns):
+                yield (*self.slice, *row, column), (self.x + j * self.cell, self.y + i * self.cell)
+
+    def draw(self, look: Callable[[Index], Look], name: str = "") -> str:
+        """Draw every cell. The script finds those that have a value by the data attribute `name`."""
+        cells = [(at, corner, look(at)) for at, corner in self.cells()]
+        if len(cells) > MOST_SEPARATE_CELLS:
+            shapes = merged((*corner, each.shapes) for _, corner, each in cells)
+            frame = ",".join(f"{n:.6g}" for n in (self.x, self.y, self.cell, len(self.columns)))
+            values = " ".join([each.value or "" for *_, each in cells])
+            data = {"data_sheet": name, "data_first": key(cells[0][0]), "data_frame": frame, "data_values": values}
+            return svg.group(svg.rect(self.box, ' fill="none" pointer-events="all"') + shapes, **data if name else {})
+        drawn = []
+        for at, (left, top), (shapes, value) in cells:
+            data_text = "" if value is None else f' data-{name}="{key(at)}" data-value="{value}"'
+            drawn.append(f'<g{data_text} transform="translate({left:.5g} {top:.5g})">{shapes}</g>')
+        return "".join(drawn)
 
     def place(self, at: Index) -> Box | None:
         """Where a cell lies, if it is in this grid."""
@@ -65,6 +88,7 @@ class Grid:
         if (box := self.place(at)) is None:
             return ""
         size = min(11.5, self.cell / 3.7 + 0.8, (self.cell - 2) / (svg.DIGIT_WIDTH * (len(content) + 0.8)))
+        size = max(size, self.least_font)
         width, centre = size * svg.DIGIT_WIDTH * (len(content) + 1.2), box.centre[0]
         pill = svg.rect(Box(centre - width / 2, box.y - 2, width, size + 2), f' fill="{palette.accent_text}"', size / 2)
         return pill + svg.text(centre, box.y - 1 + size / 2, content, size, palette.background, svg.BOLD)
@@ -73,7 +97,9 @@ class Grid:
         """A note at the foot of a cell, and how far the value moves up for it."""
         if not content or self.cell < SMALLEST_CELL_WITH_FOOTER:
             return "", 0
-        size = min(11.5, self.cell / 3.3, (self.face.width - 5) / (svg.DIGIT_WIDTH * len(content)))
+        size = min(11.5, max(self.cell / 3.3, self.least_font), (self.face.width - 5) / svg.text_width(content))
+        if size < self.least_font or self.cell < 3 * self.least_font:
+            return "", 0
         return svg.text(self.cell / 2, self.cell * 0.74, content, size, colour, weight), 0.13
 
     def tile(self, paint: str) -> str:
@@ -81,7 +107,7 @@ class Grid:
 
     def heading(self, title: str, origin: Index, palette: Palette) -> str:
         """The title and the rulers, which count from `origin`."""
-        size = min(11, max(SMALLEST_FONT, self.cell / 2.6))
+        size = min(11, max(SMALLEST_FONT, self.least_font, self.cell / 2.6))
         parts = [svg.caption(self.x + 1, self.y - RULER_HEIGHT - CAPTION_HEIGHT / 2, title, palette)]
         widest = max(len(str(at - origin[-1])) for at in (self.columns[0], self.columns[-1]))
         every = 1 + int(widest * size * svg.DIGIT_WIDTH + 3) // int(self.cell)
@@ -94,18 +120,35 @@ class Grid:
         return svg.group("".join(parts), aria_hidden="true")
 
     def label(self, content: str, colour: str, extra: str = "", lift: float = 0) -> str:
-        size = min(max(self.cell * 0.36, 11), 17, (self.face.width - 3) / (svg.DIGIT_WIDTH * len(content)))
-        return svg.text(self.cell / 2, self.cell * (0.5 - lift), content, size, colour, extra)
+        content = content if self._font(content) >= self.least_font else "…"
+        return svg.text(self.cell / 2, self.cell * (0.5 - lift), content, self._font(content), colour, extra)
+
+    def number(self, value: Any, colour: str, extra: str = "", lift: float = 0) -> str:
+        """Label a cell with a value, which loses a digit if it would not fit."""
+        content = cell_text(value)
+        if self._font(content) < self.least_font and "." in content:
+            content = rounded(value, 1 if abs(float(value)) < 1 else 2)
+        return self.label(content, colour, extra, lift)
+
+    def _font(self, content: str) -> float:
+        margin = 1 if self.least_font else 3
+        return min(max(self.cell * 0.36, 11), 17, (self.face.width - margin) / svg.text_width(content))
+
+
+def key(index: Index) -> str:
+    return ",".join(map(str, index))
 
 
 def cell_text(value: Any) -> str:
     return rounded(value, 2 if abs(float(value)) < 1 or abs(float(value)) >= 1e6 else 3)
 
 
-def smallest_cell(values: Array) -> float:
+def smallest_cell(values: Array, least_font: float = 0) -> float:
     """The cell size at which these values can still be read."""
-    widest = max((len(cell_text(value)) for value in np.unique(values)), default=1)
-    return max(16, min(widest, 6) * SMALLEST_FONT * svg.DIGIT_WIDTH + 4)
+    texts = [cell_text(value) for value in np.unique(values)]
+    if least_font:
+        return max(16, max(map(svg.text_width, texts), default=0) * least_font + 5)
+    return max(16, min(max(map(len, texts), default=1), 6) * SMALLEST_FONT * svg.DIGIT_WIDTH + 4)
 
 
 def ordinary_range(values: Array) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ from poolviz.plan.steps import times
 from poolviz.render import svg
 from poolviz.render.arrangement import PAGE, Room, arrange
 from poolviz.render.cards import derivation_cards
-from poolviz.render.drawing import Drawing, focusable, key
-from poolviz.render.grid import Grid, Shades, cell_text, smallest_cell
+from poolviz.render.drawing import Drawing, focusable
+from poolviz.render.grid import Grid, Look, Shades, smallest_cell
 from poolviz.render.overview import draw_overview
 from poolviz.render.palette import Palette
 from poolviz.render.scene import Focus, Scene, Show, make_scene
@@ -39,6 +39,7 @@ class Grids(Drawing):
     """The drawing of one plane, as its values, its mask or its coverage."""
 
     plan: Plan
+    has_footers = False
 
     def __init__(
         self,
@@ -69,11 +70,14 @@ class Grids(Drawing):
         most = math.prod(max(counts.values()) for counts in self.times_read)
         self._read_shade = Shades(palette.reads, np.array([1, max(most, 2)]))
         self._chosen, self._tied = self._mask() if show == "mask" else ({}, set())
-        self.arrangement = arrange(scene, smallest_cell(inputs), smallest_cell(outputs), room)
+        smallest_input, smallest_output = (smallest_cell(values, room.least_font) for values in (inputs, outputs))
+        if room.is_phone and (self.has_footers or show == "mask"):  # two lines of text
+            smallest_input, smallest_output = max(smallest_input, 38), max(smallest_output, 38)
+        self.arrangement = arrange(scene, smallest_input, smallest_output, room)
         self.spotlight = Spotlight(self.axes, scene, self.arrangement, palette)
         self.width, self.height = self.arrangement.width, self.arrangement.height
         self.summary = coverage_sentence(plane.plan) if show == "coverage" else ""
-        self._looks: dict[tuple[object, ...], tuple[str, str]] = {}
+        self._looks: dict[tuple[object, ...], Look] = {}
 
     def draw(self, current: Index | None = None) -> str:
         palette, layout = self.palette, self.arrangement
@@ -82,8 +86,8 @@ class Grids(Drawing):
         origin = tuple(axis.fill[0] for axis in self.axes)
         content += "".join(grid.heading(self._input_title(grid), origin, palette) for grid in layout.inputs)
         content += layout.output.heading(self._output_title(), (0, 0), palette)
-        inputs = "".join([self._input_cell(grid, *cell) for grid in layout.inputs for cell in grid.cells()])
-        outputs = "".join([self._output_cell(*cell) for cell in layout.output.cells()])
+        inputs = "".join(grid.draw(partial(self._input_cell, grid), "at") for grid in layout.inputs)
+        outputs = layout.output.draw(self._output_cell, "window")
         content += focusable("input", inputs) + focusable("output", outputs) + self._extras()
         return self._document(beam, content, frames if current is None else frames + self.overlay(current))
 
@@ -104,13 +108,19 @@ class Grids(Drawing):
 
     def tables(self) -> dict[str, Any]:
         def edges(number: int, window: int) -> dict[str, Any]:
-            """A window's share of the spotlight, and the positions that it reads."""
-            reads = self.calculator.reach(number, window).reads
-            return {**self.spotlight.edges(number, window), "reads": (reads.start, reads.stop, reads.step)}
+            """A window's share of the spotlight, the positions that it reads, and its ends and step to the next."""
+            axis, reads = self.axes[number], self.calculator.reach(number, window).reads
+            span = axis.start(window), axis.stop(window), axis.start(window + 1) - axis.start(window)
+            return {
+                **self.spotlight.edges(number, window),
+                "reads": (reads.start, reads.stop, reads.step),
+                "span": span,
+            }
 
         bands = self.scene.bands
         return {
             "spotlight": self.spotlight.templates,
+            "frame": self.spotlight.frame(),
             "edges": [{at: edges(number, at) for at in band.windows} for number, band in enumerate(bands)],
             "timesRead": self.times_read,
             "own": [axis.bounds[Kind.INPUT] for axis in self.axes],
@@ -157,42 +167,40 @@ class Grids(Drawing):
     def _kind(self, at: Index) -> Kind:
         return max(map(dict.__getitem__, self._kinds, at))
 
-    def _input_cell(self, grid: Grid, at: Index, place: str) -> str:
+    def _input_cell(self, grid: Grid, at: Index) -> Look:
         kind = self._kind(at)
         if kind >= Kind.PADDING:
-            return f"<g{place}>{self._look(Grids._outside, kind, self._stand_in(at, kind))[1]}</g>"
+            return self._look(Grids._outside, kind, self._stand_in(at, kind))
         reads = math.prod(map(dict.__getitem__, self.times_read, at))
         indices = self._chosen.get(at, ())
         mark = "winner" if indices else "tie" if at in self._tied else ""
         index = min(indices) if len(indices) == 1 else None
         shown_reads = reads if self.show == "coverage" else bool(reads)
-        data, shapes = self._look(Grids._inside, self.plane.cells[at], kind, shown_reads, mark, index)
-        return f'<g data-at="{key(at)}"{data}{place}>{shapes}</g>'
+        return self._look(Grids._inside, self.plane.cells[at], kind, shown_reads, mark, index)
 
-    def _output_cell(self, window: Index, place: str) -> str:
+    def _output_cell(self, window: Index) -> Look:
         indices = self.plane.indices if self.show == "mask" else None
         index = None if indices is None else int(indices[window])
-        _, shapes = self._look(type(self)._result, self.plane.output[window], index)
-        if self.differs is not None and self.differs[window]:
-            shapes += self._output_flag
-        return f'<g data-window="{key(window)}"{place}>{shapes}</g>'
+        look = self._look(type(self)._result, self.plane.output[window], index)
+        is_flagged = self.differs is not None and self.differs[window]
+        return Look(look.shapes + self._output_flag, look.value) if is_flagged else look
 
     @cached_property
     def _output_flag(self) -> str:
         return self._flag(self.arrangement.output)
 
-    def _look(self, draw: Callable[..., tuple[str, str]], *state: object) -> tuple[str, str]:
-        """A cell's attributes and shapes. Most cells look like an earlier one."""
+    def _look(self, draw: Callable[..., Look], *state: object) -> Look:
+        """Most cells look like an earlier one."""
         if (draw, *state) not in self._looks:
             self._looks[draw, *state] = draw(self, *state)
         return self._looks[draw, *state]
 
-    def _outside(self, kind: Kind, stand_in: str) -> tuple[str, str]:
+    def _outside(self, kind: Kind, stand_in: str) -> Look:
         grid, paint = self.arrangement.inputs[0], svg.kind_paint(kind, self.palette)
         self.legend[KIND_NAMES[kind]] = paint
-        return "", grid.tile(paint) + (stand_in and grid.label(stand_in, self.palette.muted))
+        return Look(grid.tile(paint) + (stand_in and grid.label(stand_in, self.palette.muted)))
 
-    def _inside(self, value: Any, kind: Kind, reads: int, mark: str, index: int | None) -> tuple[str, str]:
+    def _inside(self, value: Any, kind: Kind, reads: int, mark: str, index: int | None) -> Look:
         grid, palette, is_coverage = self.arrangement.inputs[0], self.palette, self.show == "coverage"
         name, paint, colour = KIND_NAMES[kind], svg.kind_paint(kind, palette), palette.ink
         if kind is Kind.INPUT and not reads:
@@ -202,17 +210,16 @@ class Grids(Drawing):
             paint = f' fill="{self._read_shade(reads) if is_coverage else self._input_shade(value)}"'
         if self.show == "mask" and not mark:
             paint, colour = paint + ' fill-opacity=".4"', palette.muted
-        label = str(reads) if is_coverage else cell_text(value)
         footer, lift = self._index(grid, index)
         shapes = grid.tile(paint) + (mark and self._mark(grid, mark)) + footer
-        shapes += grid.label(label, colour, svg.BOLD if mark == "winner" else "", lift)
-        return "" if label == exact(value) else svg.attributes(data_value=exact(value)), shapes
+        shapes += grid.number(reads if is_coverage else value, colour, svg.BOLD if mark == "winner" else "", lift)
+        return Look(shapes, exact(value))
 
-    def _result(self, value: Any, index: int | None) -> tuple[str, str]:
+    def _result(self, value: Any, index: int | None) -> Look:
         grid = self.arrangement.output
         footer, lift = self._index(grid, index)
         tile = grid.tile(f' fill="{self._output_shade(value)}"')
-        return "", tile + grid.label(cell_text(value), self.palette.ink, lift=lift) + footer
+        return Look(tile + grid.number(value, self.palette.ink, lift=lift) + footer, exact(value))
 
     def _stand_in(self, at: Index, kind: Kind) -> str:
         """What a cell outside the data amounts to in the arithmetic."""

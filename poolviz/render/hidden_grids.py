@@ -14,8 +14,8 @@ from poolviz.plan.plan import Plan
 from poolviz.plan.steps import counted
 from poolviz.render import svg
 from poolviz.render.arrangement import Room
-from poolviz.render.drawing import Drawing, key
-from poolviz.render.grid import Grid
+from poolviz.render.drawing import Drawing
+from poolviz.render.grid import Grid, Look, key
 from poolviz.render.grids import Grids, plane_and_scene
 from poolviz.render.palette import Palette
 from poolviz.render.region_grids import RegionGrids
@@ -73,9 +73,9 @@ class HiddenGrids(_Hidden, Grids):
     def title(self) -> str:
         return super().title.partition(" →")[0]
 
-    def _result(self, value: Any, index: int | None) -> tuple[str, str]:
+    def _result(self, value: Any, index: int | None) -> Look:
         grid, paint = self.arrangement.output, svg.attributes(fill=self.palette.panel, stroke=self.palette.line)
-        return "", grid.tile(paint) + grid.label("?", self.palette.muted)
+        return Look(grid.tile(paint) + grid.label("?", self.palette.muted), "?")
 
     def _stand_in(self, at: Index, kind: Kind) -> str:
         return ""

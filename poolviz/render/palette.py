@@ -18,6 +18,7 @@ class Palette:
     accent_text: str
     accent_soft: str
     warning: str
+    added: str  # a window that a change has brought
     values: tuple[str, str]  # lowest to highest
     reads: tuple[str, str]
     mark: str  # for a max, a tie and the edges of bins
@@ -34,6 +35,7 @@ LIGHT = Palette(
     accent_text="#c2410c",
     accent_soft="#f7c7a8",
     warning="#c92a2a",
+    added="#1b7a43",
     values=("#eaf2fc", "#7fb0e8"),
     reads=("#def3e7", "#62bf8e"),
     mark="#5f3dc4",
@@ -49,6 +51,7 @@ DARK = Palette(
     accent_text="#ffa066",
     accent_soft="#7a4a2c",
     warning="#ff8787",
+    added="#69db9c",
     values=("#1d2c3f", "#2f6cb3"),
     reads=("#1b3429", "#217a4f"),
     mark="#c0adff",

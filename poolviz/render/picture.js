@@ -3,8 +3,6 @@
 
 const STEP_MS = 700;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const numbers = (text) => text.split(",").map(Number);
-const valueOf = (cell) => cell.dataset.value ?? cell.lastChild.textContent;
 const within = (at, [start, stop, step]) => at >= start && at < stop && (at - start) % step === 0;
 
 // Changes only what differs, which spares the browser most of its layout and keeps the focus.
@@ -14,6 +12,7 @@ function patch(old, fresh) {
     const existing = olds[i];
     if (!existing) return old.append(node);
     if (existing.isEqualNode(node)) return;
+    if ([existing, node].every((each) => each.dataset?.kept === "")) return; // the script fills it
     if (existing.nodeName !== node.nodeName || !node.attributes) return existing.replaceWith(node);
     for (const name of existing.getAttributeNames()) if (!node.hasAttribute(name)) existing.removeAttribute(name);
     for (const { name, value } of node.attributes) if (existing.getAttribute(name) !== value) existing.setAttribute(name, value);
@@ -27,11 +26,13 @@ class Picture {
   constructor(host, send) {
     this.linked = [];
     this.boxes = new BoxEditor(this);
+    this.marks = new Marks(this);
+    this.handles = new Handles(this);
     this.host = host;
     this.send = send;
     this.body = host.appendChild(document.createElement("div"));
     host.classList.add("pv-host");
-    for (const type of ["pointerover", "pointerout", "pointerdown", "click", "dblclick", "keydown", "input"]) {
+    for (const type of ["pointerover", "pointermove", "pointerout", "pointerdown", "click", "dblclick", "keydown", "input", "focusin", "focusout"]) {
       this.body.addEventListener(type, (event) => this[type](event));
     }
   }
@@ -40,8 +41,14 @@ class Picture {
     return this.body.querySelector(selector);
   }
 
+  say(formula, sentence) {
+    this.find(".pv-formula").textContent = formula;
+    this.find(".pv-sentence").textContent = sentence;
+  }
+
   render(data) {
     const previous = this.data;
+    if (data.html !== previous?.html) this.handles.drag?.(false);
     this.data = data;
     if (!data.windows) return void (this.body.innerHTML = data.html);
     this.byKey = new Map(data.windows.map((entry) => [entry.at.join(), entry]));
@@ -58,11 +65,17 @@ class Picture {
       this.hovered = null;
       this.markPlaying();
       if (!this.find(".pv-input").matches(":focus")) this.cell = null;
+      this.marks.clearNews();
+      this.find(".pv-measure")?.replaceChildren();
+      this.marks.shown = this.handles.explained = null;
+      if (data.handles && previous?.handles) this.marks.showNews(previous);
     }
     this.light();
   }
 
   light() {
+    if (this.handles.drag) return;
+    this.handles.place(this.hovered?.dataset.window ?? this.chosen);
     const cell = this.hovered ? this.hovered.dataset.at && this.hovered : this.chosenCell();
     if (cell) this.lightCell(cell);
     else this.lightWindow(this.byKey.get(this.hovered?.dataset.window ?? this.chosen));
@@ -73,9 +86,10 @@ class Picture {
   follow(leader, cell) {
     const key = leader.hovered?.dataset.window ?? leader.chosen;
     const own = cell && leader.ownCoordinates(cell).map((at, axis) => at + this.data.own[axis][0]);
-    const sameCell = own && this.find(`[data-at="${own}"]`);
+    const sameCell = own && findCell(this.body, "at", own);
     if (this.byKey.has(leader.chosen)) this.chosen = leader.chosen;
     this.cell = null;
+    this.handles.place(this.chosen);
     if (sameCell) return this.lightCell(sameCell);
     if (!cell && this.byKey.has(key)) return this.lightWindow(this.byKey.get(key));
     for (const part of [".pv-beam", ".pv-spot", ".pv-sentence", ".pv-position"]) this.find(part).replaceChildren();
@@ -86,7 +100,7 @@ class Picture {
   }
 
   chosenCell() {
-    return this.cell && this.find(`[data-at="${this.cell}"]`);
+    return this.cell && findCell(this.body, "at", this.cell);
   }
 
   ownCoordinates(cell) {
@@ -127,7 +141,7 @@ class Picture {
       copy.setAttribute("style", `fill:none;stroke:var(--pv-${colour});stroke-width:2.5`);
       return copy;
     };
-    const rings = readers.map((entry) => ring(this.find(`[data-window="${entry.at}"]`), "accent"));
+    const rings = readers.map((entry) => ring(findCell(this.body, "window", entry.at), "accent"));
     this.find(".pv-beam").replaceChildren();
     this.find(".pv-spot").replaceChildren(ring(cell, "ink"), ...rings);
     this.lightBars(readers);
@@ -140,20 +154,19 @@ class Picture {
     const names = readers.slice(0, 9).map((entry) => `out[${entry.at.join(", ")}]`);
     if (count > names.length) names.push(`${count - names.length} ${names.length ? "more" : "not drawn here"}`);
     const hint = this.send && this.isOwn(cell) ? " Double-click to edit it." : "";
-    this.find(".pv-formula").textContent = `${this.nameOf(cell)} = ${valueOf(cell)}`;
-    this.find(".pv-sentence").textContent =
-      (count ? `Read by ${count} window${count > 1 ? "s" : ""}: ${names.join(", ")}.` : "No window reads this cell.") + hint;
+    this.say(`${this.nameOf(cell)} = ${cell.dataset.value}`,
+      (count ? `Read by ${count} window${count > 1 ? "s" : ""}: ${names.join(", ")}.` : "No window reads this cell.") + hint);
   }
 
   lightBars(entries) {
-    for (const card of this.body.querySelectorAll("[data-axis]")) {
-      const lit = new Set(entries.map((entry) => String(entry.at[card.dataset.axis])));
+    for (const card of this.body.querySelectorAll("[data-axes]")) {
+      const lit = new Set(entries.map((entry) => String(entry.at[numbers(card.dataset.axes).at(-1)])));
       for (const bar of card.querySelectorAll("[data-bar]")) bar.classList.toggle("pv-on", lit.has(bar.dataset.bar));
     }
   }
 
   hover(group) {
-    if (group === this.hovered || this.boxes.isDragging) return;
+    if (group === this.hovered || this.boxes.isDragging || this.handles.drag) return;
     this.hovered = group;
     this.light();
   }
@@ -201,19 +214,48 @@ class Picture {
     this.find(".pv-arithmetic").ariaLive = this.timer ? "off" : "polite";
   }
 
-  pointerover({ target }) {
-    const group = target.closest("[data-window], [data-at]");
+  pointerover(event) {
+    if (!this.data.windows || this.handles.drag) return;
+    const group = cellUnder(event);
     if (group) this.hover(group);
+    this.attend(event.target);
+  }
+
+  pointermove(event) {
+    if (event.target.closest("[data-sheet]")) this.pointerover(event);
+    if (this.data.handles) this.handles.point(event);
   }
 
   pointerout({ relatedTarget }) {
+    if (!this.data.windows || this.handles.drag) return;
     if (this.hovered && !relatedTarget?.closest(".pv-grids")) this.hover(null);
+    if (!this.body.contains(relatedTarget)) this.attend(null);
   }
 
-  click({ target }) {
-    if (this.boxes.wasDragged()) return;
-    const action = target.closest("button")?.classList[0];
-    const group = target.closest("[data-window], [data-at]");
+  focusin({ target }) {
+    this.attend(target);
+  }
+
+  focusout() {
+    this.attend(null);
+  }
+
+  // Lights the term or the grip that is pointed at, or else the one that has the focus.
+  attend(target) {
+    if (!this.data.frame || this.handles.drag) return;
+    const part = target?.closest("[data-term], .pv-grip") ?? this.find("[data-term]:focus, .pv-grip:focus-visible");
+    const grip = part?.matches(".pv-grip") ? part : null;
+    if (!grip && this.handles.explained) this.handles.explain(null);
+    this.marks.showTerm(grip ? null : part);
+    if (grip) this.handles.explain(grip);
+  }
+
+  click(event) {
+    if (performance.now() - (this.releasedAt ?? -1e3) < 100) return; // the click that ends a drag chooses no cell
+    const channel = event.target.closest("[data-channel]")?.dataset.channel;
+    if (channel && this.send) return this.report({ channel: Number(channel) });
+    const action = event.target.closest("button")?.classList[0];
+    const group = cellUnder(event);
     if (action === "pv-play") return this.play(!this.timer);
     if (action || group) this.play(false);
     if (action) this.step(action === "pv-next" ? 1 : -1);
@@ -238,17 +280,19 @@ class Picture {
     this.choose(key);
   }
 
-  dblclick({ target }) {
+  dblclick(event) {
     clearTimeout(this.pickTimer);
-    this.edit(target.closest("[data-at], [data-window]"));
+    this.edit(cellUnder(event));
   }
 
   keydown(event) {
     const part = event.target.classList[0];
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (["pv-input", "pv-output"].includes(part) && /^(Enter|F2|[-.\d])$/.test(event.key)) {
-      const cell = part === "pv-input" ? this.chosenCell() : this.find(`[data-window="${this.chosen}"]`);
+      const cell = part === "pv-input" ? this.chosenCell() : findCell(this.body, "window", this.chosen);
       this.edit(cell, event.key.length === 1 ? event.key : null);
+    } else if (part === "pv-grip" && event.key in ARROWS) {
+      this.handles.nudge(event.target, ARROWS[event.key], event.shiftKey);
     } else if (part === "pv-box" && event.key in ARROWS && this.send) {
       this.boxes.nudge(ARROWS[event.key], event.shiftKey);
     } else if (part === "pv-output" && event.key === " ") {
@@ -278,21 +322,21 @@ class Picture {
       const key = moved(numbers(this.chosen)).join();
       return this.byKey.has(key) ? this.choose(key) : overview && pan();
     }
-    const at = this.chosenCell() ? moved(numbers(this.cell)).join() : this.find("[data-at]")?.dataset.at;
-    if (this.find(`[data-at="${at}"]`)) this.chooseCell(at);
+    const at = this.chosenCell() ? moved(numbers(this.cell)).join() : firstInputCell(this.body)?.dataset.at;
+    if (at && findCell(this.body, "at", at)) this.chooseCell(at);
     else if (overview) pan();
   }
 
   pointerdown(event) {
     const overview = event.target.closest(".pv-overview");
     if (!this.send) return;
-    if (!overview) return this.data.boxes && this.boxes.grab(event);
+    if (!overview) return this.data.boxes ? this.boxes.grab(event) : this.data.handles && this.handles.grab(event);
     const [first, length, shown] = ["first", "length", "shown"].map((name) => numbers(overview.dataset[name]));
     const lens = overview.querySelector(".pv-lens");
     const [map, box] = [overview.querySelector(".pv-map"), lens].map((shape) => shape.getBBox());
     let corner;
-    const follow = ({ clientX, clientY }) => {
-      const point = new DOMPoint(clientX, clientY).matrixTransform(overview.getScreenCTM().inverse());
+    const follow = (pointer) => {
+      const point = pointIn(overview, pointer);
       const shares = [(point.y - map.y) / map.height, (point.x - map.x) / map.width].slice(-length.length);
       const offsets = shares.map((share, i) =>
         Math.max(0, Math.min(Math.round(share * length[i] - shown[i] / 2), length[i] - shown[i])));
@@ -314,7 +358,7 @@ class Picture {
   edit(cell, typed = null) {
     const side = cell?.dataset.at ? "input" : "output";
     if (!cell || !this.send || !this.data.planes[side] || (cell.dataset.at && !this.isOwn(cell))) return;
-    const [at, value] = [cell.dataset.at, valueOf(cell)];
+    const [at, value] = [cell.dataset.at, cell.dataset.value];
     const own = at ? this.ownCoordinates(cell) : numbers(cell.dataset.window);
     const place = [...this.data.planes[side], ...own];
     const [box, origin] = [cell.firstChild, this.host].map((element) => element.getBoundingClientRect());
@@ -350,6 +394,7 @@ class Picture {
     clearInterval(this.timer);
     clearTimeout(this.reportTimer);
     clearTimeout(this.pickTimer);
+    this.handles.drag?.(false);
   }
 }
 
@@ -360,7 +405,7 @@ class Gallery {
   }
 
   render(all) {
-    if (all.length !== this.pictures.length || !all[0].windows !== !this.pictures[0].data.windows) {
+    if (all.length !== this.pictures.length || !all[0]?.windows !== !this.pictures[0]?.data.windows) {
       this.stop();
       this.host.replaceChildren();
       this.host.className = all.length > 1 ? "pv-pair" : "";
@@ -372,6 +417,11 @@ class Gallery {
     });
     for (const picture of this.pictures) picture.linked = this.pictures.filter((other) => other !== picture);
     if (all.length > 1) this.pictures[all.findIndex((data) => data.leads)].light();
+  }
+
+  // The server has answered all that was sent.
+  settle() {
+    for (const picture of this.pictures) picture.handles.settle();
   }
 
   stop() {

@@ -9,7 +9,8 @@ from poolviz.plan.plan import Plan
 from poolviz.render import svg
 from poolviz.render.arrangement import PAGE
 from poolviz.render.cards import derivation_cards, note, plan_notes
-from poolviz.render.drawing import Drawing, key
+from poolviz.render.drawing import Drawing
+from poolviz.render.grid import key
 from poolviz.render.grids import KIND_NAMES
 from poolviz.render.palette import Palette
 from poolviz.render.scene import make_scene
@@ -26,7 +27,7 @@ def asset(name: str, package: str = "poolviz.render") -> str:
 
 def picture_script() -> str:
     """Return the JavaScript that brings a live picture to life."""
-    return asset("boxes.js") + asset("picture.js")
+    return "".join(map(asset, ("cells.js", "boxes.js", "marks.js", "handles.js", "picture.js")))
 
 
 def live_picture(
@@ -37,9 +38,10 @@ def live_picture(
     summary = f'<p class="pv-summary">{escape(drawing.summary)}</p>' if drawing.summary else ""
     heading = f'<h3 class="pv-title">{escape(title)}</h3>' if title else ""
     style = f"{colour_variables(drawing.palette)};--pv-width:{drawing.width:.0f}px"
+    board = f'<div class="pv-board">{grids}<div class="pv-overlay" data-kept></div></div>'
     below = (drawing.cards() if has_cards else "") + (note(drawing.notes()) if has_notes else "")
     html = f"""<div class="pv{" pv-tall" if drawing.height > TALL else ""}" style="{style}">
-<div class="pv-stage">{heading}{grids}{summary}</div>
+<div class="pv-stage">{heading}{board}{summary}</div>
 <div class="pv-desk"><div class="pv-bar">{_player(len(windows))}{_legend(drawing.legend)}</div>
 <div class="pv-arithmetic" role="status"><div class="pv-formula"></div><div class="pv-sentence"></div></div></div>
 <div>{below}</div></div>"""
@@ -58,7 +60,7 @@ def _player(count: int) -> str:
         f'<div class="pv-player">{button("previous", "Previous window", previous)}'
         f"{button('play', 'Play', play)}{button('next', 'Next window', following)}"
         f'<input class="pv-slider" type="range" min="0" max="{count - 1}" aria-label="Window">'
-        '<span class="pv-position"></span></div>'
+        '<span class="pv-position"></span></div><span class="pv-news-words" role="status" data-kept></span>'
     )
 
 
@@ -77,7 +79,7 @@ def _legend(paints: dict[str, str]) -> str:
 
 def colour_variables(palette: Palette) -> str:
     """Write a palette as the CSS variables that `picture.css` reads."""
-    colours = ("background", "panel", "ink", "muted", "line", "accent", "accent_text")
+    colours = ("background", "panel", "ink", "muted", "line", "accent", "accent_text", "mark", "warning", "added")
     variables = (f"--pv-{name.replace('_', '-')}:{getattr(palette, name)}" for name in colours)
     return ";".join([f"color-scheme:{palette.name}", *variables])
 

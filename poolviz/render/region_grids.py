@@ -15,10 +15,10 @@ from poolviz.plan.regions import RegionPlan
 from poolviz.plan.steps import times
 from poolviz.render import svg
 from poolviz.render.arrangement import MARGIN, TOP, Room
-from poolviz.render.box_marks import BoxMarks
+from poolviz.render.box_marks import SPILL, BoxMarks
 from poolviz.render.cards import box_cards
-from poolviz.render.drawing import Drawing, focusable, key
-from poolviz.render.grid import Grid, Shades, cell_text, smallest_cell
+from poolviz.render.drawing import Drawing, focusable
+from poolviz.render.grid import Grid, Look, Shades, key, smallest_cell
 from poolviz.render.overview import thumbnail
 from poolviz.render.palette import Palette
 from poolviz.render.scene import MOST_CELLS, Focus, clamp
@@ -49,9 +49,11 @@ class RegionGrids(Drawing):
         self.current = tuple(clamp(at, range(n)) for at, n in zip((0, 0, *focus.window)[-2:], plan.counts, strict=True))
         self.shown_channel = self.source(self.current)
         self.has_numbers = max(plan.layout.spatial) <= MOST_CELLS
+        if self.has_numbers and room.is_phone:
+            self.has_numbers = plan.layout.spatial[1] * 16 <= room.width - LEFT - SPILL
         self.map, self.bins = self._arrange(room)
         self.marks = BoxMarks(plan, self.box, self.map, palette)
-        self.width = max(self.bins.box.right, self.bins.x + 100) + MARGIN
+        self.width = max(self.bins.box.right + MARGIN, self.bins.x + 100 + MARGIN, self.map.box.right + SPILL)
         self.height = max(self.map.box.bottom + 14, self.bins.box.bottom + MARGIN)
         self.shade = Shades(palette.values, self._sample())
 
@@ -66,6 +68,11 @@ class RegionGrids(Drawing):
         height, width = self.plan.layout.spatial
         pages = zip(self.current, self.plan.counts, strict=True)
         rows, columns = (range(count)[at - at % MOST_BINS :][:MOST_BINS] for at, count in pages)
+        if room.is_phone:  # the output goes below the map
+            cell = min(room.largest_cell, (room.width - LEFT - SPILL) / width, max(room.height / height, 24))
+            source = Grid(LEFT, TOP + 8, cell, range(height), range(width), least_font=room.least_font)
+            out_cell = min(room.largest_cell, (room.width - LEFT - MARGIN) / len(columns))
+            return source, Grid(LEFT, source.box.bottom + TOP + 16, out_cell, rows, columns, (), room.least_font)
         share = min(max(len(columns) / (width + len(columns)), 0.25), 0.4)
         cell = min(room.largest_cell, (room.height - 10) / height, (room.width * (1 - share) - LEFT - 30) / width)
         if self.has_numbers:
@@ -82,7 +89,7 @@ class RegionGrids(Drawing):
 
     def draw(self, current: Index | None = None) -> str:
         content = self.map_and_boxes() + self.bins.heading(self.output_title(), (0, 0), self.palette)
-        content += focusable("output", "".join([self._output_cell(*cell) for cell in self.bins.cells()]))
+        content += focusable("output", self.bins.draw(self._output_cell, "window"))
         return self._document("", content, "" if current is None else self.overlay(current))
 
     def map_and_boxes(self) -> str:
@@ -91,7 +98,7 @@ class RegionGrids(Drawing):
     def feature_map(self) -> str:
         title = self._title(self.shown_channel)
         if self.has_numbers:
-            cells = "".join([self._input_cell(*cell) for cell in self.map.cells()])
+            cells = self.map.draw(self._input_cell, "at")
             return title + self.map.heading("", (0, 0), self.palette) + focusable("input", cells)
         pixels = thumbnail(self.values[self.shown_channel], self.palette)
         image = svg.attributes(**self.map.box._asdict(), href=pixels, class_="pv-map")
@@ -110,32 +117,29 @@ class RegionGrids(Drawing):
         source = f", channel {channel}" if layout.channels > 1 else ""
         return svg.caption(self.map.x, 9, f"{self.map_title} {times(layout.spatial)}{item}{source}", self.palette)
 
-    def _input_cell(self, at: Index, place: str) -> str:
-        value = exact(self.channels[self.shown_channel][at])
-        return f'<g data-at="{key(at)}" data-value="{value}"{place}>{self.cell(self.shown_channel, at)}</g>'
+    def _input_cell(self, at: Index) -> Look:
+        return Look(self.cell(self.shown_channel, at), exact(self.channels[self.shown_channel][at]))
 
     def cell(self, channel: int, at: Index) -> str:
         value = self.channels[channel][at]
         tile = self.map.tile(f' fill="{self.shade(value)}" fill-opacity=".6"')
-        return tile + self.map.label(cell_text(value), self.palette.ink)
-
-    def bin_attributes(self, at: Index) -> str:
-        return ""
+        return tile + self.map.number(value, self.palette.ink)
 
     def bin_look(self, at: Index) -> tuple[Any, str, str]:
         """An output cell's value, colour and footer."""
         return self.output[at], self.shade(self.output[at]), f"ch {self.source(at)}" if self.plan.op == "psroi" else ""
 
-    def _output_cell(self, at: Index, place: str) -> str:
+    def _output_cell(self, at: Index) -> Look:
         value, colour, note = self.bin_look(at)
         paint = f' fill="{colour}"'
         if not all(bin_cells(self.plan, self.box, at)):
             self.legend["empty bin"] = paint = svg.unread_paint(self.palette)
         footer, lift = self.bins.footer(note, self.palette.ink)
-        label = self.bins.label("?" if value is None else cell_text(value), self.palette.ink, lift=lift)
+        ink = self.palette.ink
+        label = self.bins.label("?", ink, lift=lift) if value is None else self.bins.number(value, ink, lift=lift)
         flag = self._flag(self.bins) if self.differs is not None and self.differs[at] else ""
         shapes = self.bins.tile(paint) + footer + label + flag
-        return f'<g data-window="{key(at)}"{self.bin_attributes(at)}{place}>{shapes}</g>'
+        return Look(shapes, "?" if value is None else exact(value))
 
     def describe(self, window: Index) -> Arithmetic:
         plane, argmax = self.channels[self.source(window)], int(self.argmax[window])
@@ -162,7 +166,7 @@ class RegionGrids(Drawing):
     def _other_channel(self, channel: int, window: Index) -> str:
         """Veils the map, and shows the bin's cells as its own channel has them."""
         ground = f' fill="{self.palette.background}"'
-        shapes = svg.rect(svg.Box(self.map.x, 0, self.bins.x - self.map.x - 20, 18), ground) + self._title(channel)
+        shapes = svg.rect(svg.Box(self.map.x, 0, self.width - self.map.x, 18), ground) + self._title(channel)
         shapes += svg.rect(self.map.box, f'{ground} opacity=".86"')
         for at in itertools.product(*bin_cells(self.plan, self.box, window)) if self.has_numbers else ():
             if place := self.map.place(at):

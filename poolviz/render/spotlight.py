@@ -5,18 +5,29 @@ So the marks are templates, and a thousand windows need only a few dozen sets of
 """
 
 import itertools
+from collections.abc import Callable
 
 from poolviz.analysis.explain.pooled import Index
-from poolviz.plan.axis import Axis
+from poolviz.plan.axis import UNIT_AXIS, Axis
 from poolviz.render import svg
 from poolviz.render.arrangement import Arrangement
 from poolviz.render.palette import Palette
-from poolviz.render.scene import Scene
+from poolviz.render.scene import Band, Scene
+
+_ONE_ROW = Band(range(1), range(1))  # of a signal
 
 
 class Spotlight:
-    def __init__(self, axes: tuple[Axis, ...], scene: Scene, layout: Arrangement, palette: Palette) -> None:
-        self.axes, self.scene, self.layout = axes, scene, layout
+    def __init__(
+        self,
+        axes: tuple[Axis, ...],
+        scene: Scene,
+        layout: Arrangement,
+        palette: Palette,
+        more_edges: Callable[[int, int], dict[str, float]] = lambda number, window: {},
+    ) -> None:
+        """`more_edges` gives an axis's numbers for shapes that a drawing adds to the templates."""
+        self.axes, self.scene, self.layout, self.more_edges = axes, scene, layout, more_edges
         self.is_dilated = any(axis.span > axis.kernel for axis in axes[-2:])
         self.templates = self._templates(palette.accent)
 
@@ -29,8 +40,9 @@ class Spotlight:
     def edges(self, number: int, window: int) -> dict[str, str]:
         """The numbers that axis `number` puts into the templates."""
         from_last = len(self.axes) - 1 - number
+        more = {name: f"{value:.4g}" for name, value in self.more_edges(number, window).items()}
         if from_last > 1:
-            return {}
+            return more
         source, target, band = self.layout.inputs[0], self.layout.output, self.scene.bands[number]
         positions = self.axes[number].positions(window)
         first, stop = (min(max(at - band.cells.start, 0), len(band.cells)) for at in (positions[0], positions[-1] + 1))
@@ -38,8 +50,28 @@ class Spotlight:
         out = out_origin + (window - band.windows.start) * target.cell
         low, high = origin + first * source.cell, origin + stop * source.cell
         edges = {"low": low, "high": high, "size": high - low, "out_low": out, "out_high": out + target.cell}
-        edges["exit"] = high + (0 if from_last else self.layout.inputs[-1].x - source.x)
-        return {f"{name}_{edge}": f"{value:.5g}" for edge, value in edges.items()}
+        last = self.layout.inputs[-1]
+        shift = last.y - source.y if from_last else last.x - source.x
+        edges |= {"entry": low + shift, "exit": high + shift}  # on the last slice, where the beam starts
+        return more | {f"{name}_{edge}": f"{value:.5g}" for edge, value in edges.items()}
+
+    def frame(self) -> list[dict[str, object]]:
+        """Where the rows and the columns lie, in cells and in pixels, for the marks that the script draws."""
+        source, target, rank = self.layout.inputs[0], self.layout.output, len(self.axes)
+        frames: list[dict[str, object]] = []
+        for number, origin, out_origin in ((rank - 2, source.y, target.y), (rank - 1, source.x, target.x)):
+            axis, band = (self.axes[number], self.scene.bands[number]) if number >= 0 else (UNIT_AXIS, _ONE_ROW)
+            frames.append(
+                {
+                    "number": number if number >= 0 else None,
+                    "input": {"origin": origin - band.cells.start * source.cell, "cell": source.cell},
+                    "output": {"origin": out_origin - band.windows.start * target.cell, "cell": target.cell},
+                    **dict(zip(("own", "seen", "padded"), axis.bounds, strict=True)),
+                    "drawn": (band.cells.start, band.cells.stop),
+                    "dilation": axis.dilation,
+                }
+            )
+        return frames
 
     def taps(self, window: Index) -> dict[str, str]:
         """A dilated window also outlines each of its cells."""
@@ -57,14 +89,17 @@ class Spotlight:
     def _templates(self, accent: str) -> tuple[str, str]:
         source, target = self.layout.inputs[0], self.layout.output
         y, height, out_y = "{y_low}", "{y_size}", "{y_out_low}"
-        points = "{x_exit},{y_low} {x_out_low},{y_out_low} {x_out_low},{y_out_high} {x_exit},{y_high}"
+        points = "{x_exit},{y_entry} {x_out_low},{y_out_low} {x_out_low},{y_out_high} {x_exit},{y_exit}"
+        if target.y > self.layout.inputs[-1].box.bottom:
+            points = "{x_entry},{y_exit} {x_exit},{y_exit} {x_out_high},{y_out_low} {x_out_low},{y_out_low}"
         if self.layout.is_stacked:
             y, height, out_y, bottom = (f"{v:.5g}" for v in (source.y, source.cell, target.y, source.box.bottom))
             points = f"{{x_low}},{bottom} {{x_high}},{bottom} {{x_out_high}},{out_y} {{x_out_low}},{out_y}"
         thin = ' stroke-width="1" stroke-dasharray="4 3"' if self.is_dilated else ""
         frame = f'<rect x="{{x_low}}" y="{y}" width="{{x_size}}" height="{height}" rx="{source.radius + 2:.2g}"{thin}/>'
         frame += '<path d="{taps}"/>' if self.is_dilated else ""
-        frames = "".join(svg.group(frame, transform=f"translate({g.x - source.x:.5g})") for g in self.layout.inputs)
+        shifts = (f"translate({grid.x - source.x:.5g} {grid.y - source.y:.5g})" for grid in self.layout.inputs)
+        frames = "".join(svg.group(frame, transform=shift) for shift in shifts)
         size = svg.attributes(width=f"{target.cell:.5g}", height=f"{target.cell:.5g}", rx=f"{target.radius + 2:.2g}")
         frames += f'<rect x="{{x_out_low}}" y="{out_y}"{size}/>'
         width = 3 if source.cell > 24 else 2

@@ -41,6 +41,19 @@ def draw_strip(axis: Axis, shown: range, width: float, palette: Palette) -> str:
                 return left + max(position - part.start, -1) * cell
         return x
 
+    def measure(term: str, *spans: tuple[int, int]) -> str:
+        """What a term of the formula measures. It is hidden until that term is pointed at."""
+        edges = [(left_of(start), left_of(stop - 1) + cell) for start, stop in spans if start < stop]
+        paint = svg.attributes(fill=palette.mark, fill_opacity=0.2, stroke=palette.mark, stroke_width=1.6)
+        shapes = "".join(svg.rect(Box(left, 1, right - left, height), paint, 3) for left, right in edges)
+        return svg.group(
+            shapes, data_measure=term, data_from=first if term in ("kernel", "stride") else None, visibility="hidden"
+        )
+
+    first = shown.start
+    start, ends = axis.start(first), ((0, -axis.begin), (axis.size, axis.size + axis.end))
+    content += measure("input", (0, axis.size)) + measure("padding", *((min(end), max(end)) for end in ends))
+    content += measure("kernel", (start, axis.stop(first))) + measure("stride", (start, axis.start(first + 1)))
     lanes = _lanes(axis, count, parts, shown)
     pitch = 9 if max(lanes.values()) < 3 else 6
     for window, lane in lanes.items():
@@ -75,8 +88,8 @@ def _cells(axis: Axis, part: range, first: Box, palette: Palette) -> str:
         is_unread = kind is Kind.INPUT and not reads
         content += svg.rect(box, svg.unread_paint(palette) if is_unread else svg.kind_paint(kind, palette), 3)
         label = exact(at - axis.fill[0])
-        if kind is Kind.INPUT and len(str(axis.input_size - 1)) * 9.5 * svg.DIGIT_WIDTH < box.width - 2:
-            content += svg.text(*box.centre, label, 9.5, palette.ink)
+        if kind is Kind.INPUT and len(str(axis.input_size - 1)) * 11 * svg.DIGIT_WIDTH < box.width - 2:
+            content += svg.text(*box.centre, label, 11, palette.ink)
     return content
 
 

@@ -40,6 +40,11 @@ class Box(NamedTuple):
         return Box(self.x + by, self.y + by, self.width - 2 * by, self.height - 2 * by)
 
 
+def text_width(content: str) -> float:
+    """Estimate the width of a number, in font sizes."""
+    return DIGIT_WIDTH * (len(content) - content.count(".") / 2)
+
+
 def attributes(**values: object) -> str:
     """Keywords as attributes: `stroke_width` is stroke-width, and `class_` is class."""
     return "".join(

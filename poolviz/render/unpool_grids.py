@@ -1,6 +1,7 @@
 """Draws the input, the pooled values, the mask and the unpooled values, in a row."""
 
 from dataclasses import replace
+from functools import partial
 
 from poolviz.analysis.explain.equation import Arithmetic, statement
 from poolviz.analysis.explain.number_text import exact
@@ -8,10 +9,9 @@ from poolviz.analysis.explain.pooled import Index, PooledPlane, subscript
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
 from poolviz.render import svg
-from poolviz.render.arrangement import MARGIN, PAGE, TOP, Room
+from poolviz.render.arrangement import MARGIN, PAGE, TOP, Room, flowed
 from poolviz.render.cards import card, card_row
-from poolviz.render.drawing import key
-from poolviz.render.grid import Grid, cell_text
+from poolviz.render.grid import Grid, Look
 from poolviz.render.grids import Grids
 from poolviz.render.palette import Palette
 from poolviz.render.scene import Scene
@@ -22,46 +22,55 @@ GAP = 40
 class UnpoolGrids(Grids):
     """A max pool and its inverse. `sizes` has a sentence for each axis on why its unpooled size is ambiguous."""
 
-    def __init__(self, plane: PooledPlane, scene: Scene, palette: Palette, unpooled: Array, sizes: list[str]) -> None:
+    def __init__(
+        self, plane: PooledPlane, scene: Scene, palette: Palette, unpooled: Array, sizes: list[str], room: Room = PAGE
+    ) -> None:
         is_row = len(scene.bands) == 2
-        super().__init__(plane, scene, palette, "mask", Room(490, 260, 42) if is_row else Room(PAGE.width - 1, 150, 42))
+        if not room.is_phone:
+            room = Room(490, 260, 42) if is_row else Room(PAGE.width - 1, 150, 42)
+        super().__init__(plane, scene, palette, "mask", room)
         self.unpooled, self.sizes, layout = unpooled, sizes, self.arrangement
         pairs = zip(scene.bands[-2:], unpooled.shape[-2:], strict=True)
         shown = [range(max(band.cells.start, 0), min(band.cells.stop, size)) for band, size in pairs]
         rows, columns = shown[0] if shown[1:] else None, shown[-1]
-        if is_row:
+        inside = [grid for grid in layout.inputs if all(0 <= at < len(unpooled) for at in grid.slice)]
+        targets = [replace(grid, rows=rows, columns=columns) for grid in inside]
+        if room.is_phone:
+            self.mask, *self.targets = flowed([layout.output, *targets], layout.height + 8, room.width)
+        elif is_row:
             self.mask = replace(layout.output, x=layout.output.box.right + GAP)
-            self.targets = [replace(layout.inputs[0], x=self.mask.box.right + GAP + 10, rows=rows, columns=columns)]
+            self.targets = [replace(targets[0], x=self.mask.box.right + GAP + 10)]
         else:
             self.mask = replace(layout.output, y=layout.height + TOP + 6)
             top = self.mask.box.bottom + TOP + 10 if layout.is_stacked else self.mask.y
-            inside = [g for g in layout.inputs if all(0 <= at < len(unpooled) for at in g.slice)]
-            self.targets = [replace(grid, y=top, rows=rows, columns=columns) for grid in inside]
-        self.width = max(self.width, *(max(g.box.right, g.x + 90) + MARGIN for g in self.targets), 0)
+            self.targets = [replace(grid, y=top) for grid in targets]
+        self.width = max(self.width, *(max(g.box.right, g.x + 90) + MARGIN for g in (self.mask, *self.targets)))
         self.height = max(self.height, *(grid.box.bottom + MARGIN for grid in (self.mask, *self.targets)))
 
     def _output_title(self) -> str:
         return "Pooled"
 
-    def _output_cell(self, window: Index, place: str) -> str:
-        return f'<g data-window="{key(window)}"{place}>{self._result(self.plane.output[window], None)[1]}</g>'
+    def _output_cell(self, window: Index) -> Look:
+        return self._result(self.plane.output[window], None)
 
     def _extras(self) -> str:
-        palette, origin = self.palette, (0,) * len(self.axes)
-        assert self.plane.indices is not None
-        shapes = self.mask.heading("Mask", (0, 0), palette)
-        tile = self.mask.tile(svg.attributes(fill=palette.panel, stroke=palette.line))
-        for window, place in self.mask.cells():
-            shapes += f"<g{place}>{tile}{self.mask.label(f'#{exact(self.plane.indices[window])}', palette.mark)}</g>"
+        shapes = self.mask.heading("Mask", (0, 0), self.palette) + self.mask.draw(self._mask_cell)
         for grid in self.targets:
             title = f"Unpooled slice {grid.slice[0]}" if grid.slice else f"Unpooled {times(self.unpooled.shape)}"
-            shapes += grid.heading(title, origin, palette) if grid.columns else ""
-            for at, place in grid.cells():
-                value = self.unpooled[at]
-                paint = f' fill="{self._input_shade(value) if value else palette.panel}"'
-                label = grid.label(cell_text(value), palette.ink if value else palette.muted)
-                shapes += f"<g{place}>{grid.tile(paint)}{label}</g>"
+            shapes += grid.heading(title, (0,) * len(self.axes), self.palette) if grid.columns else ""
+            shapes += grid.draw(partial(self._unpooled_cell, grid))
         return shapes
+
+    def _mask_cell(self, window: Index) -> Look:
+        assert self.plane.indices is not None
+        tile = self.mask.tile(svg.attributes(fill=self.palette.panel, stroke=self.palette.line))
+        sign = "" if self.room.is_phone and self.mask.cell < 28 else "#"
+        return Look(tile + self.mask.label(sign + exact(self.plane.indices[window]), self.palette.mark))
+
+    def _unpooled_cell(self, grid: Grid, at: Index) -> Look:
+        value, palette = self.unpooled[at], self.palette
+        tile = grid.tile(f' fill="{self._input_shade(value) if value else palette.panel}"')
+        return Look(tile + grid.number(value, palette.ink if value else palette.muted))
 
     def overlay(self, window: Index) -> str:
         landing = self.plane.chosen_cell(window, self.unpooled.shape)

@@ -1,6 +1,7 @@
 """Sentences are held against the numbers by evaluating them."""
 
 import contextlib
+import itertools
 import math
 import re
 from dataclasses import replace
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from poolviz import PoolingError, explain, show
 from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.coverage import coverage_sentence, times_read
+from poolviz.analysis.explain.explanation import derivations
 from poolviz.analysis.explain.nearest import nearest_layer
 from poolviz.analysis.explain.pooled import pooled_plane
 from poolviz.engines.forward import run
@@ -54,9 +56,24 @@ def test_every_equation_in_a_derivation_holds(layer, framework):
     plan = plan_of(x, **options, framework=framework)
     text = str(explain(x.shape, **options, framework=framework))
     equations = re.findall(r"[⌈⌊(\d][-−+×÷=⌈⌉⌊⌋().…\d ]* = −?\d+", text)
-    assert len(equations) + text.count("kernel that is too large") >= len(plan.axes)
+    assert len(equations) + text.count("kernel that is too large") >= text.count("\nWhy ") >= len(set(plan.axes))
     for equation in equations:
         assert len({evaluate(side) for side in equation.split(" = ")}) == 1, equation
+
+
+@given(layers(), frameworks)
+def test_each_word_of_the_formula_stands_for_its_number(layer, framework):
+    x, options = layer
+    plan = plan_of(x, **options, framework=framework)
+    found = derivations(plan)
+    assert sorted(number for each in found for number in each.numbers) == list(range(len(plan.axes)))
+    for numbers, _, lines in found:
+        for axis, line in itertools.product([plan.axes[number] for number in numbers], lines):
+            meant = {"input": axis.input_size, "padded input": axis.size, "stride": axis.stride}
+            meant |= {"kernel": axis.kernel, "dilated kernel": axis.span}
+            for word, number in zip(line.words, line.phrases, strict=False):
+                assert word.term == number.term
+                assert word.text not in meant or number.text == str(meant[word.text])
 
 
 @given(layers(), frameworks, st.sampled_from([None, None, 3, "replicate"]))
@@ -104,7 +121,12 @@ def test_any_layer_draws_with_literal_colours(layer, framework, show, at):
     scene = make_scene(plan, place, place)
     drawing = Grids(plane, scene, DARK, show).draw(scene.current)
     assert "var(" not in drawing
-    drawn = {cell.get("data-window") for cell in ElementTree.fromstring(drawing).iterfind(".//*[@data-window]")}
+    root = ElementTree.fromstring(drawing)
+    drawn = {cell.get("data-window") for cell in root.iterfind(".//*[@data-window]")}
+    for sheet in root.iterfind(".//*[@data-sheet='window']"):
+        *depth, row, column = map(int, sheet.get("data-first").split(","))
+        places = np.reshape(sheet.get("data-values").split(" "), (-1, int(sheet.get("data-frame").split(",")[-1])))
+        drawn = {",".join(map(str, (*depth, row + i, column + j))) for i, j in np.ndindex(places.shape)}
     picture = live_picture(Grids(plane, scene, LIGHT, show))
     assert drawn == {",".join(map(str, window["at"])) for window in picture["windows"]}
     assert picture["current"] in drawn

@@ -33,7 +33,9 @@ def test_every_page_exports_every_format(name):
 def test_a_figure_holds_the_arithmetic_and_latex_the_derivation():
     figure = FIGURES["windows"]()
     assert "out[0, 1] = (2 + 3 + 10 + 11) ÷ 4 = 6.5" in "".join(ElementTree.fromstring(figure.export("svg")).itertext())
-    assert r"$\lfloor (8 - 2) \div  2\rfloor  + 1 = \lfloor 3\rfloor  + 1 = 4$" in figure.export("tex").decode()
+    latex = figure.export("tex").decode()
+    assert r"$\lfloor (\mbox{input} - \mbox{kernel}) \div  \mbox{stride}\rfloor  + 1$" in latex
+    assert r"$= \lfloor (8 - 2) \div  2\rfloor  + 1 = \lfloor 3\rfloor  + 1 = 4$" in latex
 
 
 def test_the_command_draws_and_keeps_a_file_that_exists(tmp_path, capsys):

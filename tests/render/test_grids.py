@@ -1,13 +1,22 @@
 """The SVG is read as a person reads it: by where its numbers, rulers and frames lie."""
 
+import io
 import itertools
 import re
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import poolviz
+from poolviz.analysis.explain.pooled import Run
+from poolviz.engines import forward
+from poolviz.render import grid
+from poolviz.render.arrangement import PHONE
+from poolviz.render.choice import draw_forward
+from poolviz.render.palette import LIGHT
+from poolviz.render.scene import Focus
 
 X = np.random.default_rng(0).permutation(2 * 3 * 6 * 7).reshape(2, 3, 6, 7)
 LAYERS = [
@@ -57,3 +66,44 @@ def test_the_frame_lies_around_the_current_window(layer):
             low, length = (float(frame.get(name)) for name in names)
             first = at * layer["stride"] - layer["padding"]
             assert [label for p, label in ruler.items() if low < p < low + length] == [first, first + 1, first + 2]
+
+
+@pytest.mark.parametrize("show", ["values", "mask"])
+def test_a_merged_grid_looks_like_one_of_separate_cells(monkeypatch, show):
+    def grey():
+        figure = poolviz.show(X[0, 0] / -8, "max", kernel=3, stride=2, padding=1, show=show)
+        return Image.open(io.BytesIO(figure.export("png"))).convert("L").reduce(8)
+
+    separate = grey()
+    monkeypatch.setattr(grid, "MOST_SEPARATE_CELLS", 0)
+    assert 0 < np.abs(np.asarray(grey(), int) - separate).max() < 70  # corners are square; a lost digit gives over 100
+
+
+def test_a_global_pool_makes_a_vector_of_its_channels():
+    picture = ElementTree.fromstring(poolviz.show(X, "max", kernel="global", batch=1).export("svg"))
+    entries = ["".join(each.itertext()) for each in picture.iterfind(".//*[@class='pv-entry']")]
+    assert entries == [str(value) for value in X[1].max(axis=(1, 2))]
+
+
+def test_each_plane_of_a_stack_has_the_window_at_the_same_place():
+    frames = drawn(LAYERS[0], (1, 2)).findall(".//*[@class='pv-depth']/*/{*}rect")[::2]
+    assert len(frames) == 3
+    for frame in frames:  # columns 3 to 5 of 7, and rows 1 to 3 of 6
+        assert float(frame.get("x")) / float(frame.get("width")) == pytest.approx(3 / 3, abs=0.01)
+        assert float(frame.get("y")) / float(frame.get("height")) == pytest.approx(1 / 3, abs=0.01)
+
+
+@pytest.mark.parametrize("width", [288, 343])
+@pytest.mark.parametrize("shape", [(16,), (6, 6), (14, 14), (50, 50), (1, 9, 8, 8), (1, 1, 5, 9, 9)])
+@pytest.mark.parametrize("scale", [1, -1234.567])
+def test_a_phone_gets_no_small_digit_and_nothing_too_wide(width, shape, scale):
+    x = np.random.default_rng(0).integers(1, 10, shape) * np.float32(scale)
+    plan, room = (
+        poolviz.explain(shape, "max", kernel=3, stride=1, padding=1, return_indices=True).plan,
+        PHONE._replace(width=width),
+    )
+    run = Run(plan, x, forward.run(plan, x, keep_argmax=True))
+    for show in ("values", "mask"):
+        drawing = draw_forward(run, Focus(show), LIGHT, room)
+        assert drawing.width <= width
+        assert min(map(float, re.findall(r'font-size="([\d.]+)"', drawing.draw() + drawing.cards()))) >= 11

@@ -1,13 +1,16 @@
 """Derives a plan's output shape, in sentences."""
 
+import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from poolviz.analysis.explain.box_steps import box_steps
+from poolviz.analysis.explain.terms import Line, named_line
 from poolviz.plan.axis import AdaptiveAxis, Axis
 from poolviz.plan.kinds import TRAITS, Op
 from poolviz.plan.plan import Evidence, Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
-from poolviz.plan.steps import Step, counted, step, times
+from poolviz.plan.steps import Step, counted, listed, step, times
 
 MOST_BOXES = 5
 
@@ -50,8 +53,8 @@ def _window_lines(plan: Plan) -> list[str]:
         lines += ["", stage.title, f"  {stage.step.sentence()}"]
         for cell, bar in zip(plan.cell_names, stage.bars, strict=False):
             lines.append(f"  {cell.title()}s: " + " + ".join(f"{p.length} {p.label}" for p in bar if p.length))
-    for axis, cell in zip(plan.axes, plan.cell_names, strict=True):
-        lines += ["", axis_heading(axis, cell), *(f"  {line}" for line in axis_sentences(axis, cell))]
+    for derivation in derivations(plan):
+        lines += ["", derivation.heading, *(f"  {text}" for line in derivation.lines for text in line.texts())]
     return lines
 
 
@@ -101,17 +104,49 @@ def note_sentences(plan: AnyPlan) -> list[str]:
     return sentences
 
 
-def axis_heading(axis: Axis, cell: str) -> str:
-    """Return the heading of one axis's derivation, as in "Why 3 rows"."""
-    return f"Why {counted(axis.count, cell)}"
+class Derivation(NamedTuple):
+    """Why the axes with these `numbers` have their length. `**` marks the final count."""
+
+    numbers: list[int]
+    heading: str
+    lines: list[Line]
+
+
+def derivations(plan: Plan) -> list[Derivation]:
+    """Derive the output's size with each term named, and once for axes that are alike."""
+    alike: dict[tuple[Axis, tuple[Step, ...]], list[int]] = {}
+    for number, axis in enumerate(plan.axes):
+        alike.setdefault((axis, axis.steps), []).append(number)
+    found = []
+    for (axis, _), numbers in alike.items():
+        cells = [plan.cell_names[number] for number in numbers]
+        lines = [named_line(each, axis, cells[0]) for each in _steps(axis)]
+        heading = f"Why {listed(counted(axis.count, cell) for cell in cells)}"
+        found.append(Derivation(numbers, heading, [_about_all(line, cells) for line in lines]))
+    return found
+
+
+def _about_all(line: Line, cells: list[str]) -> Line:
+    """Reword a line about the first of these axes, so that it is about them all."""
+
+    def nouns(match: re.Match[str]) -> str:
+        return listed(f"{cell}s" for cell in cells) if match[1] else listed(cells, "or")
+
+    noun = re.compile(rf"\b{cells[0]}(s?)\b")
+    return line._replace(phrases=[phrase._replace(text=noun.sub(nouns, phrase.text)) for phrase in line.phrases])
 
 
 def axis_sentences(axis: Axis, cell: str) -> list[str]:
     """Derive the number of windows along one axis, in sentences where `**` marks the final count."""
+    return [each.sentence(cell) for each in _steps(axis)]
+
+
+def _steps(axis: Axis) -> list[Step]:
     steps = [*axis.steps, *_consequences(axis)]
-    sentences = [each.sentence(cell) for each in steps]
-    last = max((i for i, sentence in enumerate(sentences) if "**" in sentence), default=-1)
-    return [sentence if i == last else sentence.replace("**", "") for i, sentence in enumerate(sentences)]
+    last = max((i for i, each in enumerate(steps) if "**" in each.template), default=-1)
+    return [
+        each if i == last else each._replace(template=each.template.replace("**", "")) for i, each in enumerate(steps)
+    ]
 
 
 def _consequences(axis: Axis) -> list[Step]:

@@ -9,7 +9,10 @@ from poolviz.render.drawing import Panel
 _SIGNS = {"×": r"\times ", "÷": r"\div ", "−": "-", "→": r"\to ", "≈": r"\approx ", "∞": r"\infty ", "…": r"\ldots "}
 _SIGNS |= {"⌈": r"\lceil ", "⌉": r"\rceil ", "⌊": r"\lfloor ", "⌋": r"\rfloor "}
 _SIGNS |= {"√": r"\surd ", "²": "^2", "±": r"\pm ", "^": r"\mathbin{\hat{\ }}", "|": "|"}
-_TOKEN = rf"(?:[\d+=(){re.escape(''.join(_SIGNS))}]|(?<=\d)\.(?=\d)|\bi\b)"
+_TERM = r"(?:padded )?input|padding|(?:dilated )?kernel|stride|output"
+# A term's name is mathematics where it stands beside a sign.
+_NAME = rf"(?:(?:(?<=[(⌊⌈])|(?<=[−+×÷] ))(?:{_TERM})\b|\b(?:{_TERM})(?= [−+×÷]))"
+_TOKEN = rf"(?:{_NAME}|[\d+=(){re.escape(''.join(_SIGNS))}]|(?<=\d)\.(?=\d)|\bi\b)"
 _MATH = re.compile(rf"({_TOKEN}(?: ?{_TOKEN})*)")
 
 
@@ -18,7 +21,7 @@ def _line(text: str) -> str:
 
     def piece(part: str) -> str:
         if _MATH.fullmatch(part) and re.search(r"[^\d.() ]", part):
-            return f"${part.translate(str.maketrans(_SIGNS))}$"
+            return "$" + re.sub(_TERM, r"\\mbox{\g<0>}", part).translate(str.maketrans(_SIGNS)) + "$"
         return re.sub(r"([_%#&])", r"\\\1", part)
 
     return "".join(map(piece, _MATH.split(text)))

@@ -126,7 +126,8 @@ class Screen:
 
     def answer_panels(self, palette: Palette, room: Room = ROOM) -> list[Panel]:
         if halves := self._halves:
-            panels = pair_panels(at_difference(self.view, *halves, difference_between(*halves)), *halves, palette)
+            view = at_difference(self.view, *halves, difference_between(*halves))
+            panels = pair_panels(view, *halves, palette, room if room.is_phone else HALF_PAGE)
         elif self.step.beside == "channels":
             room = _halved(room)
             panels = [

@@ -41,12 +41,12 @@ def at_difference(view: View, left: Half, right: Half, difference: Difference | 
     return replace(view, window=window)
 
 
-def pair_panels(view: View, left: Half, right: Half, palette: Palette) -> list[Panel]:
+def pair_panels(view: View, left: Half, right: Half, palette: Palette, room: Room = HALF_PAGE) -> list[Panel]:
     """Draw both layers of a pair. The left leads, unless only the right has the current window."""
     plans = left.run.plan, right.run.plan
     leader = int([all(map(int.__lt__, view.window, plan.counts)) for plan in plans] == [False, True])
     results = [half.run.result_at(view.focus.plane_in(half.run.plan)) for half in (left, right)]
-    panels, room = [], room_for(view, *plans)
+    panels, room = [], room_for(view, *plans, room=room)
     for number, half in enumerate((left, right)):
         marks = unshared_cells(results[number], results[1 - number])
         title = f"{half.title}: {times(half.run.plan.counts)}"
@@ -57,7 +57,7 @@ def pair_panels(view: View, left: Half, right: Half, palette: Palette) -> list[P
     return panels
 
 
-def room_for(view: View, *plans: AnyPlan) -> Room:
-    """Return half a page of room, in which these plans get cells of one size."""
+def room_for(view: View, *plans: AnyPlan, room: Room = HALF_PAGE) -> Room:
+    """Return half a page of room, or a phone's, in which these plans get cells of one size."""
     scenes = [make_scene(plan, view.window, view.corner, is_narrow=True) for plan in plans if isinstance(plan, Plan)]
-    return shared_room(*scenes) if scenes else HALF_PAGE._replace(height=260)
+    return shared_room(*scenes, room=room) if scenes else room._replace(height=260)

@@ -36,7 +36,7 @@ from poolviz.ui.widgets.data_controls import data_caption
 from poolviz.ui.widgets.frame import caption, marked_prose, prose, table, verdict
 from poolviz.ui.widgets.inputs import button, choices, go_button, number, set_field, text_box
 from poolviz.ui.widgets.pair import show_pair
-from poolviz.ui.widgets.picture import mount, palette, show_picture
+from poolviz.ui.widgets.picture import mount, on_this_screen, palette, show_picture
 from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.running import run_view
 from poolviz.ui.widgets.session import cached
@@ -148,7 +148,9 @@ def _wrong_cells(view: View, run: Run, check: Check) -> None:
     marks = wrong[place := view.focus.plane_in(run.plan)]
     mount(
         Panel(
-            draw_forward(run, view.focus, palette(), PAGE._replace(height=250), marks), has_cards=False, has_notes=False
+            draw_forward(run, view.focus, palette(), on_this_screen(PAGE._replace(height=250)), marks),
+            has_cards=False,
+            has_notes=False,
         )
     )
     cells = (tuple(map(int, np.unravel_index(at, marks.shape))) for at in np.flatnonzero(marks)[:MOST_ROWS])

@@ -12,7 +12,8 @@ from poolviz.analysis.compare.limits import check_limits
 from poolviz.analysis.compare.sizes import SIZES, answers_by_size
 from poolviz.analysis.compare.support import back_ends, support
 from poolviz.frameworks import FRAMEWORKS
-from poolviz.render.size_map import size_map
+from poolviz.render.arrangement import PAGE
+from poolviz.render.size_map import size_maps
 from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.pairs import Half
 from poolviz.ui.state.view import View
@@ -21,7 +22,7 @@ from poolviz.ui.widgets.code import show_native_code, show_port
 from poolviz.ui.widgets.frame import table
 from poolviz.ui.widgets.inputs import menu
 from poolviz.ui.widgets.pair import show_difference, show_pair
-from poolviz.ui.widgets.picture import palette
+from poolviz.ui.widgets.picture import mount_pictures, on_this_screen, palette
 from poolviz.ui.widgets.running import run_view
 from poolviz.ui.widgets.sharing import figures_only
 
@@ -81,8 +82,9 @@ def input_sizes(view: View, comparison: Comparison) -> None:
         "Green is the same on every input, ≠ is another shape, ∗ is the same shape with other values, "
         "and – is no answer. Hover a cell for the cause."
     )
-    figure = size_map(answers, names, list(answers).index(view.layout.spatial), palette())
-    st.plotly_chart(figure, height=figure["layout"]["height"], config={"displayModeBar": False})
+    mount_pictures()  # with none, it only reports the screen's width and theme
+    for figure in size_maps(answers, names, view.layout.spatial, palette(), on_this_screen(PAGE).width):
+        st.plotly_chart(figure, height=figure["layout"]["height"], config={"displayModeBar": False})
 
 
 def opencv_back_ends(view: View, comparison: Comparison) -> None:

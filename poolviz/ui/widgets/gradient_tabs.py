@@ -19,7 +19,7 @@ from poolviz.io.size_limit import check_size
 from poolviz.plan.backward import Ties
 from poolviz.plan.options import GradientName
 from poolviz.plan.steps import counted, times
-from poolviz.render.arrangement import PAGE
+from poolviz.render.arrangement import HALF_PAGE, PAGE, TALL_PAGE
 from poolviz.render.choice import draw_backward
 from poolviz.render.drawing import Panel
 from poolviz.render.scene import make_scene
@@ -32,7 +32,7 @@ from poolviz.ui.state.source import Source
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.frame import caption, table, verdict, warning
 from poolviz.ui.widgets.inputs import COMPACT, button, checkbox, choice, expander, set_option
-from poolviz.ui.widgets.picture import mount, palette
+from poolviz.ui.widgets.picture import mount, on_this_screen, palette
 from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.running import run_view, working_on
 from poolviz.ui.widgets.session import cached
@@ -73,14 +73,15 @@ def backward_pass(view: View) -> None:
     if not differs.any() and not has_two_gradients(framework_named(view.options.framework)):
         hint = "Hover an output to follow its gradient, or an input to see what it gets. Double-click to edit dy or x."
         caption(own.backward.note if own.backward.is_true_derivative else hint)
-        place_controls(view, run.plan)
-        mount(Panel(draw_backward(own, view.focus, palette())))
+        room = on_this_screen(TALL_PAGE)
+        place_controls(view, run.plan, room.is_narrow)
+        mount(Panel(draw_backward(own, view.focus, palette(), room)))
     else:
         count, who = int(differs.sum()), own.backward.plan.who
         text = f"{who} differs from the true derivative in {counted(count, 'cell')}. {own.backward.note}"
         verdict(text if count else f"{who} equals the true derivative here.", not count)
         place_controls(view, run.plan, is_narrow=True)
-        room, panels = room_for(view, own.run.plan, true.run.plan), []
+        room, panels = room_for(view, own.run.plan, true.run.plan, room=on_this_screen(HALF_PAGE)), []
         for each, title in ((own, who), (true, "The true derivative")):
             cells = draw_backward(each, view.focus, palette(), room).shown_cells() if count else []
             flagged = {cell[2:] for cell in cells if run.plan.layout.planes(differs)[cell]}
@@ -94,7 +95,8 @@ def check(view: View) -> None:
     run = run_view(view := replace(view, show="values"))
     own = _gradient(view, run, view.gradient, "gradient")
     seconds = 2 * (limits.seconds_for(run.plan) + run.x.size / limits.READS_A_SECOND) + 1e-4
-    cells = draw_backward(own, view.focus, palette(), PAGE).shown_cells()[: max(int(CHECK_SECONDS / seconds), 1)]
+    room = on_this_screen(PAGE)
+    cells = draw_backward(own, view.focus, palette(), room).shown_cells()[: max(int(CHECK_SECONDS / seconds), 1)]
     with st.spinner("Nudging each cell"):
         key = view.layer_options, view.source, view.upstream, view.gradient, cells
         slopes = cached("slopes", key, lambda: finite_differences.measure(run.plan, run.x, own.dy, own.dx, cells))
@@ -112,8 +114,8 @@ def check(view: View) -> None:
             f"For {counted(len(wrong), 'cell')}, the backward pass is not the derivative. {own.backward.note}"
         )
     verdict(" ".join(sentences), not kinks and not wrong)
-    place_controls(view, run.plan)
-    mount(Panel(draw_backward(own, view.focus, palette(), PAGE, {each.cell[2:] for each in kinks + wrong})))
+    place_controls(view, run.plan, room.is_narrow)
+    mount(Panel(draw_backward(own, view.focus, palette(), room, {each.cell[2:] for each in kinks + wrong})))
     listed = wrong + kinks or [each for each in slopes if each.claimed]
     which = "marked cells" if wrong or kinks else "cells that get a gradient"
     _slope_table(listed[:MOST_ROWS])
@@ -167,7 +169,7 @@ def unpooling(view: View) -> None:
     place, scene = view.focus.plane_in(plan), make_scene(plan, view.window, view.corner, is_narrow=True)
     sizes = [size_sentence(plan, options, number) for number in range(len(plan.axes))]
     plane = pooled_plane(plan, run.x, run.result, *place)
-    mount(Panel(UnpoolGrids(plane, scene, palette(), plan.layout.planes(unpooled)[place], sizes)))
+    mount(Panel(UnpoolGrids(plane, scene, palette(), plan.layout.planes(unpooled)[place], sizes, on_this_screen(PAGE))))
     figures_only(view)
 
 

@@ -1,6 +1,7 @@
 // Mounts a Gallery as a Streamlit component.
 
 const mounted = new WeakMap();
+const PHONE = "(max-width: 520px), (max-height: 520px) and (pointer: coarse)";
 
 export default function ({ parentElement, data, setTriggerValue }) {
   if (!mounted.has(parentElement)) {
@@ -22,9 +23,24 @@ export default function ({ parentElement, data, setTriggerValue }) {
   state.trigger = setTriggerValue;
   state.pending = state.pending.filter((change) => change.id > data.acknowledged);
   // Only the browser knows its screen for sure. Asking before the picture changes costs no restyling.
-  const screen = { dark: isDark(state.gallery.host), phone: matchMedia("(max-width: 520px)").matches };
+  const { host } = state.gallery;
+  const reportScreen = () => {
+    // A phone gives its width, so that its picture is drawn to fit and never shrunk.
+    const screen = { dark: isDark(host), phone: matchMedia(PHONE).matches ? host.clientWidth : 0 };
+    const isThisScreen = (sent) => sent?.dark === screen.dark && sent?.phone === screen.phone;
+    if (!isThisScreen(state.pending.findLast((change) => change.screen)?.screen ?? data.screen)) state.send({ screen });
+  };
+  reportScreen();
   state.gallery.render(data.pictures);
-  const isThisScreen = (sent) => sent?.dark === screen.dark && sent?.phone === screen.phone;
-  if (!isThisScreen(data.screen) && !state.pending.some((change) => isThisScreen(change.screen))) state.send({ screen });
-  return () => state.gallery.stop();
+  if (!state.pending.length) state.gallery.settle();
+  state.onResize ??= () => {
+    clearTimeout(state.resizeTimer);
+    state.resizeTimer = setTimeout(() => host.isConnected && state.reportScreen(), 200);
+  };
+  state.reportScreen = reportScreen;
+  addEventListener("resize", state.onResize);
+  return () => {
+    removeEventListener("resize", state.onResize);
+    state.gallery.stop();
+  };
 }

@@ -13,6 +13,7 @@ from poolviz.analysis.explain.words import option_in_words, options_in_words
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.plan.options import OPTION_READERS, Options
+from poolviz.render.arrangement import HALF_PAGE
 from poolviz.render.box_stages import StagedGrids
 from poolviz.render.drawing import Panel
 from poolviz.render.exports.figure import Figure
@@ -22,7 +23,7 @@ from poolviz.ui.state.view import View
 from poolviz.ui.widgets.before_after import show_photographs
 from poolviz.ui.widgets.frame import verdict, warning
 from poolviz.ui.widgets.inputs import button
-from poolviz.ui.widgets.picture import mount, palette, show_picture
+from poolviz.ui.widgets.picture import mount, on_this_screen, palette, show_picture
 from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.running import run_view
 from poolviz.ui.widgets.stages import stage_controls
@@ -46,7 +47,7 @@ def show_difference(left: Half, right: Half, same: str) -> Difference | None:
 def show_pair(view: View, left: Half, right: Half, difference: Difference | None) -> list[Panel]:
     """Draw both layers, with the cells that differ marked."""
     view = at_difference(view, left, right, difference)
-    panels = pair_panels(view, left, right, palette())
+    panels = pair_panels(view, left, right, palette(), on_this_screen(HALF_PAGE))
     place_controls(view, next(panel.drawing.plan for panel in panels if panel.leads), is_narrow=True)
     mount(*panels)
     return panels
@@ -114,7 +115,7 @@ def show_beside(view: View, run: Run) -> None:
     for op, title in (("roi", "ROI pooling"), ("roi_align", "RoIAlign")):
         other = view.with_options(op=op, framework=view.options.framework if op in kinds else "textbook")
         runs.append(each := run_view(other, f"{op} run"))
-        drawing = StagedGrids(each, other.focus, palette(), room_for(view), view.stage)
+        drawing = StagedGrids(each, other.focus, palette(), room_for(view, room=on_this_screen(HALF_PAGE)), view.stage)
         panels.append(Panel(drawing, f"{title} in {each.plan.whom}", op == "roi"))
     stage_controls(view, runs[0].plan)
     place_controls(view, run.plan)

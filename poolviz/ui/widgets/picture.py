@@ -17,6 +17,7 @@ from poolviz.render.drawing import Panel
 from poolviz.render.hidden_grids import draw_question
 from poolviz.render.palette import DARK, LIGHT, Palette
 from poolviz.render.picture import asset, live_picture, picture_script
+from poolviz.ui.state import drags
 from poolviz.ui.state.boxes import with_box
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import reported
@@ -24,6 +25,7 @@ from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.session import Session, cached, current
 
 KEY = "picture"
+NARROWEST_PHONE = 240
 _SCRIPT = picture_script() + "".join(asset(name, "poolviz.ui.widgets") for name in ("theme.js", "mount.js"))
 _STYLE = asset("picture.css")
 
@@ -35,7 +37,8 @@ def palette() -> Palette:
 
 def on_this_screen(room: Room) -> Room:
     """Return the room for a picture: a phone's, or else `room`."""
-    return PHONE if current().extras.get("screen", {}).get("phone") else room
+    width = current().extras.get("screen", {}).get("phone")
+    return PHONE._replace(width=min(max(width, NARROWEST_PHONE), PAGE.width - 1)) if width else room
 
 
 def show_picture(view: View, run: Run) -> None:
@@ -47,14 +50,19 @@ def show_picture(view: View, run: Run) -> None:
 
 
 def mount(*panels: Panel) -> None:
-    current().extras["panels"] = panels  # for the downloads
-    mount_pictures(*(live_picture(*panel) for panel in panels))
+    """Show drawings live. On Explore the last is of the current layer, and gets its handles."""
+    session = current()
+    session.extras["panels"] = panels  # for the downloads
+    view, pictures = session.views[session.edited], [live_picture(*panel) for panel in panels]
+    if session.page == "explore" and not view.hide:
+        pictures[-1]["handles"] = drags.handles(view)
+    mount_pictures(*pictures)
 
 
 def mount_pictures(*pictures: dict[str, Any], on_pick: Callable[[Index], None] | None = None) -> None:
     """Show live pictures. `on_pick` is given an input cell that is clicked as an answer."""
     session = current()
-    screen = {"dark": palette() is DARK, "phone": on_this_screen(PAGE) is PHONE}
+    screen = {"dark": palette() is DARK, "phone": session.extras.get("screen", {}).get("phone", 0)}
     data = {"pictures": pictures, "screen": screen, "acknowledged": session.extras.get("acknowledged", 0)}
     data["made"] = cached("picture made", dict(data), time.time)
     component = st.components.v2.component("poolviz_picture", js=_SCRIPT, css=_STYLE)
@@ -79,6 +87,10 @@ def _changed(view: View, change: dict[str, Any]) -> View:
     view = replace(view, window=tuple(change["window"]), corner=tuple(change.get("corner", ())))
     if view.options.is_regions and (box := change.get("box")):
         view = with_box(view, box["number"], box["corners"]) if "corners" in box else replace(view, box=box["number"])
+    if "channel" in change:
+        view = replace(view, channel=change["channel"])
+    if (drag := change.get("drag")) and not view.options.is_regions:
+        view = drags.dragged(view, drag["name"], drag["values"])
     if edit := change.get("edit"):
         cell, is_input = tuple(edit["cell"]), edit["side"] == "input"
         try:

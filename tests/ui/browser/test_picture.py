@@ -1,0 +1,157 @@
+"""The picture's handles, terms and marks, driven as a user drives them."""
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import poolviz
+from tests.ui.browser.driving import choose
+
+# The smallest font of any digit, in screen pixels, and how far anything passes the right edge.
+LEGIBILITY = """(board) => {
+  const texts = [...board.closest(".pv").querySelectorAll("svg text")].filter((text) => /\\d/.test(text.textContent));
+  const sizes = texts.map((text) => text.getAttribute("font-size") * text.getScreenCTM().a);
+  return [Math.min(...sizes), Math.max(...texts.map((text) => text.getBoundingClientRect().right)) - innerWidth];
+}"""
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+
+
+def cell(page, at):
+    return centre(page.locator(f'[data-at="{at}"]'))
+
+
+def pitch(page):
+    return cell(page, "0,1")[0] - cell(page, "0,0")[0]
+
+
+def grip(page, name, along=None):
+    return page.locator(f'[data-handle="{name}"]' + (f'[data-along="{along}"]' if along else "")).first
+
+
+def hold(page, start, right, down):
+    end = start + pitch(page) * np.array([right, down])
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=2)
+    return end
+
+
+def drag(user, start, right, down, heading):
+    hold(user.page, start, right, down)
+    user.page.mouse.up()
+    expect(user.page.locator("h2")).to_have_text(f"Max pool: {heading}")
+    user.wait()
+
+
+def cells_under(page, selector):
+    """The first and the last input cell whose centres a mark covers."""
+    return page.locator(selector).first.evaluate("""(mark) => {
+      const box = mark.getBoundingClientRect();
+      const inside = [...mark.closest(".pv").querySelectorAll("[data-at]")].filter((cell) => {
+        const { x, y, width } = cell.firstChild.getBoundingClientRect();
+        const [across, down] = [x + width / 2, y + width / 2];
+        return across > box.left && across < box.right && down > box.top && down < box.bottom;
+      });
+      return [inside[0].dataset.at, inside.at(-1).dataset.at];
+    }""")
+
+
+def test_the_mouse_and_the_keyboard_change_the_layer_by_its_handles(user):
+    page = user.page
+    user.open("?op=max&framework=pytorch&shape=6x6&kernel=2&stride=2")
+    expect(grip(page, "size")).to_have_css("opacity", "0")
+    end = hold(page, centre(grip(page, "kernel")), 1.3, 0.8)
+    outline = page.locator(".pv-outline").bounding_box()  # at once, with no word from the server
+    assert [outline["x"] + outline["width"], outline["y"] + outline["height"]] == pytest.approx(end, abs=3)
+    assert (cells_under(page, ".pv-tint"), user.query["kernel"]) == (["0,0", "2,2"], "2")
+    page.keyboard.press("Escape")
+    page.mouse.up()
+    expect(page.locator(".pv-outline")).to_have_count(0)
+
+    drag(user, centre(grip(page, "kernel")), 1, 1, "6 × 6 → 2 × 2")
+    expect(page.locator(".pv-news-words")).to_have_text("5 windows dropped")
+    drag(user, cell(page, "1,3"), -1, 0, "6 × 6 → 4 × 4")  # the ghost, by its middle
+    drag(user, cell(page, "4,5") + np.array([pitch(page) / 2, 0]), 2, 0, "6 × 8 → 4 × 6")  # the edge, off its grip
+    drag(user, centre(grip(page, "padding", "0")), 0, -1, "6 × 8 → 6 × 8")
+    drag(user, centre(grip(page, "padding", "0")), 0, -1, "6 × 8 → 6 × 8")
+    expect(page.get_by_role("alert")).to_contain_text("The padding is unchanged. PyTorch")
+    expect(page.locator(".pv-outline")).to_have_count(0)
+    user.go("back")
+    expect(page.locator("h2")).to_have_text("Max pool: 6 × 8 → 4 × 6")
+
+    user.proxy.latency = 0.2  # keys count on from what was sent
+    grip(page, "size").focus()
+    for key in ("ArrowDown", "ArrowDown", "ArrowLeft"):
+        page.keyboard.press(key)
+    grip(page, "stride").focus()
+    page.keyboard.press("Shift+ArrowRight")
+    expect(page.locator("h2")).to_have_text("Max pool: 8 × 7 → 6 × 3")
+    expect(grip(page, "stride")).to_be_focused()
+
+
+def test_terms_light_what_they_measure_and_ceil_marks_what_it_adds(user):
+    page = user.page
+    user.open("?op=max&framework=pytorch&shape=8x8&kernel=3&stride=2&window=1x1")
+    expect(page.locator(".pv-card h3")).to_have_text(["Why 3 rows and 3 columns"])
+    expect(page.locator(".pv-terms > div")).to_have_text(["⌊(input − kernel) ÷ stride⌋ + 1", "⌊(8 − 3) ÷ 2⌋ + 1"])
+    for term, cells in (("input", ["0,0", "7,7"]), ("kernel", ["2,2", "4,4"]), ("stride", ["2,2", "4,3"])):
+        page.locator(f'[data-term="{term}"]').last.hover()
+        assert cells_under(page, ".pv-tint") == cells
+        expect(page.locator("[data-measure]:visible")).to_have_attribute("data-measure", term)
+    page.mouse.move(0, 0)
+    expect(page.locator(".pv-tint")).to_have_count(0)
+    page.locator('[data-term="kernel"]').first.focus()
+    expect(page.locator(".pv-pill").first).to_have_text("kernel 3")
+    choose(page, "Rounding", "Ceil")
+    expect(page.locator(".pv-news-words")).to_have_text("7 windows added")
+    assert cells_under(page, ".pv-news rect:nth-child(2)") == ["0,6", "7,7"]
+    expect(page.locator(".pv-news rect")).to_have_count(0)
+
+
+def test_a_large_grid_answers_the_pointer_and_the_keys_and_a_plane_is_chosen_in_the_stack(user):
+    page = user.page
+    user.open("?op=max&shape=1x2x24x24&data=ramp&kernel=2&stride=1")
+    assert page.locator(".pv-grids *").count() < 600
+    page.locator('[data-channel="1"]').click()
+    expect(page.locator(".pv-formula")).to_have_text("out[0, 0] = max(577, 578, 601, 602) = 602")
+    sheet = page.locator('[data-sheet="at"] > rect').bounding_box()
+    page.mouse.click(sheet["x"] + sheet["width"] * 10.5 / 24, sheet["y"] + sheet["height"] * 20.5 / 24)
+    expect(page.locator(".pv-formula")).to_have_text(f"x[20, 10] = {577 + 20 * 24 + 10}")
+    page.mouse.move(0, 0)
+    for key in ("ArrowRight", "5", "Enter"):
+        page.keyboard.press(key)
+    user.wait()
+    expect(page.locator(".pv-formula")).to_have_text("x[20, 11] = 5")
+
+
+def test_a_finger_drags_and_a_phone_can_read_every_digit(browser, address):
+    with browser.new_context(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True) as context:
+        page = context.new_page()
+        for link in ("gradients?tab=unpool&op=max&shape=8x8&kernel=2", "?op=avg&shape=14x14&kernel=3&stride=1"):
+            page.goto(f"{address}/{link}")
+            page.locator('.pv[style*="--pv-width:3"]').wait_for()
+            smallest, spill = page.locator(".pv-board").evaluate(LEGIBILITY)
+            assert smallest >= 10.99
+            assert spill <= 0
+            assert page.locator(".pv-stage").evaluate("each => each.scrollWidth <= each.clientWidth")
+        grip(page, "kernel").scroll_into_view_if_needed()
+        (x, y), by, touch = centre(grip(page, "kernel")), 2 * pitch(page), context.new_cdp_session(page)
+        for kind, shift in (("Start", 0), ("Move", by / 2), ("Move", by), ("End", None)):
+            points = [] if shift is None else [{"x": x + shift, "y": y + shift}]
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        expect(page.locator("h2")).to_have_text("Average pool: 14 × 14 → 10 × 10")
+
+
+def test_a_notebook_lights_terms_with_no_server(page):
+    layer = {"kernel": 3, "stride": 2, "padding": 1}
+    page.set_content(poolviz.explain((7, 7), "max", **layer)._repr_html_())
+    page.locator('[data-term="padding"]').first.hover()
+    expect(page.locator("[data-measure] rect:visible")).to_have_count(2)
+    page.set_content(poolviz.show((7, 7), "max", **layer)._repr_html_())
+    page.locator('[data-term="padding"]').first.hover()
+    expect(page.locator(".pv-pill")).to_have_text(["padding 1"] * 4)
+    expect(page.locator(".pv-grip")).to_have_count(0)
