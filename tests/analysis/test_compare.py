@@ -8,8 +8,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from poolviz import NotModelled, PoolingError, compare, explain, pool
+from poolviz.analysis.compare.comparison import framework_names
 from poolviz.analysis.compare.difference import find_difference
 from poolviz.analysis.compare.equivalence import are_same
+from poolviz.analysis.compare.nearest import nearest_disagreements
 from poolviz.analysis.compare.sizes import answers_by_size
 from poolviz.analysis.compare.support import support
 from poolviz.cli import main
@@ -213,3 +215,25 @@ def test_an_adaptive_layer_is_held_against_a_regular_one_on_every_window(size, c
     adaptive = {"op": "avg", "output_size": regular_plan.counts[0] if count % 4 else count}
     x = np.random.default_rng(size).random(size)
     assert are_same(make_plan((size,), read_options(adaptive)), regular_plan) == answers_match(x, adaptive, regular)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "may_grow"),
+    [
+        ((6, 6), {"op": "max", "kernel": 2, "stride": 2}, True),
+        ((1, 3, 8, 8), {"op": "avg", "kernel": 2, "stride": 2, "framework": "pytorch"}, False),
+        ((1, 2, 9), {"op": "max", "kernel": (3,), "stride": 3, "padding": 0}, True),
+        ((7, 7), {"op": "avg", "kernel": "global"}, True),
+        ((6, 6), {"op": "avg", "output_size": 3, "framework": "pytorch"}, True),
+        ((8, 8), {"op": "roi", "output_size": 2, "rois": [[0, 0, 0, 3, 3]]}, True),
+    ],
+)
+def test_the_nearest_layers_that_are_offered_really_differ(shape, options, may_grow):
+    given = read_options(options)
+    found = nearest_disagreements(shape, given, tuple(framework_names(also=[given.framework])), False, may_grow)
+    assert found
+    for changes, spatial, pair, _ in found:
+        assert may_grow or spatial == shape[-len(spatial) :]
+        x = np.random.default_rng(0).random(shape[: -len(spatial)] + spatial, np.float32)
+        first, second = (pool(x, **options | changes | {"framework": name}) for name in pair)
+        assert first.shape != second.shape or not np.allclose(first, second)

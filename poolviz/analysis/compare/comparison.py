@@ -1,5 +1,6 @@
 """Groups frameworks by their answer to one layer."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from poolviz.analysis.compare.difference import Difference, differing_cells, find_difference
-from poolviz.analysis.compare.equivalence import are_same
+from poolviz.analysis.compare.equivalence import are_same, rules_of
 from poolviz.analysis.explain.explanation import op_title
 from poolviz.analysis.explain.number_text import for_arithmetic
 from poolviz.engines.forward import Result, run
@@ -74,6 +75,7 @@ class Comparison:
         self._before_running = before_running
         self.options, self.layout, self.x = options, layout_of(shape, options), x
         self.groups: list[Group] = []
+        self._known: list[tuple[object, Group]] = []  # each plan's rules, and its group
         self.refusals: dict[str, str] = {}
         self.not_modelled: dict[str, str] = {}
         # Options that fit no framework are the caller's error, not twenty refusals.
@@ -105,13 +107,20 @@ class Comparison:
         if self._is_extreme or (self.x is not None and self.options.input_scale):
             self._before_running(plan)
             result = own.result
-        for group in self.groups:
-            if are_same(group.plan, plan) and not (
-                result and group.result and differing_cells(group.result, result).any()
-            ):
-                group.plans[name] = plan
-                return
-        self.groups.append(own)
+        # Many frameworks make the very same plan, which need not be proved equal again.
+        rules = rules_of(plan) if isinstance(plan, Plan) else None
+        twins = (group for each, group in self._known if each == rules)
+        alike = (
+            group
+            for group in self.groups
+            if are_same(group.plan, plan)
+            and not (result and group.result and differing_cells(group.result, result).any())
+        )
+        if (group := next(itertools.chain(twins, alike), own)) is own:
+            self.groups.append(own)
+        group.plans[name] = plan
+        if isinstance(plan, Plan):
+            self._known.append((rules, group))
 
     @property
     def agree(self) -> bool:

@@ -2,7 +2,9 @@
 
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import fields
 from fractions import Fraction
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,6 +16,10 @@ from poolviz.engines.indices import index_formula
 from poolviz.plan.axis import Axis
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
+
+_NAMING = ("who", "evidence", "notes", "stages")
+# All that a plan's values can depend on.
+rules_of = attrgetter(*(each.name for each in fields(Plan) if each.name not in _NAMING))
 
 
 def are_same(a: AnyPlan, b: AnyPlan) -> bool:

@@ -23,6 +23,7 @@ from poolviz.ui.widgets.inputs import (
     button,
     checkbox,
     choice,
+    docked,
     expander,
     mark_defaults,
     number,
@@ -43,9 +44,13 @@ _MODES = {"avg": "Average", "max": "Max"}
 def box_controls(view: View) -> None:
     """Draw the layer's options, a table of its boxes, and a place to paste others."""
     options = view.options
-    choice("Kind", _TITLES, options.op, boxes.with_op)
-    axis_numbers(size_field(view, "Map {}"))
-    axis_numbers(Field("output_size", "Bins", "Bins, {}", boxes.bins(view), boxes.with_bins))
+    with docked(view, ["Kind", "Map", "Bins"]) as shown:
+        if "Kind" in shown:
+            choice("Kind", _TITLES, options.op, boxes.with_op)
+        if "Map" in shown:
+            axis_numbers(size_field(view, "Map {}"))
+        if "Bins" in shown:
+            axis_numbers(Field("output_size", "Bins", "Bins, {}", boxes.bins(view), boxes.with_bins))
     read_scale = lambda typed: OPTION_READERS["spatial_scale"]("", typed.replace(",", "."))  # noqa: E731
     text(
         "spatial_scale, such as 1/16",

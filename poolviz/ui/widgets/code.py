@@ -1,10 +1,11 @@
 """The current layer as code: in a framework's own words, or ported to another with the same numbers."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
-from poolviz.analysis.port.avoiding import AVOIDABLE
+from poolviz.analysis.port.avoiding import AVOIDABLE, read_avoided
 from poolviz.analysis.port.port import TARGETS, Port, find_port
 from poolviz.errors import PoolingError
 from poolviz.frameworks import FRAMEWORKS, any_plan
@@ -13,7 +14,7 @@ from poolviz.plan.steps import times
 from poolviz.ui.state import edits
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.frame import as_text, caption, verdict
-from poolviz.ui.widgets.inputs import choice, choices, menu, set_field
+from poolviz.ui.widgets.inputs import checkbox, choice, menu, set_field
 from poolviz.ui.widgets.session import cached
 
 
@@ -38,6 +39,10 @@ def show_native_code(view: View) -> None:
     st.code(code, wrap_lines=True)
 
 
+def _with_avoided(name: str, view: View, is_avoided: bool) -> View:
+    return replace(view, avoid=read_avoided({*view.avoid, name} if is_avoided else set(view.avoid) - {name}))
+
+
 def show_port(view: View, pair: tuple[str, str]) -> None:
     """Draw the port between two frameworks, which are the compared `pair` until the user chooses others."""
     # A link with a target and no source means the layer's own framework.
@@ -55,9 +60,11 @@ def show_port(view: View, pair: tuple[str, str]) -> None:
     with st.container(horizontal=True):
         menu("From", titles, source, lambda v, name: replace(v, from_=name, to=v.to or target), width=280)
         menu("To", targets, target, lambda v, name: replace(v, from_=v.from_ or source, to=name), width=280)
+    with st.container(horizontal=True, vertical_alignment="center", key="avoid"):
         if offered:
-            options = {name: each.title for name, each in AVOIDABLE.items() if name in offered}
-            choices("Do without", options, view.avoid, set_field("avoid"))
+            st.html("<b>Does your converter reject an option?</b>", width="content")
+        for name in filter(offered.__contains__, AVOIDABLE):
+            checkbox(f"Do without {AVOIDABLE[name].title}", name in view.avoid, partial(_with_avoided, name))
     if isinstance(port, PoolingError):
         verdict(str(port), is_good=False)
         return

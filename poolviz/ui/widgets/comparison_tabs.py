@@ -17,7 +17,7 @@ from poolviz.render.size_map import size_maps
 from poolviz.ui.state.edits import replaced
 from poolviz.ui.state.pairs import Half
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.agreement import group_cards
+from poolviz.ui.widgets.agreement import group_cards, nearby_disagreements
 from poolviz.ui.widgets.code import show_native_code, show_port
 from poolviz.ui.widgets.frame import table
 from poolviz.ui.widgets.inputs import menu
@@ -37,13 +37,16 @@ _VERDICTS = {
 
 def side_by_side(view: View, comparison: Comparison) -> None:
     group_cards(comparison)
+    nearby = st.container(key="above")
     if not comparison.groups:
         return
     titles = {name: FRAMEWORKS[name].title for group in comparison.groups for name in group.plans}
     first, second = pair = _pair(view, comparison)
-    for side, (column, label) in enumerate(zip(st.columns(2, gap="medium"), ("Left", "Right"), strict=True)):
+    for side, (column, label) in enumerate(
+        zip(st.columns(2, gap="medium"), ("On the left", "On the right"), strict=True)
+    ):
         with column:
-            menu(label, titles, pair[side], partial(_with_pair, pair, side), label_visibility="collapsed")
+            menu(label, titles, pair[side], partial(_with_pair, pair, side))
     views = [replace(view, pinned=None).with_options(framework=name) for name in (first, second)]
     a, b = (
         Half(comparison.group_of(name).plans[name].who, each, run_view(each, slot))
@@ -52,6 +55,9 @@ def side_by_side(view: View, comparison: Comparison) -> None:
     same = f"{a.title} and {b.run.plan.whom} give the same answer on every finite input."
     show_pair(view, a, b, show_difference(a, b, same))
     figures_only(view)
+    if comparison.agree:
+        with nearby:  # last, so that the search does not hold up the picture
+            nearby_disagreements(view)
 
 
 def _with_pair(drawn: tuple[str, str], side: int, view: View, name: str) -> View:

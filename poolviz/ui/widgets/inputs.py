@@ -5,8 +5,11 @@ drawn. It must take all else from that view, and must not use Streamlit.
 """
 
 import re
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from html import escape
 from itertools import groupby
 from typing import Any
 
@@ -150,13 +153,20 @@ def button(label: str, change: Change, **more: Any) -> None:
 
 def go_button(label: str, page: str, change: Change, key: str | None = None, primary: bool = False) -> None:
     """Draw a button that opens another page on a changed view."""
+    st.button(label, key, on_click=partial(current().go, page, change), type="primary" if primary else "secondary")
+
+
+def chip(name: str, text: str, tone: str, detail: str, change: Change, page: str = "") -> str:
+    """Return the markup of a small button, which changes the view and may open another page.
+
+    A row of them costs the browser far less than Streamlit's own. One `name` must always stand for the same change.
+    """
     session = current()
-
-    def go() -> None:
-        if session.apply(lambda view: change(replace(view, tab=""))):
-            session.next_page, session.tabs[page] = page, session.views["own"].tab
-
-    st.button(label, key, on_click=go, type="primary" if primary else "secondary")
+    session.actions[name] = partial(session.go, page, change) if page else partial(session.apply, change)
+    return (
+        f'<button type="button" class="pv-{tone}" data-action="{escape(name)}" title="{escape(detail)}">'
+        f"{escape(text)}</button>"
+    )
 
 
 def expander(label: str) -> Any:
@@ -170,6 +180,20 @@ def tabs(view: View, titles: Mapping[str, str]) -> str:
     with st.container(key="tabs"):
         choice("Part", titles, tab, set_field("tab"), **COMPACT)
     return tab
+
+
+@contextmanager
+def docked(view: View, parts: Sequence[str]) -> Iterator[Container[str]]:
+    """Yield the parts of the main controls to draw. A phone has one at a time, under tabs at the foot of the screen."""
+    if not current().is_phone:
+        yield parts
+        return
+    part = view.dock if view.dock in parts else parts[min(2, len(parts) - 1)]
+    with current().dock:
+        panel = st.container(key="dock-part")
+        choice("Setting", {each: each for each in parts}, part, set_field("dock"), label_visibility="collapsed")
+        with panel:
+            yield [part]
 
 
 def axis_numbers(field: Field) -> None:

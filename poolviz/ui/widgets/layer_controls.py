@@ -1,4 +1,4 @@
-"""The sidebar's controls for a layer with windows."""
+"""The controls for a layer with windows."""
 
 import streamlit as st
 
@@ -16,6 +16,7 @@ from poolviz.ui.widgets.inputs import (
     button,
     checkbox,
     choice,
+    docked,
     for_axis,
     mark_defaults,
     number,
@@ -25,40 +26,55 @@ from poolviz.ui.widgets.inputs import (
     switch,
     text,
 )
+from poolviz.ui.widgets.session import current
 
 PADDINGS = {"explicit": "Explicit", "valid": "Valid", "same": "Same", "same_lower": "Same lower"}
 ROUNDINGS = {False: "Floor", True: "Ceil"}
 DIVISORS = {True: "Counted", False: "Not counted"}
 FILLS = {None: "None", 0.0: "Number", "reflect": "Reflect", "replicate": "Replicate"}
 LAYOUTS = {"channels_first": "Channels first", "channels_last": "Channels last"}
-POWER, DIVISOR = "Power, p", "Padding in the divisor"
+POWER, DIVISOR, SPLIT = "Power, p", "Padding in the divisor", "Split the axes"
+_PARTS = {"size": "Size", "output_size": "Output", "kernel": "Kernel", "stride": "Stride", "padding": "Padding"}
 _DEFAULTED_CHOICES = {"ceil_mode": ("Rounding", ROUNDINGS), "count_include_pad": (DIVISOR, DIVISORS)}
 
 
 def window_controls(view: View) -> None:
-    """Draw the controls that are always in the sidebar."""
+    """Draw the main controls: in the sidebar, or on a phone in the dock, one part at a time."""
     options, layer = view.layer_options, edits.shown_layer(view)
-    choice("Operation", {op: TRAITS[op].title for op in WINDOW_OPS}, options.op, edits.with_op)
-    if options.traits.has_power:
-        text(POWER, option_text(layer.power), set_option("p", read_number))
-    if options.op == "stochastic":
-        _stochastic_controls(view)
-    if layer.rank > 1:
-        switch("Split the axes", is_split(view), with_split)
-    with st.container():  # so that what follows keeps its place
-        numbers([field for field in layer_fields(view, layer) if field.option != "dilation"], is_split(view))
+    fields = [field for field in layer_fields(view, layer) if field.option != "dilation"]
+    last_parts = [] if layer.is_adaptive else ["Padding", "Rounding"]
+    if last_parts and options.op == "avg" and not options.divisor_override:
+        last_parts.append("Divisor")
+    if layer.rank > 1 and current().is_phone:
+        switch(SPLIT, is_split(view), with_split)
+    with docked(view, ["Operation", *(_PARTS[field.option] for field in fields), *last_parts]) as shown:
+        if "Operation" in shown:
+            _operation_controls(view, layer)
+        if layer.rank > 1 and not current().is_phone:
+            switch(SPLIT, is_split(view), with_split)
+        with st.container(key="numbers"):  # so that what follows keeps its place
+            numbers([field for field in fields if _PARTS[field.option] in shown], is_split(view))
+        if "Padding" in shown:
+            choice("Padding mode", PADDINGS, layer.padding, edits.with_padding_mode)
+        if "Rounding" in shown:
+            optional_choice("Rounding", ROUNDINGS, options.ceil_mode, set_option("ceil_mode"))
+        if "Divisor" in shown:
+            optional_choice(DIVISOR, DIVISORS, options.count_include_pad, set_option("count_include_pad"))
     if layer.is_adaptive:
         checkbox("Adaptive: choose the output size", True, edits.with_adaptive)
-        return
-    choice("Padding mode", PADDINGS, layer.padding, edits.with_padding_mode)
-    optional_choice("Rounding", ROUNDINGS, options.ceil_mode, set_option("ceil_mode"))
-    if options.op == "avg" and not options.divisor_override:
-        optional_choice(DIVISOR, DIVISORS, options.count_include_pad, set_option("count_include_pad"))
     _mark_defaults(view, layer)
 
 
+def _operation_controls(view: View, layer: Layer) -> None:
+    choice("Operation", {op: TRAITS[op].title for op in WINDOW_OPS}, layer.op, edits.with_op)
+    if layer.traits.has_power:
+        text(POWER, option_text(layer.power), set_option("p", read_number))
+    if layer.op == "stochastic":
+        _stochastic_controls(view)
+
+
 def _mark_defaults(view: View, layer: Layer) -> None:
-    given = view.options.keywords().keys() | {"size", "dilation"}
+    given = view.options.keywords().keys() | {"size", "output_size", "dilation"}
     if not FRAMEWORKS[view.options.framework].defaults.kernel.get(layer.op):
         given.add("kernel")
     labels = [] if "p" in given else [POWER]

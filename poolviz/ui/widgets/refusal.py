@@ -7,16 +7,18 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from poolviz.analysis.port.port import TARGETS
 from poolviz.engines.cuda import device
 from poolviz.errors import MissingOption, NotModelled, PoolingError
-from poolviz.frameworks import make_plan
+from poolviz.frameworks import FRAMEWORKS, make_plan
 from poolviz.render.picture import derivation_only
 from poolviz.ui import limits
 from poolviz.ui.state.examples import examples_for, open_example
 from poolviz.ui.state.suggestions import Suggestion, nearby_views, other_frameworks
 from poolviz.ui.state.view import View
+from poolviz.ui.widgets.agreement import titles, with_port
 from poolviz.ui.widgets.frame import heading, warning
-from poolviz.ui.widgets.inputs import button
+from poolviz.ui.widgets.inputs import button, go_button
 from poolviz.ui.widgets.picture import mount_pictures, palette
 
 
@@ -35,6 +37,11 @@ def show_refusal(view: View, error: PoolingError, top: DeltaGenerator | None = N
         nearby = [Suggestion("Open the first example", open_example(view, examples_for(view)[0]))]
     _offer(view, "The same layer runs in", others)
     _offer(view, "The nearest that works", nearby)
+    names = (other.view.options.framework for other in others)
+    source, target = next((name for name in names if FRAMEWORKS[name].is_real), ""), view.options.framework
+    if source and target in TARGETS and not is_backward and not view.shows_mask:
+        st.subheader(f"Or get the same numbers in {titles([target])}", anchor=False)
+        go_button(f"Port it from {titles([source])}", "compare", partial(with_port, source, target))
     with suppress(PoolingError):
         limits.check_boxes(view.options)
         plan = make_plan(view.source.shape, view.layer_options, view.shows_mask)

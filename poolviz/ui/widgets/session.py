@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from importlib.resources import files
 from typing import Any, TypeVar
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from poolviz.errors import PoolingError
+from poolviz.render.picture import asset
 from poolviz.ui.state import links
 from poolviz.ui.state.boxes import with_family
 from poolviz.ui.state.edits import shown_layer
@@ -24,7 +24,9 @@ T = TypeVar("T")
 Change = Callable[[View], View]
 ADDRESS_RECEIPT, PAGE_RECEIPT = "addresses received", "page received"  # hidden widgets
 RECEIPTS = RECEIPT, ADDRESS_RECEIPT, PAGE_RECEIPT
-_SCRIPT = f"<script>{(files('poolviz.ui.widgets') / 'history.js').read_text(encoding='utf-8')}</script>"
+EVENTS = "events"
+_SCRIPT = f"<script>{asset('history.js', 'poolviz.ui.widgets')}</script>"
+_EVENTS_SCRIPT = asset("events.js", "poolviz.ui.widgets")
 
 
 @dataclass
@@ -48,6 +50,10 @@ class Session:
     cache: dict[str, tuple[object, Any]] = field(default_factory=dict)
     slots_used: set[str] = field(default_factory=set)
     extras: dict[str, Any] = field(default_factory=dict)  # what a control keeps apart from the view
+    actions: dict[str, Callable[[], object]] = field(default_factory=dict)  # of the buttons in our own markup
+    last_action: int = 0
+    is_phone: bool = False  # the sidebar is hidden, so the main controls are in the dock
+    dock: Any = None  # this run's container for them
 
     def apply(self, change: Change) -> bool:
         """Change the view, and return whether that worked. If not, the view stays and the page says why."""
@@ -65,6 +71,22 @@ class Session:
         self.before_change = self.views.get("own")
         self.views[self.edited], self.problems = view, []
         return True
+
+    def go(self, page: str, change: Change) -> None:
+        """Open another page on a changed view."""
+        if self.apply(lambda view: change(replace(view, tab=""))):
+            self.next_page, self.tabs[page] = page, self.views["own"].tab
+
+    def take_action(self) -> None:
+        action = reported(EVENTS, {}).get("action")
+        # After an interrupted run, Streamlit reports the last one once more.
+        if action and action["id"] > self.last_action and action["name"] in self.actions:
+            self.last_action = action["id"]
+            self.actions[action["name"]]()
+
+    def take_screen(self) -> None:
+        if (is_phone := reported(EVENTS, {}).get("phone")) is not None:
+            self.is_phone = is_phone
 
     def leave_page(self) -> None:
         """Keep the page's view for Back, since an edit that comes with the click never gets an address of its own."""
@@ -113,6 +135,11 @@ def page_run(page: Callable[[], Any]) -> Iterator[Any]:
     if reported(PAGE_RECEIPT) != name:
         st.session_state[PAGE_RECEIPT] = name
     hidden.text_input(PAGE_RECEIPT, key=PAGE_RECEIPT)
+    with hidden:
+        events = st.components.v2.component("poolviz_events", js=_EVENTS_SCRIPT, isolate_styles=False)
+        data = {"phone": session.is_phone}
+        events(key=EVENTS, data=data, on_action_change=session.take_action, on_phone_change=session.take_screen)
+    session.dock = st.container(key="dock")
     yield chosen
     with hidden:
         if received != session.addresses_written:

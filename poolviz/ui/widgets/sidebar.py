@@ -11,9 +11,10 @@ from poolviz.ui.state.examples import example_shown, examples_for, open_example
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.box_controls import box_controls
 from poolviz.ui.widgets.data_controls import data_controls
-from poolviz.ui.widgets.frame import caption
+from poolviz.ui.widgets.frame import caption, verdict
 from poolviz.ui.widgets.inputs import choice, expander, menu, set_field
 from poolviz.ui.widgets.layer_controls import rare_controls, window_controls
+from poolviz.ui.widgets.session import current
 
 ENGINES = {"cpu": "CPU (Numba)", "gpu": "GPU (CuPy)"}
 
@@ -39,6 +40,9 @@ def sidebar(view: View, keeps_data: bool = False) -> None:
         if (section := expander(f"Engine: {ENGINES[view.engine]}")).open:
             with section:
                 _engine_choice(view)
+        if (session := current()).is_phone and session.problems:  # the sidebar covers the page, and its warnings
+            with st.container(key="covered"):
+                verdict(" ".join(session.problems), is_good=False)
 
 
 def _engine_choice(view: View) -> None:

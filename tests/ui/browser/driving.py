@@ -90,6 +90,17 @@ class User:
         self.page.goto(f"{self.proxy.address}/{link}")
         self.wait()
 
+    def visit(self, link):
+        """Opens a link as Forward would, which spares loading the app again."""
+        if self.page.url == "about:blank":
+            return self.open(link)
+        self.proxy.is_answered = False
+        arrive = (
+            "History.prototype.pushState.call(history, null, '', url); dispatchEvent(new PopStateEvent('popstate'))"
+        )
+        self.page.evaluate(f"(url) => {{ {arrive} }}", f"/{link}")
+        return self.wait()
+
     def go(self, where):
         """`back`, `forward` or `reload`, between two rests."""
         self.wait()

@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.browser.driving import SCREEN
+from tests.ui.browser.driving import SCREEN, choose, unfold
 
 AXE = Path(sys.prefix) / "node_modules/axe-core/axe.min.js"
-OURS = '[data-testid="stHtml"], [data-testid="stBidiComponentIsolated"]'
+OURS = '[data-testid="stHtml"], [data-testid="stBidiComponentIsolated"], summary'
 LAYER = "shape=5x6&kernel=3&stride=2&padding=1&ceil_mode=true"
 VIEWS = [
     *("", f"?{LAYER}&show=mask&data=ties", "?shape=99x99&kernel=3&show=coverage", f"?{LAYER}&pinned_kernel=2"),
+    "?shape=1x3x40x50&data=harbour&kernel=4&show=picture",
     *(
         "learn",
         "learn?lesson=regions",
@@ -37,24 +38,35 @@ VIEWS = [
 ]
 
 
+# Pictures and charts are loaded, and drawn, after the page has come to rest.
+IS_DRAWN = """() => !document.querySelector("[data-testid=stSkeleton], [data-stale=true]") &&
+  [...document.querySelectorAll("[data-testid=stBidiComponentIsolated]")].every((host) => {
+    const scheme = host.shadowRoot?.querySelector(".pv")?.style.colorScheme;
+    return host.shadowRoot?.querySelector("svg") &&
+      (!scheme || matchMedia(`(prefers-color-scheme: ${scheme})`).matches);
+  })"""
+
+
 def settled(page, url):
     page.goto(url)
     expect(page.locator('[data-test-script-state="notRunning"] h2')).to_have_count(1)
-    page.wait_for_load_state("networkidle")
+    page.wait_for_function(IS_DRAWN)
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
-def test_axe_finds_nothing_serious_in_our_components(page, address, theme):
+def test_axe_finds_nothing_serious_in_our_components(user, page, theme):
     if not AXE.exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("`make test` installs axe-core, if npm is there.")
     page.emulate_media(color_scheme=theme)
+    page.add_init_script(path=AXE)
     faults = []
     for view in VIEWS:
-        settled(page, f"{address}/{view}")
+        user.visit(view)
+        assert page.locator("[aria-current=page]").inner_text().lower() == (view.partition("?")[0] or "explore")
         if view == "model?tab=onnx":
             page.get_by_role("button", name="Open the example").click()
             expect(page.locator(".pv-row").first).to_be_visible()
-        page.evaluate(AXE.read_text())
+        page.wait_for_function(IS_DRAWN)
         report = page.evaluate("selector => axe.run(selector, {resultTypes: ['violations']})", OURS)
         assert report["passes"], view
         serious = [each for each in report["violations"] if each["impact"] in ("serious", "critical")]
@@ -120,3 +132,22 @@ def test_a_phone_shows_the_whole_picture_and_answers_a_tap(browser, address, vie
         )
         for part in (".pv-stage", '[data-testid="stMain"]'):
             assert page.locator(part).evaluate("each => each.scrollWidth <= each.clientWidth"), part
+
+
+def test_a_phone_has_the_main_controls_with_the_picture_and_says_why_a_paste_is_refused(browser, address):
+    with browser.new_context(viewport={"width": 390, "height": 700}, has_touch=True, is_mobile=True) as context:
+        (page := context.new_page()).goto(address)
+        dock = page.locator(".st-key-dock")
+        dock.get_by_role("button", name="Increment").tap()
+        expect(page.locator("h2")).to_have_text("Max pool: 6 × 6 → 2 × 2")
+        choose(dock, "Setting", "Rounding")
+        choose(dock, "Rounding", "Ceil")
+        expect(page.locator("h2")).to_have_text("Max pool: 6 × 6 → 3 × 3")
+        for part in (dock, page.locator(".pv-input")):
+            expect(part).to_be_in_viewport(ratio=1)
+        page.get_by_test_id("stExpandSidebarButton").tap()
+        unfold(page, "Data")
+        page.get_by_label("Paste a matrix").fill("1 2\n3 x")
+        page.get_by_role("button", name="Use these numbers").tap()
+        reason = page.get_by_test_id("stSidebar").get_by_text("Row 2, column 2: 'x' is not a number")
+        expect(reason).to_be_in_viewport(ratio=1)

@@ -65,5 +65,5 @@ def test_from_a_model_to_a_node_in_explore_and_port(page, address):
     select(page, "To", "TensorFlow")
     expect(page.locator("code")).to_contain_text("tf.pad")
     select(page, "To", "PyTorch")
-    page.get_by_role("button", name="padding", exact=True).click()
+    page.get_by_text("Do without padding").click()
     expect(page.locator("code")).to_contain_text("F.pad")

@@ -27,7 +27,11 @@ def test_a_hidden_difference_comes_with_data_that_shows_it(page, address):
 def test_the_layer_follows_from_explore_to_every_tab(page, address):
     page.goto(f"{address}/?{CEIL}")
     expect(page.locator(".pv-chips")).to_contain_text("MNN: 3 × 3")
-    page.get_by_role("link", name="Compare").click()
+    page.get_by_role("button", name="MNN: 3 × 3").click()
+    expect(page.locator(".pv-title")).to_contain_text(["PyTorch: 2 × 2", "MNN: 3 × 3"])
+    expect(page.get_by_text("On the right")).to_be_visible()
+    expect(page.locator("[aria-current=page]")).to_have_text("Compare")
+    expect(page.get_by_test_id("stTopNavLink").filter(visible=True)).to_have_count(8)
     choose(page, "Part", "Input sizes")
     expect(page.locator(".js-plotly-plot")).to_contain_text("≠ 3×3")
     choose(page, "Part", "OpenCV's back ends")
@@ -36,6 +40,31 @@ def test_the_layer_follows_from_explore_to_every_tab(page, address):
     expect(page.locator("pre")).to_contain_text("ceil_mode=True")
     choose(page, "Code for", "Caffe")
     expect(page.locator("pre")).to_contain_text("pad_h: 1 pad_w: 1")
+
+
+def test_where_all_agree_one_click_opens_a_layer_where_they_differ(user):
+    user.open("compare?op=max&shape=6x6&kernel=2&stride=2")
+    expect(user.page.locator("h2")).to_contain_text("agree")
+    user.page.get_by_role("button", name="Input 7 × 7, padding 1 and ceil mode").click()
+    expect(user.page.locator(".pv-cause")).to_contain_text("A dropped window")
+    expect(user.page.locator(".pv-nearby")).to_have_count(0)
+    user.go("back")
+    expect(user.page.locator("h2")).to_contain_text("agree")
+
+    user.visit("?op=max&framework=pytorch&shape=6x6&kernel=2")
+    expect(user.page.locator(".pv-chips")).to_contain_text("Other defaults in ONNX")
+    expect(user.page.locator(".pv-chips .pv-other")).to_have_count(0)
+
+    user.visit("?op=max&framework=tensorflow&shape=6x6&kernel=3&stride=2&padding=same")
+    user.page.get_by_role("button", name="No answer in PyTorch").click()
+    expect(user.page.locator(".pv-cause")).to_contain_text("From TensorFlow")
+    expect(user.page.locator("pre")).to_contain_text("ceil_mode=True")
+    user.page.get_by_text("Do without ceil mode").click()
+    expect(user.page.locator("pre")).not_to_contain_text("ceil_mode=True")
+
+    user.visit("?op=max&framework=pytorch&shape=6x6&kernel=3&stride=2&padding=same")
+    user.page.get_by_role("button", name="Port it from TensorFlow").click()
+    expect(user.page.locator("pre")).to_contain_text("F.max_pool2d")
 
 
 def test_a_pinned_layer_stays_while_the_other_changes(page, address):

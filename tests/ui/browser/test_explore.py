@@ -144,7 +144,7 @@ def test_a_missing_option_is_one_click_from_a_framework_that_has_it(page, addres
     page.goto(f"{address}/?op=max&framework=pytorch&kernel=3&stride=1")
     choose(page, "Padding mode", "Same")
     expect(page.get_by_role("alert")).to_contain_text("PyTorch has no SAME padding")
-    page.get_by_role("button", name="TensorFlow").click()
+    page.get_by_role("button", name="TensorFlow", exact=True).click()
     heading(page).to_have_text("Max pool: 6 × 6 → 6 × 6")
     page.get_by_text("Split the axes").click()
     enter(page, "Kernel height", 9)

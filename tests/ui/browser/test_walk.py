@@ -126,7 +126,9 @@ class Walk:
             self.numbers = None
 
     def click(self):
-        target = self.pick("[data-testid=stCheckbox] label, [data-testid=stButton] button:enabled, summary:has(p)")
+        target = self.pick(
+            "[data-testid=stCheckbox] label, [data-testid=stButton] button:enabled, summary:has(p), [data-action]"
+        )
         self.note("click", text := target.inner_text())
         target.click(delay=self.rng.choice([0, 150]))
         if "data that" in text or "example" in text or "Explore" in text:
@@ -240,7 +242,8 @@ class Walk:
             visitor.unfold(sections)
         assert not visitor.faults
         html = "".join(each.body for kind, each in visitor.elements if kind == "html")
-        pictures = [json.loads(each.json)["pictures"] for kind, each in visitor.elements if kind == "bidi_component"]
+        components = [json.loads(each.json) for kind, each in visitor.elements if kind == "bidi_component"]
+        pictures = [data.get("pictures", ()) for data in components]
         drawn = "".join(picture["html"] for each in pictures for picture in each)
         kinds = ("button_group", "checkbox", "number_input", "selectbox", "text_input")
         controls = [(kind, each) for kind, each in visitor.elements if kind in kinds and each.label not in UNSEEN]

@@ -1,0 +1,16 @@
+// Tells the server what no widget does: a click on a button in our own markup, and whether the sidebar is hidden away.
+
+const phone = matchMedia("(max-width: 767px)"); // where Streamlit lays the sidebar over the page
+let clicked;
+let lastId = 0;
+
+addEventListener("click", ({ target }) => {
+  const name = target.closest?.("[data-action]")?.dataset.action;
+  if (name) clicked({ name, id: (lastId = Math.max(Date.now(), lastId + 1)) });
+});
+
+export default function ({ data, setStateValue, setTriggerValue }) {
+  clicked = (action) => setTriggerValue("action", action);
+  phone.onchange = () => setStateValue("phone", phone.matches);
+  if (data.phone !== phone.matches) phone.onchange();
+}
