@@ -11,10 +11,11 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-from numba.core import caching, ccallback, compiler, registry, serialize
+from numba.core import caching, compiler, registry, serialize
 from numba.extending import register_jitable
 
 from poolviz.engines.background import COMPILING
+from poolviz.engines.simd.building import object_code
 
 Kernel = Callable[..., Any]
 MOST_FILES = 2000
@@ -131,13 +132,10 @@ class MachineCode:
 
 
 def machine_code(name: str, build: Callable[[], Any]) -> MachineCode:
-    """Load the kernel of that name, or compile the `function` that `build` gives for its `arguments`."""
+    """Load the kernel of that name, or compile the one that `build` gives."""
     with COMPILING:
         if not (data := _read(file_name := _file_name(name))):
-            kernel, options = build(), {"error_model": "numpy", "_nrt": False}
-            callback: Any = ccallback.CFunc(kernel.function, (kernel.arguments, numba.int64), {}, options)
-            callback.compile()
-            data = callback.native_name.encode() + b"\n" + callback._library._get_compiled_object()
+            data = b"kernel\n" + object_code(build())
             _write(file_name, data)
         symbol, _, code = data.partition(b"\n")
         return MachineCode(symbol.decode(), code)

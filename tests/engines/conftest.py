@@ -25,7 +25,7 @@ def launches(monkeypatch):
     monkeypatch.setattr(launch.Launch, "__call__", recorded)
     for module, name, value in ((launch, "LEAST_SHARED_WORK", 1), (window_jobs, "BUFFER_BYTES", 1024)):
         monkeypatch.setattr(module, name, value)
-    monkeypatch.setattr(window_jobs, "LONGEST_TILE", 144)
+    monkeypatch.setattr(window_jobs, "TASK_CELLS", 144)
     return seen
 
 

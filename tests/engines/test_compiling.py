@@ -37,8 +37,8 @@ def test_an_edit_to_what_a_kernel_calls_replaces_every_kernel(installation):
     assert python(code, installation).split() == ["[2.]", "[4999]"]
     before = set(installation.rglob("*.kernel"))
     source = installation / "poolviz/engines/simd/reductions.py"
-    source.write_text(source.read_text("utf-8").replace("where(value > best,", "where(value < best ,"), "utf-8")
-    assert python(code, installation).split() == ["[2.]", f"[{-(2**63)}]"]
+    source.write_text(source.read_text("utf-8").replace("= greater(earlier, later)", "= earlier"), "utf-8")
+    assert python(code, installation).split() == ["[-inf]", f"[{-(2**63)}]"]
     after = set(installation.rglob("*.kernel"))
     assert len(after) == len(before) > 0
     assert not after & before

@@ -69,8 +69,9 @@ def assert_same_as_general(x, **layer):
         ("short", (5, 6, 35), {"op": "max", "kernel": 2, "dilation": 2, "stride": 1, "framework": "openvino"}),
         ("short", (1001,), {"op": "sum", "kernel": (6,), "stride": 4, "padding": [(5, 0)]}),
         ("short", (9, 17), {"op": "max", "kernel": 2, "stride": 2, "framework": "caffe", "return_indices": True}),
-        ("from_start", (9, 17), {"op": "max", "kernel": 2, "stride": 2, "framework": "mnn"}),
-        ("flat", (13, 19), {"op": "max", "kernel": 5, "stride": 1, "padding": 2}),
+        ("short", (9, 17), {"op": "max", "kernel": 2, "stride": 2, "framework": "mnn"}),
+        ("flat", (13, 7), {"op": "max", "kernel": 3, "stride": 1, "padding": 1}),
+        ("short", (13, 19), {"op": "max", "kernel": 5, "stride": 1, "padding": 2}),
         ("flat", (7, 7), {"op": "avg", "kernel": (2, 3), "stride": 1, "padding": "same", "count_include_pad": False}),
         ("global_pooling", (7, 7), {"op": "max", "kernel": "global", "return_indices": True}),
         ("global_pooling", (23, 29), {"op": "avg", "kernel": "global"}),
@@ -81,8 +82,9 @@ def assert_same_as_general(x, **layer):
             (9, 8),
             {"op": "max", "kernel": 2, "stride": 2, "padding": 4, "framework": "mnn"},
         ),  # only general code clamps
-        ("transposed", (37, 150), {"op": "max", "output_size": (5, 41)}),
-        ("interleaved", (31, 45), {"op": "max", "kernel": 15, "stride": 1, "padding": 7, "layout": "channels_last"}),
+        ("short", (37, 50), {"op": "max", "output_size": (5, 11)}),
+        ("transposed", (37, 300), {"op": "max", "output_size": (5, 41)}),
+        ("interleaved", (31, 45), {"op": "max", "kernel": 17, "stride": 1, "padding": 8, "layout": "channels_last"}),
     ],
 )
 @few

@@ -62,10 +62,12 @@ def test_general_kernels_in_blocks_and_threads(monkeypatch, op):
         ("short", "float32", (23, 37), {"kernel": 3, "stride": 2, "padding": 1, "ceil_mode": True}),
         ("short", "float32", (9, 17), {"kernel": 2, "stride": 2, "framework": "caffe"}),
         ("short", "float16", (9, 37), {"kernel": 2}),
-        ("flat", "float32", (13, 19), {"kernel": 5, "stride": 1, "padding": 2}),
+        ("flat", "float32", (13, 7), {"kernel": 3, "stride": 1, "padding": 1}),
+        ("short", "float32", (13, 19), {"kernel": 5, "stride": 1, "padding": 2}),
         ("global_pooling", "float64", (7, 7), {"kernel": 7}),
         ("transposed", "float32", (25, 21), {"kernel": 19, "stride": 1, "padding": 9}),
-        ("interleaved", "float32", (9, 8), {"kernel": 3, "stride": 2, "layout": "channels_last"}),
+        ("short", "float32", (9, 8), {"kernel": 3, "stride": 2, "layout": "channels_last"}),
+        ("interleaved", "float32", (19, 20), {"kernel": 16, "stride": 2, "layout": "channels_last"}),
     ],
 )
 @pytest.mark.parametrize("values", [(-1, -0.0), (-1, -0.0, 0.0)], ids=["alone", "tied"])

@@ -66,13 +66,6 @@ def _sum_eagerly(plan: Plan, total: DType, x: Array, y: Array, argmax: Array | N
     sums.sum_windows(plan.axes, x, y, total, division, cuts=False)
 
 
-def restore_first_zeros(plan: Plan, x: Array, output: Array) -> None:
-    """Finish a max that let −0 win every tie with +0, so that the first of them wins."""
-    wide = output.astype(dtypes.kernel_dtype(output.dtype), copy=False)
-    _run_blocks(plan, kernels.first_zeros, partial(maxima.max_windows, plan.axes, rule=plan.maximum), x, wide, None)
-    dtypes.narrow_into(output, wide, is_max=True)
-
-
 def _run_blocks(
     plan: Plan, kernel: Kernel, eager: Pass | None, x: Array, output: Array, argmax: Array | None, *constants: Any
 ) -> None:

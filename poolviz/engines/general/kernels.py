@@ -56,18 +56,6 @@ def pool_max(x: Array, y: Array, argmax: Array, tables: Array, start: Any, first
 
 
 @general_kernel(inputs=1)
-def first_zeros(x: Array, y: Array, argmax: Array, tables: Array) -> None:
-    """Where a max is −0, put its window's first zero, which may be +0."""
-    for n, c, od, oh in np.ndindex(y.shape[:4]):
-        for ow, best in enumerate(y[n, c, od, oh]):
-            if best == 0 and np.signbit(best):
-                for value in window_of(x, tables, (n, c, od, oh, ow)).flat:
-                    if value == 0:
-                        y[n, c, od, oh, ow] = value
-                        break
-
-
-@general_kernel(inputs=1)
 def pool_sum(x: Array, y: Array, argmax: Array, tables: Array, zero: Any, divides: bool, divisor: float) -> None:
     """Sum in the type of `zero`, slices before rows before columns. Divide by the tables' divisors, or `divisor`."""
     dilation = tables[0, DILATION, 0], tables[1, DILATION, 0], tables[2, DILATION, 0]

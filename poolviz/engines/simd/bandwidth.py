@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from poolviz.engines.simd.building import Kernel
+from poolviz.engines.simd.building import Call, Kernel
+from poolviz.engines.simd.control import Variable, loop
 from poolviz.engines.simd.launch import Launch
-from poolviz.engines.simd.vectors import LANES, bits, load, splat, store
+from poolviz.engines.simd.values import LANES, ramp
 from poolviz.plan.layout import Array
 
 VECTOR_BYTES = 4 * LANES
@@ -21,17 +21,16 @@ class Job(NamedTuple):
 
 
 def build() -> Kernel:
-    def kernel(jobs: Any, x: Any, y: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
-        read, written, tasks = jobs[0]
-        seen = splat(np.int32(0))
-        for task in range(low, high):
-            for at in range(read * task // tasks, read * (task + 1) // tasks):
-                seen = seen | load(x, at * LANES)
-            for at in range(written * task // tasks, written * (task + 1) // tasks):
-                store(y, at * LANES, seen)
-        return int(bits(seen != 0))
+    def kernel(call: Call) -> Any:
+        (read, written, tasks), seen = call.job, Variable(ramp())
+        for task in loop(call.low, call.high):
+            for at in loop(read * task // tasks, read * (task + 1) // tasks):
+                seen.value |= call.x.load(at * LANES)
+            for at in loop(written * task // tasks, written * (task + 1) // tasks):
+                call.y.store(at * LANES, seen.value)
+        return (seen.value != 0).any()
 
-    return Kernel(kernel, Job, numba.int32, numba.int32)
+    return Kernel(kernel, Job, np.int32, np.int32)
 
 
 def memory_floor(inputs: Sequence[Array], outputs: Sequence[Array]) -> Callable[[], object]:

@@ -5,11 +5,13 @@ A task is a batch item, a block of output channels, and the bins that read the s
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from poolviz.engines.simd.building import Kernel, inline
-from poolviz.engines.simd.reductions import Target, load_before, reduction
-from poolviz.engines.simd.vectors import LANES, load, pointer, splat, store, transpose
+from poolviz.engines.simd.building import Call, Kernel
+from poolviz.engines.simd.control import Variable, assign, loop, when
+from poolviz.engines.simd.formulas import Formula
+from poolviz.engines.simd.pointers import Pointer
+from poolviz.engines.simd.reductions import Reduction, reducing
+from poolviz.engines.simd.values import LANES, Value, as_value, first_lanes, lesser, where
+from poolviz.engines.simd.windows import transpose
 
 
 class BinTable(NamedTuple):
@@ -28,89 +30,92 @@ class Job(NamedTuple):
     groups: int = 0  # input channels for each of those
     boxes: int = 0  # the address of the boxes' numbers, in order of batch item
     starts: int = 0  # the address of where each batch item's begin among those
-    constants: int = 0  # the address of the identity, and of an empty bin's total
     results: int = 0  # where these parts of the scratch begin
     square: int = 0
 
 
-@inline
-def bin_at(job: Job, row: int, column: int) -> tuple[int, int, int, int, int]:
-    """The top, height, left, width and divisor of the bin that `row` and `column` number in the two tables."""
-    rows, columns = pointer(job.rows.table + 24 * row, np.int64), pointer(job.columns.table + 24 * column, np.int64)
-    return rows[0], rows[1], columns[0], columns[1], rows[2] * columns[2]
+class Side(NamedTuple):
+    """A bin along one axis."""
+
+    first: Value
+    taps: Value
+    divisor: Value
+    weights: Pointer
 
 
-@inline
-def weight_at(job: Job, row: int, column: int, i: int, j: int, kind: Any) -> Any:
-    along_rows = pointer(job.rows.weights, kind)[row * job.rows.most_taps + i]
-    return along_rows * pointer(job.columns.weights, kind)[column * job.columns.most_taps + j]
+def side(table: Any, number: Value, dtype: Any) -> Side:
+    row = Pointer(table.table) + 3 * number
+    return Side(row[0], row[1], row[2], Pointer(table.weights, dtype) + number * table.most_taps)
 
 
-def build(block: int, is_weighted: bool, *description: str) -> Kernel:
+def build(block: int, op: str, formula: Formula) -> Kernel:
     """A `block` is 32 or 64 channels. Loops over a bin are short and uneven, so each iteration should do much."""
-    source_kind, total_kind, result_kind, lift, combine, finish, _ = reduction(*description)
-    divides, can_overflow = description[0] == "sum", description[2] == "float32"
+    parts = range(0, block, LANES)
 
-    @inline
-    def transpose_block(job: Job, x: Any, scratch: Any, first_plane: int, channels: int) -> None:
+    def transpose_block(call: Call, reduction: Reduction, first_plane: Value, channels: Value) -> None:
+        job, square = call.job, call.scratch + call.job.square
         area = job.rows.size * job.columns.size
         size = job.batch * job.channels * job.groups * area
-        for lane in range(0, channels, LANES):
-            for at in range(0, area, LANES):
-                for i in range(min(LANES, channels - lane)):
-                    cells = load_before(x, (first_plane + (lane + i) * job.groups) * area + at, size)
-                    store(scratch, job.square + i * LANES, lift(cells, at))
-                transpose(scratch, job.square, LANES, at * block + lane, block)
+        for lane in loop(0, channels, LANES):
+            for at in loop(0, area, LANES):
+                for i in loop(0, lesser(LANES, channels - lane)):
+                    place = (first_plane + (lane + i) * job.groups) * area + at
+                    square.store(i * LANES, reduction.lift(call.x.load_first(place, size - place), at))
+                transpose(square, LANES, call.scratch + at * block + lane, block)
 
-    @inline
-    def added(total: Any, scratch: Any, at: int, weight: Any) -> Any:
-        return combine(total, load(scratch, at) * weight if is_weighted else load(scratch, at))
+    def pool_bin(call: Call, reduction: Reduction, rows: Side, columns: Side, results: Pointer) -> None:
+        is_empty = (rows.taps == 0) | (columns.taps == 0)
+        start = where(is_empty, as_value(formula.empty, formula.total, LANES), reduction.identity)
+        totals = [Variable(start) for _ in parts]
+        for i in loop(0, rows.taps):
+            line = call.scratch + ((rows.first + i) * call.job.columns.size + columns.first) * block
+            for j in loop(0, columns.taps):
+                cells = [line.load(j * block + part) for part in parts]
+                if op == "roi_align":
+                    cells = [each * (rows.weights[i] * columns.weights[j]) for each in cells]
+                assign(
+                    totals, [reduction.combine(total.value, each) for total, each in zip(totals, cells, strict=True)]
+                )
+        for part, total in zip(parts, totals, strict=True):
+            results.store(part, total.value if op == "roi" else total.value / (rows.divisor * columns.divisor))
 
-    @inline
-    def pool_bin(job: Job, scratch: Any, row: int, column: int, result: int) -> None:
-        top, height, left, width, divisor = bin_at(job, row, column)
-        a = b = c = d = splat(pointer(job.constants, total_kind)[int(height == 0 or width == 0)])
-        at, i, j = (top * job.columns.size + left) * block, 0, 0
-        for _ in range(height * width):  # one loop, since the end of each is a branch that is hard to foresee
-            weight = weight_at(job, row, column, i, j, total_kind) if is_weighted else total_kind(1)
-            a, b = added(a, scratch, at, weight), added(b, scratch, at + LANES, weight)
-            if block > 2 * LANES:
-                c, d = added(c, scratch, at + 2 * LANES, weight), added(d, scratch, at + 3 * LANES, weight)
-            wraps = int(j + 1 == width)
-            at, i, j = at + (1 + (-wraps & (job.columns.size - width))) * block, i + wraps, (j + 1) & (wraps - 1)
-        for part, total in enumerate((a, b, c, d)):
-            if part * LANES < block:
-                store(scratch, result + part * LANES, total / divisor if divides else total)
+    def pool_box(call: Call, reduction: Reduction, box: Value, group: Any, channel: Value, channels: Value) -> None:
+        job, results, square = call.job, call.scratch + call.job.results, call.scratch + call.job.square
+        bins = job.rows.bins * job.columns.bins
+        start = (box * job.channels + channel) * bins
 
-    def kernel(jobs: Any, x: Any, y: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
-        job = jobs[0]
-        boxes, starts = pointer(job.boxes, np.int64), pointer(job.starts, np.int64)
-        blocks, bins, flags = (job.channels + block - 1) // block, job.rows.bins * job.columns.bins, 0
-        for task in range(low, high):
-            item, channel, group = task // job.groups // blocks, task // job.groups % blocks * block, task % job.groups
-            channels, count = min(block, job.channels - channel), bins // job.groups
-            if starts[item] < starts[item + 1]:
-                transpose_block(job, x, scratch, (item * job.channels + channel) * job.groups + group, channels)
-            for number in range(starts[item], starts[item + 1]):
-                box = boxes[number]
-                first_row, first_column = box * job.rows.bins, box * job.columns.bins
-                row, column = divmod(group, job.columns.bins)
-                for at in range(count):
-                    pool_bin(job, scratch, first_row + row, first_column + column, job.results + at * block)
-                    row, column = (row, column + 1) if column + 1 < job.columns.bins else (row + 1, 0)
-                start = (box * job.channels + channel) * bins + group
-                if divides and job.groups > 1:  # one output for each channel, far apart
-                    for lane in range(channels):
-                        y[start + lane * bins] = total = scratch[job.results + lane]
-                        flags |= can_overflow and total - total != 0
-                    continue
-                target = Target(y, argmax, start + channels * bins, 1)
-                for lane in range(0, channels, LANES):
-                    for at in range((count - 1) // LANES * LANES, -1, -LANES):  # the last first, since it may overrun
-                        transpose(scratch, job.results + at * block + lane, block, job.square, LANES)
-                        for i in range(min(LANES, channels - lane)):
-                            totals = load(scratch, job.square + i * LANES)
-                            flags |= finish(target, start + (lane + i) * bins + at, totals, 1, count - at)
-        return flags
+        def pool_at(row: Any, column: Any, place: Any) -> None:
+            rows = side(job.rows, box * job.rows.bins + row, formula.total)
+            columns = side(job.columns, box * job.columns.bins + column, formula.total)
+            pool_bin(call, reduction, rows, columns, results + place * block)
 
-    return Kernel(kernel, Job, source_kind, result_kind, total_kind)
+        if op == "psroi":  # one output for each channel, far apart
+            pool_at(group // job.columns.bins, group % job.columns.bins, 0)
+            for lane in loop(0, channels, LANES):
+                reduction.outputs(results.load(lane), 1, first_lanes(channels - lane))  # for its flag
+            for lane in loop(0, channels):
+                call.y[start + lane * bins + group] = results[lane]
+            return
+        for row in loop(0, job.rows.bins):
+            for column in loop(0, job.columns.bins):
+                pool_at(row, column, row * job.columns.bins + column)
+        for lane in loop(0, channels, LANES):
+            for at in loop((bins - 1) // LANES * LANES, -1, -LANES):  # the last first, since it may overrun
+                transpose(results + at * block + lane, block, square, LANES)
+                for i in loop(lane, lesser(lane + LANES, channels)):
+                    totals, room = square.load((i - lane) * LANES), (channels - i) * bins - at
+                    reduction.finish(start + i * bins + at, totals, 1, bins - at, room)
+
+    def pool(call: Call, reduction: Reduction) -> None:
+        job = call.job
+        for task in loop(call.low, call.high):
+            rest, group = divmod(task, job.groups)
+            item, number = divmod(rest, (job.channels + block - 1) // block)
+            channel, starts = number * block, Pointer(job.starts) + item
+            channels = lesser(block, job.channels - channel)
+            with when(starts[0] < starts[1]):
+                transpose_block(call, reduction, (item * job.channels + channel) * job.groups + group, channels)
+            for at in loop(starts[0], starts[1]):
+                pool_box(call, reduction, Pointer(job.boxes)[at], group, channel, channels)
+
+    return reducing(pool, Job, formula, watches=False)

@@ -2,51 +2,60 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
-from poolviz.engines.simd.bins import Job, bin_at, weight_at
-from poolviz.engines.simd.building import Kernel, inline
-from poolviz.engines.simd.scatter import scatter_plane
-from poolviz.engines.simd.vectors import advanced, pointer
+from poolviz.engines.simd.bins import Job, Side, side
+from poolviz.engines.simd.building import Call, Kernel
+from poolviz.engines.simd.control import Variable, loop
+from poolviz.engines.simd.pointers import Pointer
+from poolviz.engines.simd.scatter import clear, scatter_plane
+from poolviz.engines.simd.values import Value, lesser
+
+TOGETHER = 4  # few enough planes to stay in the cache
 
 
 def build(op: str, dtype: str) -> Kernel:
-    kind, has_argmax, is_weighted = numba.from_dtype(np.dtype(dtype)), op == "roi", op == "roi_align"
-
-    @inline
-    def spread(job: Job, dy: Any, dx: Any, row: int, column: int, channels: int) -> None:
+    def spread(job: Any, dy: Pointer, dx: Pointer, rows: Side, columns: Side, channels: Value) -> None:
         """Pass back one bin. Channels are the inner loop, since they all take the same branches."""
-        top, height, left, width, divisor = bin_at(job, row, column)
         bins, step = job.rows.bins * job.columns.bins, job.groups * job.rows.size * job.columns.size
-        for i in range(height):
-            for j in range(width):
-                weight = kind(1 / divisor) * (weight_at(job, row, column, i, j, kind) if is_weighted else kind(1))
-                cell = advanced(dx, (top + i) * job.columns.size + left + j)
-                for channel in range(channels):
+        share = (1 / (rows.divisor * columns.divisor).astype(np.float64)).astype(dtype)
+        for i in loop(0, rows.taps):
+            for j in loop(0, columns.taps):
+                weight = share * (rows.weights[i] * columns.weights[j]) if op == "roi_align" else share
+                cell = dx + ((rows.first + i) * job.columns.size + columns.first + j)
+                for channel in loop(0, channels):
                     cell[channel * step] += weight * dy[channel * bins]
 
-    def kernel(jobs: Any, dy: Any, dx: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
-        """Returns nonzero if an argmax is outside its plane."""
-        job = jobs[0]
-        boxes, starts, flags = pointer(job.boxes, np.int64), pointer(job.starts, np.int64), 0
+    def kernel(call: Call) -> Any:
+        """Flags an argmax that is outside its plane."""
+        job, is_stray = call.job, Variable(0)
         area, bins = job.rows.size * job.columns.size, job.rows.bins * job.columns.bins
-        for item in range(job.batch):
-            for first in range(low, high, 4):  # few enough planes to stay in the cache
-                channels, planes = min(4, high - first), advanced(dx, (item * job.channels + first) * job.groups * area)
-                for at in range(channels * job.groups * area):
-                    planes[at] = 0
-                for number in range(starts[item], starts[item + 1]):
-                    box = boxes[number]
+        for item in loop(0, job.batch):
+            starts = Pointer(job.starts) + item
+            for first in loop(call.low, call.high, TOGETHER):
+                channels, dx = (
+                    lesser(TOGETHER, call.high - first),
+                    call.y + (item * job.channels + first) * job.groups * area,
+                )
+                clear(dx, channels * job.groups * area)
+                for number in loop(starts[0], starts[1]):
+                    box = Pointer(job.boxes)[number]
                     start = (box * job.channels + first) * bins
-                    for i in range(channels if has_argmax else 0):
-                        at, plane = start + i * bins, advanced(planes, i * area)
-                        flags |= scatter_plane(advanced(dy, at), advanced(argmax, at), plane, bins, area, 1, True)
-                    for i in range(0 if has_argmax else job.rows.bins):
-                        for j in range(job.columns.bins):
-                            at, row = i * job.columns.bins + j, box * job.rows.bins + i
-                            plane = advanced(planes, at * area if job.groups > 1 else 0)
-                            spread(job, advanced(dy, start + at), plane, row, box * job.columns.bins + j, channels)
-        return flags
+                    for i in loop(0, channels) if op == "roi" else ():
+                        at = start + i * bins
+                        scatter_plane(call.x + at, call.argmax + at, dx + i * area, bins, area, 1, is_stray)
+                    for i in loop(0, job.rows.bins) if op != "roi" else ():
+                        rows = side(job.rows, box * job.rows.bins + i, dtype)
+                        for j in loop(0, job.columns.bins):
+                            at, columns = i * job.columns.bins + j, side(job.columns, box * job.columns.bins + j, dtype)
+                            spread(
+                                job,
+                                call.x + start + at,
+                                dx + (at * area if op == "psroi" else 0),
+                                rows,
+                                columns,
+                                channels,
+                            )
+        return is_stray.value
 
-    return Kernel(kernel, Job, kind, kind)
+    return Kernel(kernel, Job, dtype, dtype)

@@ -1,33 +1,79 @@
-"""What the modules that generate fast kernels build with. Each has a `Job`, and a `build` that returns a `Kernel`."""
+"""From a kernel's Python to object code. Each module of kernels has a `Job`, and a `build` that returns a `Kernel`."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-import numba
+import llvmlite.binding as llvm
+import numpy as np
+from llvmlite import ir
 
-F = TypeVar("F", bound=Callable[..., Any])
+from poolviz.engines.simd import target
+from poolviz.engines.simd.pointers import ADDRESS, Pointer
+from poolviz.engines.simd.values import BUILDER, INT64, Value, as_value, llvm_type
+
+
+class Call(NamedTuple):
+    """A kernel's arguments: its job, the arrays, this thread's scratch, and a range of tasks."""
+
+    job: Any
+    x: Pointer
+    y: Pointer
+    argmax: Pointer
+    scratch: Pointer
+    low: Value
+    high: Value
 
 
 class Kernel(NamedTuple):
-    """A function to compile, with the types that its pointers point to.
+    """A function from a `Call` to a flag, with the types that its pointers point to."""
 
-    It takes pointers to its job, x, y, the argmax and this thread's scratch, then a range of tasks. It returns flags.
-    """
-
-    function: Callable[..., int]
+    function: Callable[[Call], Any]
     job: Callable[[], Any]
     x: Any
     y: Any
-    scratch: Any = numba.uint8
-
-    @property
-    def arguments(self) -> tuple[Any, ...]:
-        kinds = numba.typeof(self.job()), self.x, self.y, numba.int64, self.scratch
-        return *map(numba.types.CPointer, kinds), numba.int64, numba.int64
+    scratch: Any = np.uint8
 
 
-def inline(function: F) -> F:
-    """Compile `function` into each kernel that calls it."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    jitted: F = numba.njit(error_model="numpy", **options)(function)
-    return jitted
+def _read(fields: Any, record: Pointer, places: Iterator[int]) -> Any:
+    """A job's nested tuples, from a row of integers."""
+    if isinstance(fields, tuple):
+        return type(fields)(*(_read(field, record, places) for field in fields))
+    return record[next(places)]
+
+
+def traced(kernel: Kernel) -> Any:
+    """LLVM's module, whose one C function is named "kernel"."""
+    module, word = ir.Module(), llvm_type(INT64)
+    function = ir.Function(module, ir.FunctionType(word, [*[ADDRESS] * 5, word, word]), "kernel")
+    function.attributes.add("nounwind")
+    for argument in function.args[:5]:
+        argument.add_attribute("noalias")
+    builder = ir.IRBuilder(function.append_basic_block())
+    builder.branch(body := function.append_basic_block())  # the first block is for the variables
+    builder.position_at_end(body)
+    token = BUILDER.set(builder)
+    try:
+        record, *arrays = map(Pointer, function.args, (INT64, kernel.x, kernel.y, INT64, kernel.scratch))
+        low, high = (Value(argument, INT64) for argument in function.args[5:])
+        call = Call._make([_read(kernel.job(), record, itertools.count()), *arrays, low, high])
+        builder.ret(as_value(kernel.function(call)).code)
+    finally:
+        BUILDER.reset(token)
+    return module
+
+
+def optimised(kernel: Kernel, machine: Any) -> Any:
+    module = llvm.parse_assembly(str(traced(kernel)), llvm.create_context())
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = options.loop_unrolling = False
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(module, passes)
+    return module
+
+
+def object_code(kernel: Kernel) -> bytes:
+    machine = target.machine()
+    return bytes(machine.emit_object(optimised(kernel, machine)))

@@ -1,98 +1,110 @@
-"""The kernel for stride 1 on small planes that keep their size. Each size of window gets its own.
+"""The kernel for stride 1 on small planes that keep their size, compiled for one size of plane.
 
-Short rows would waste most of a vector, so the whole array is one line, and each lane's row and column say which taps
-are inside its plane. A task is one vector.
+Short rows would waste most of a vector, so the whole array is one line, and a table of masks says which taps are inside
+each lane's plane. There are two passes, down and across, and each shuffles the latest vectors of the one before.
+A task is one vector.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from poolviz.engines.simd.building import Kernel, inline
-from poolviz.engines.simd.reductions import Target, load_before, reduction
-from poolviz.engines.simd.signed_zero import is_negative_zero
-from poolviz.engines.simd.vectors import LANES, bits, load, load_masked, picking, pointer, ramp, splat, where
+from poolviz.engines.simd.building import Call, Kernel
+from poolviz.engines.simd.control import Variable, as_long_as, assign, cases, loop
+from poolviz.engines.simd.formulas import Formula
+from poolviz.engines.simd.pointers import Pointer
+from poolviz.engines.simd.reductions import Reduction, reducing
+from poolviz.engines.simd.values import Value, first_lanes, greater, lesser, mask_from, shuffle, where
+from poolviz.plan.layout import Array
+from poolviz.plan.rules import ceil_div
+
+UNROLLED = 4  # vectors
 
 
 class Job(NamedTuple):
     cells: int = 0  # in the whole array
-    height: int = 0
-    width: int = 0
-    identity: int = 0  # this and the rest are addresses
-    rows: int = 0  # for each cell of a plane, and on into the next
-    columns: int = 0
-    divisors: int = 0
+    masks: int = 0  # the address of `Layer.masks`
+    divisors: int = 0  # the address of one for each of `Layer.places`
 
 
-def build(above: int, below: int, left: int, right: int, name: str, *types: str) -> Kernel:
-    """The window reaches that far from its own cell."""
-    source_kind, total_kind, result_kind, lift = reduction(name, *types)[:4]
-    pick = picking(list(range(LANES - left, LANES + right + 1)), 1)
+class Layer(NamedTuple):
+    """What is compiled in."""
 
-    def sweeping(name: str, is_careful: bool) -> Any:
-        """The careful sweep never reads outside the array. A quick one that `watches` flags a NaN or a −0."""
-        combine, finish, first_of = reduction(name, *types)[4:]
+    height: int
+    width: int
+    rows: range  # of a window, from its own cell
+    columns: range
+    is_across_first: bool
+    divisor: int | None  # if it never changes
+    lanes: int
 
-        @inline
-        def cells_at(job: Job, x: Any, at: int) -> Any:
-            is_inside = (ramp() > max(-1 - at, -1)) & (ramp() < min(job.cells - at, LANES))
-            return lift(load_masked(x, at, is_inside) if is_careful else load(x, at), at)
+    @property
+    def passes(self) -> list[list[int]]:
+        """How far each tap is from its own cell."""
+        both = [[row * self.width for row in self.rows], list(self.columns)]
+        return both[::-1] if self.is_across_first else both
 
-        @inline
-        def down(job: Job, x: Any, at: int, phase: int, identity: Any) -> Any:
-            rows, total = load(pointer(job.rows, np.int32), phase), first_of(identity, cells_at(job, x, at))
-            for tap in range(1, above + 1):
-                total = combine(total, where(rows > tap - 1, cells_at(job, x, at - tap * job.width), identity))
-            for tap in range(1, below + 1):
-                total = combine(total, where(rows < job.height - tap, cells_at(job, x, at + tap * job.width), identity))
-            return total
+    @property
+    def reaches(self) -> list[tuple[int, int]]:
+        """How many vectors each pass looks back and ahead. With one more ahead, none waits for the pass before."""
+        return [(ceil_div(-taps[0], self.lanes), ceil_div(taps[-1], self.lanes) + 1) for taps in self.passes]
 
-        @inline
-        def sweep(job: Job, x: Any, target: Target, low: int, high: int, identity: Any) -> int:
-            area, flags = job.height * job.width, 0
-            phase, seen = low % area, splat(total_kind(0))
-            before, here = down(job, x, low - LANES, (low - LANES) % area, identity), down(job, x, low, phase, identity)
-            for at in range(low, high, LANES):
-                following = phase + LANES - (area if phase + LANES >= area else 0)
-                after = down(job, x, at + LANES, following, identity)
-                columns, taps, total = load(pointer(job.columns, np.int32), phase), pick((before, here, after)), here
-                for tap in range(1, left + 1):
-                    total = combine(total, where(columns > tap - 1, taps[left - tap], identity))
-                for tap in range(1, right + 1):
-                    total = combine(total, where(columns < job.width - tap, taps[left + tap], identity))
-                flags |= finish(target, at, total, load(pointer(job.divisors, total_kind), phase), LANES)
-                if watches and not is_careful:
-                    cells = cells_at(job, x, at)
-                    seen = seen + where(is_negative_zero(cells), splat(total_kind(np.nan)), cells)
-                before, here, phase = here, after, following
-            return int(bits(seen != seen)) if watches and not is_careful else flags
+    def places(self, lead: int = 0) -> tuple[Array, Array]:
+        """The row and column of each cell of a plane, and on into the next."""
+        area = self.height * self.width
+        return np.divmod((np.arange(area + UNROLLED * self.lanes) + lead) % area, self.width)
 
-        return sweep
+    def masks(self) -> Array:
+        """For a vector that starts at each place, and for each tap, the lanes where that is in the plane."""
+        taps = []
+        for is_across, lead in ((self.is_across_first, self.reaches[1][1]), (not self.is_across_first, 0)):
+            offsets, size = (self.columns, self.width) if is_across else (self.rows, self.height)
+            place = self.places(lead * self.lanes)[is_across]
+            taps += [(place + offset) // size == 0 for offset in offsets if offset]
+        vectors = np.lib.stride_tricks.sliding_window_view(np.reshape(taps, (-1, len(place))), self.lanes, axis=1)
+        return np.asarray((vectors @ (1 << np.arange(self.lanes))).T, np.uint16)
 
-    # A plain max is one instruction, so that goes first, and is done again if a NaN or a −0 is near.
-    watches = name.startswith("max_")
-    quickly, carefully = sweeping("max" if watches else name, False), sweeping(name, True)
 
-    def kernel(jobs: Any, x: Any, y: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
-        job = jobs[0]
-        identity = splat(pointer(job.identity, total_kind)[0])
-        start, stop = low * LANES, min(high * LANES, job.cells)
-        target = Target(y, argmax, stop, 1)
-        margin = (max(above, below) * job.width // LANES + 3) * LANES
-        # Near a task's ends, a window holds cells that the quick sweep would not have watched.
-        inner_start = min(start + margin if watches else max(start, margin), stop)
-        inner_stop = max((stop - margin if watches else min(stop, job.cells - margin)) // LANES * LANES, inner_start)
-        flags = quickly(job, x, target, inner_start, inner_stop, identity) if inner_start < inner_stop else 0
-        if watches:
-            for first, last in ((start, inner_start), (inner_stop, stop)):
-                for at in range(first, last, LANES):
-                    cells = lift(load_before(x, at, job.cells), at)
-                    flags |= bits((cells != cells) | is_negative_zero(cells))
-            if flags:
-                inner_start, inner_stop, flags = stop, stop, 0
-        for first, last in ((start, inner_start), (inner_stop, stop)):
-            if first < last:
-                flags |= carefully(job, x, target, first, last, identity)
-        return int(flags)
+def build(layer: Layer, formula: Formula) -> Kernel:
+    lanes, area, masked = layer.lanes, layer.height * layer.width, len(layer.rows) + len(layer.columns) - 2
+    back, ahead = (lanes * sum(each) for each in zip(*layer.reaches, strict=True))
 
-    return Kernel(kernel, Job, source_kind, result_kind, total_kind)
+    def between(place: Any, low: Any, high: Any) -> Any:
+        return first_lanes(high - place, lanes) & (first_lanes(low - place, lanes) ^ True)
+
+    def pool(call: Call, reduction: Reduction) -> None:
+        job, identity = call.job, reduction.identity
+        skew = call.y.address // call.y.dtype.itemsize % lanes  # so that no store straddles two cache lines
+        start, stop = call.low * lanes - skew, lesser(call.high * lanes - skew, job.cells)
+        at = Variable(start - back - ahead)
+        phase = Variable((at.value + (back + ahead + lanes) * area) % area)
+        held = [[Variable(identity) for _ in range(sum(reach))] for reach in layer.reaches]
+
+        def step(here: Value, place: Value, is_inside: bool) -> None:
+            cells = call.x.load(here + ahead, lanes, None if is_inside else between(here + ahead, 0, job.cells))
+            reduction.watch([total := reduction.lift(cells, 0)])
+            call.x.prefetch_after(here)
+            masks = iter([mask_from(Pointer(job.masks, np.uint16)[place * masked + n], lanes) for n in range(masked)])
+            for distances, (own, _), latest in zip(layer.passes, layer.reaches, held, strict=True):
+                line, taps = [*(each.value for each in latest), total], []
+                assign(latest, line[1:])
+                for distance in distances:
+                    first, lane = divmod(own * lanes + distance, lanes)
+                    tap = shuffle(line[first], line[first + 1], range(lane, lane + lanes))
+                    taps.append(where(next(masks), tap, identity) if distance else tap)
+                total = reduction.fold(taps)
+            divisors = layer.divisor or Pointer(job.divisors, formula.total).load(place, lanes)
+            meant = None if is_inside else between(here, greater(start, 0), stop)
+            call.y.store(here, reduction.outputs(total, divisors, meant)[0], meant)
+
+        last_inside = lesser(stop, job.cells - ahead) - UNROLLED * lanes
+        for _ in as_long_as(lambda: at.value < stop):
+            for is_inside in cases((at.value >= greater(start, 0)) & (at.value <= last_inside)):
+                length = UNROLLED * lanes if is_inside else lanes
+                for here in loop(at.value, last_inside + 1, length) if is_inside else [at.value]:
+                    for offset in range(0, length, lanes):
+                        step(here + offset, phase.value + offset, is_inside)
+                    following = phase.value + length % area
+                    phase.value, at.value = where(following < area, following, following - area), here + length
+
+    return reducing(pool, Job, formula, lanes)

@@ -26,13 +26,12 @@ class Formula(NamedTuple):
         return self.name, self.source.name, self.total.name, self.result.name
 
 
-def max_formula(rule: MaxRule, dtype: DType, wants_argmax: bool, is_in_order: bool = False) -> Formula:
+def max_formula(rule: MaxRule, dtype: DType, wants_argmax: bool) -> Formula:
     total = dtypes.kernel_dtype(dtype)
     stored, (start, first_starts, _) = total if dtype.kind == "b" else dtype, dtypes.max_constants(rule, total)
-    nan = "" if dtype.kind != "f" or is_in_order else "_skip_nan" if rule.nan is Nan.SKIP else "_keep_nan"
+    nan = "" if dtype.kind != "f" else "_skip_nan" if rule.nan is Nan.SKIP else "_keep_nan"
     if not wants_argmax:
-        name = "max_keep_nan_from_start" if nan == "_keep_nan" and start > -np.inf else f"max{nan}"
-        return Formula(name, stored, total, stored, start)
+        return Formula(f"max{nan}", stored, total, stored, start.item())
     keys = argmax_key(start, not first_starts), argmax_key(total.type(0), True)
     return Formula(f"argmax{nan}", stored, np.dtype(np.int64), stored, *keys)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from poolviz.engines.dtypes import DType, result_dtype
 from poolviz.engines.filling import with_fill
-from poolviz.engines.general.cpu import Pass, restore_first_zeros
+from poolviz.engines.general.cpu import Pass
 from poolviz.engines.simd import scope, stages
 from poolviz.engines.simd.formulas import Formula, max_formula, sum_formulas
 from poolviz.engines.simd.stages import Windows, interleaving
@@ -81,29 +81,25 @@ def for_plan(plan: AnyPlan, dtype: DType, wants_argmax: bool, is_precise: bool, 
         formulas = sum_formulas(dtype, result_dtype(plan.op, dtype), plan.op == "avg", is_wide)
     windows = Windows(plan.axes, plan.divides, int(1 / plan.scale), plan.maximum if plan.traits.is_max else None)
     reducers, planes = window_reducers(windows, formulas), plan.layout.planes
-    is_max, declines_nan = plan.traits.is_max, scope.declines_nan(plan, dtype)
+    declines_nan = scope.declines_nan(plan, dtype)
     whole = reducers(*interleaving(plan.layout)) if plan.fill is None else None
 
-    def in_blocks(x: Array, y: Array, argmax: Array | None) -> bool:
-        is_flagged = False
+    def in_blocks(x: Array, y: Array, argmax: Array | None) -> None:
         for block in plane_blocks(plan.layout):
             cells, output = np.require(with_fill(plan, x[block]), None, ["C", "A"]), np.empty(y[block].shape, y.dtype)
             found = None if argmax is None else np.empty(output.shape, np.int64)
-            is_flagged |= bool(reducers(math.prod(cells.shape[:2]), 1)(cells, output, found))
+            reducers(math.prod(cells.shape[:2]), 1)(cells, output, found)
             y[block] = output
             if argmax is not None:
                 argmax[block] = found
-        return is_flagged
 
     def run(x: Array, y: Array, argmax: Array | None) -> None:
         if whole and needs_no_copy(x):
-            is_flagged = whole(x, y, argmax)
+            whole(x, y, argmax)
         else:
-            is_flagged = in_blocks(planes(x), planes(y), None if argmax is None else planes(argmax))
+            in_blocks(planes(x), planes(y), None if argmax is None else planes(argmax))
         if declines_nan and np.isnan(y.max()):
             general()(x, y, argmax)
-        elif is_flagged and is_max:
-            restore_first_zeros(plan, x, y)
 
     return run
 
@@ -153,7 +149,7 @@ def _for_powers(plan: Plan, narrow: DType) -> Pass:
 
 def _for_bins(plan: RegionPlan, dtype: DType, wants_argmax: bool, is_wide: bool) -> Pass:
     if plan.traits.is_max:
-        formulas = [max_formula(BIN_MAX, dtype, wants_argmax, is_in_order=True)]
+        formulas = [max_formula(BIN_MAX, dtype, wants_argmax)]
     else:
         formulas = sum_formulas(dtype, dtype, False, is_wide)
     reduce = reducer(formulas, partial(stages.for_bins, plan))

@@ -9,7 +9,7 @@ from poolviz.engines.dtypes import DType
 from poolviz.engines.simd import bins, bins_backward
 from poolviz.engines.simd.formulas import Formula
 from poolviz.engines.simd.launch import Launch
-from poolviz.engines.simd.vectors import LANES
+from poolviz.engines.simd.values import LANES
 from poolviz.engines.tables import bin_tables
 from poolviz.engines.threads import THREADS
 from poolviz.plan.layout import Array
@@ -43,10 +43,9 @@ def for_bins(plan: RegionPlan, formula: Formula) -> Launch:
     block = 4 * LANES if job.channels >= 4 * LANES * THREADS and formula.total.itemsize < 8 else 2 * LANES
     results = rounded(math.prod(plan.layout.spatial)) * block
     square = results + rounded(math.prod(plan.counts)) * block
-    constants = keep(kept, [formula.identity, formula.empty], formula.total)
-    job = job._replace(constants=constants, results=results, square=square)
+    job = job._replace(results=results, square=square)
     tasks = job.batch * ceil_div(job.channels, block) * job.groups
-    description = block, plan.op == "roi_align", *formula.description
+    description = block, plan.op, formula
     return Launch(bins.build, description, job, tasks, plan.reads, (square + LANES**2) * formula.total.itemsize, kept)
 
 

@@ -20,11 +20,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.extending import intrinsic
 
 from poolviz.engines import compiling
 from poolviz.engines.background import COMPILING
-from poolviz.engines.simd.building import inline
-from poolviz.engines.simd.vectors import builtin, pointer
 from poolviz.engines.threads import THREADS, per_process, thread_pool
 from poolviz.plan.layout import Array
 from poolviz.plan.rules import ceil_div
@@ -41,6 +40,16 @@ _yield = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_
 # A kernel's code is freed once no launch holds it, and it is not among the latest.
 _compiled: WeakValueDictionary[str, compiling.MachineCode] = WeakValueDictionary()
 _latest: deque[compiling.MachineCode] = deque(maxlen=64)
+builtin: Callable[[Any], Any] = intrinsic(prefer_literal=True)
+inline: Callable[[Any], Any] = numba.njit(
+    error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+)
+
+
+@builtin
+def pointer(typing: Any, address: Any, kind: Any) -> Any:
+    result = types.CPointer(kind.instance_type)
+    return result(address, kind), lambda context, builder, _, v: builder.inttoptr(v[0], context.get_value_type(result))
 
 
 @builtin

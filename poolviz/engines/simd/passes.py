@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
+from poolviz.engines.simd.control import Variable, accumulate, cases, either, loop, when
+from poolviz.engines.simd.pointers import Pointer
+from poolviz.engines.simd.reductions import Reduction
+from poolviz.engines.simd.values import LANES, Value, lesser, where
 
-from poolviz.engines.simd.building import inline
-from poolviz.engines.simd.vectors import LANES, load, pointer, store
-
-Read = Callable[[Any, int, int], Any]  # (source, position, offset in the line)
-Write = Callable[[Any, int, int, Any, int], int]  # (sink, window, offset in the line, total, divisor): flags
+Read = Callable[[Any, Any], Value]  # (position, offset in the line)
+Write = Callable[[Any, Any, Value, Any], None]  # (window, offset in the line, total, divisor)
 
 
 class AxisTable(NamedTuple):
@@ -25,64 +25,76 @@ class AxisTable(NamedTuple):
     taps: int = 0
     divisor: int = 0
     edges: int = 0  # the address of rows of (first, taps, divisor)
-    scans: int = 0  # the windows overlap so much that `scanning` is cheaper
+    cut: int = 0  # for `scan`
 
 
-@inline
-def window(axis: AxisTable, at: int) -> tuple[int, int, int]:
-    if axis.inner_low <= at < axis.inner_high:
-        return axis.start + at * axis.stride, axis.taps, axis.divisor
-    edges = pointer(axis.edges, np.int64)
-    row = 3 * (at if at < axis.inner_low else at - axis.inner_high + axis.inner_low)
-    return edges[row], edges[row + 1], edges[row + 2]
+def window(axis: Any, at: Any) -> list[Value]:
+    """A window's first cell, taps and divisor."""
+
+    def find(is_inner: bool) -> list[Value]:
+        if is_inner:
+            return [axis.start + at * axis.stride, axis.taps, axis.divisor]
+        row = Pointer(axis.edges) + 3 * where(at < axis.inner_low, at, at - axis.inner_high + axis.inner_low)
+        return [row[0], row[1], row[2]]
+
+    return either((axis.inner_low <= at) & (at < axis.inner_high), find)
 
 
-def reducing(read: Read, write: Write, combine: Any) -> Any:
-    """A function that reduces the windows from `low` to `high`, on lines of `length` cells."""
+class Lines(NamedTuple):
+    """The windows of an axis from `low` to `high`, on lines of `length` cells."""
 
-    @inline
-    def fold(source: Any, first: int, taps: int, step: int, offset: int, total: Any) -> Any:
-        if taps == 2 or taps == 3:  # most windows: no loop
-            total = combine(combine(total, read(source, first, offset)), read(source, first + step, offset))
-            return combine(total, read(source, first + 2 * step, offset)) if taps == 3 else total
-        while taps:
-            total, first, taps = combine(total, read(source, first, offset)), first + step, taps - 1
-        return total
+    axis: Any
+    low: Any
+    high: Any
+    length: Any
+    read: Read
+    write: Write
 
-    @inline
-    def scanning(source: Any, sink: Any, axis: Any, low: int, high: int, length: int, identity: Any, tails: Any) -> int:
-        """Van Herk's method: a window is a stored tail of one block and the running head of the next.
 
-        That is three steps a cell for any kernel. Nothing is subtracted, so an outlier spoils only its own windows.
-        """
-        flags = 0
-        for offset in range((length - 1) // LANES * LANES, -1, -LANES):  # the last first, since it may overrun
-            origin = split = reached = 0
-            head = identity
-            for at in range(low, high):
-                first, taps, divisor = window(axis, at)
-                total = identity
-                if taps:
-                    if first >= split:
-                        origin, split, reached, head = first, first + taps, first + taps, identity
-                        for position in range(split - 1, origin - 1, -1):
-                            total = combine(total, read(source, position, offset))
-                            store(tails, (position - origin) * LANES, total)
-                    while reached < first + taps:
-                        head, reached = combine(head, read(source, reached, offset)), reached + 1
-                    total = combine(load(tails, (first - origin) * LANES), head)
-                flags |= write(sink, at, offset, total, divisor)
-        return flags
+def fold(reduction: Reduction, lines: Lines) -> None:
+    """Each window on its own."""
+    axis, low, high, length, read, write = lines
+    for at in loop(low, high):
+        first, taps, divisor = window(axis, at)
 
-    @inline
-    def reduce(source: Any, sink: Any, axis: Any, low: int, high: int, length: int, identity: Any, tails: Any) -> int:
-        if axis.scans:
-            return scanning(source, sink, axis, low, high, length, identity, tails)
-        flags = 0
-        for at in range(low, high):
+        def tap(number: Any, offset: Any, first: Any = first) -> Value:
+            return read(first + number * axis.step, offset)
+
+        def total(offset: Any, is_short: bool, taps: Any = taps) -> list[Value]:
+            if not is_short:
+                return accumulate([reduction.identity], taps, reduction.combine, lambda n: [tap(n, offset)])
+            two = reduction.combine(tap(0, offset), tap(1, offset))
+            return either(taps == 3, lambda more: [reduction.combine(two, tap(2, offset)) if more else two])
+
+        for is_short in cases((taps == 2) | (taps == 3)):  # most windows need no loop
+            for offset in loop(0, length, LANES):
+                write(at, offset, total(offset, is_short)[0], divisor)
+
+
+def scan(reduction: Reduction, lines: Lines, tails: Pointer) -> None:
+    """Van Herk's method: a window is a stored tail, up to a cut, and the running head that follows the cut.
+
+    That is three steps a cell for any kernel. Nothing is subtracted, so an outlier spoils only its own windows.
+    """
+    (axis, low, high, length, read, write), identity = lines, reduction.identity
+    tails.store(0, identity)
+    for offset in loop((length - 1) // LANES * LANES, -1, -LANES):  # the last first, since it may overrun
+        multiple, last_cut, reached, head = Variable(0), Variable(-1), Variable(0), Variable(identity)
+        for at in loop(low, high):
             first, taps, divisor = window(axis, at)
-            for offset in range(0, length, LANES):
-                flags |= write(sink, at, offset, fold(source, first, taps, axis.step, offset, identity), divisor)
-        return flags
-
-    return reduce
+            total = Variable(identity)
+            with when(taps > 0):
+                with when(first > multiple.value):
+                    multiple.value = (first + axis.cut - 1) // axis.cut * axis.cut
+                with when((cut := lesser(multiple.value, first + taps)) != last_cut.value):
+                    last_cut.value, reached.value, head.value = cut, cut, identity
+                    for back in loop(1, cut - first + 1):
+                        total.value = reduction.combine(read(cut - back, offset), total.value)
+                        tails.store(back * LANES, total.value)
+                for position in loop(reached.value, first + taps):
+                    head.value = reduction.combine(head.value, read(position, offset))
+                reached.value, total.value = (
+                    first + taps,
+                    reduction.combine(tails.load((cut - first) * LANES), head.value),
+                )
+            write(at, offset, total.value, divisor)

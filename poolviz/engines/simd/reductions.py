@@ -1,192 +1,204 @@
 """One description of each reduction, from which every fast kernel is generated.
 
-Cells are lifted into totals, totals are combined in any order, and a total is finished into outputs. A sum flags an
-overflow. Of tied zeros a max should give the first, so one that loses their order lets −0 win, and flags that.
+Cells are lifted into totals, totals are combined, and a total is finished into outputs.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import functools
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-import numba
 import numpy as np
 
-from poolviz.engines.simd import vectors
-from poolviz.engines.simd.building import inline
-from poolviz.engines.simd.signed_zero import bits_of_both, is_negative_zero
-from poolviz.engines.simd.vectors import LANES, bits, convert, load, ramp, reinterpret, splat, store, where
+from poolviz.engines.dtypes import DType, nearest_value
+from poolviz.engines.simd.building import Call, Kernel
+from poolviz.engines.simd.control import Variable, when
+from poolviz.engines.simd.formulas import Formula
+from poolviz.engines.simd.values import BOOL, LANES, Value, as_value, first_lanes, greater, ramp, where
 
 TOP = 2**31 - 1
 
 
-class Reduction(NamedTuple):
-    source: Any  # number types
-    total: Any
-    result: Any
-    lift: Callable[..., Any]  # (cells, the first one's place in its plane)
-    combine: Callable[..., Any]
-    finish: Callable[..., Any]  # (Target, at, total, divisors, lanes that are meant); nonzero to raise the flag
-    first_of: Callable[..., Any]  # (identity, total): what `combine` gives, but cheaper
+def _stored(dtype: DType) -> DType:
+    """Not every processor converts float16, so it is held as its bits."""
+    return np.dtype(np.uint16) if dtype == np.float16 else dtype
 
 
-class Target(NamedTuple):
-    y: Any
-    argmax: Any
-    limit: int  # a whole vector may be stored up to here: what is not meant is overwritten later
-    channels: int  # interleaved
-
-
-@inline
-def load_before(start: Any, at: int, limit: int) -> Any:
-    return load(start, at) if at + LANES <= limit else vectors.load_masked(start, at, ramp() < limit - at)
-
-
-@inline
-def store_before(start: Any, at: int, vector: Any, limit: int) -> None:
-    if at + LANES <= limit:
-        store(start, at, vector)
-    else:
-        vectors.store_masked(start, at, vector, ramp() < limit - at)
-
-
-@inline
-def _second(identity: Any, total: Any) -> Any:
-    return total
-
-
-@inline
-def _larger(best: Any, value: Any) -> Any:
-    return where(value > best, value, best)
-
-
-@inline
-def _larger_keeping_nan(best: Any, value: Any) -> Any:
-    """Unless one is larger, this has the bits of both: so a NaN wins, and −0 beats +0."""
-    return bits_of_both(_larger(best, value), _larger(value, best))
-
-
-@inline
-def _larger_skipping_nan(best: Any, value: Any) -> Any:
-    return bits_of_both(_larger(best, value), where(value == best, value, 0))
-
-
-@inline
-def _from_half(halves: Any) -> Any:
-    """Numba has no float16, so its bits are moved into place, and a product mends the exponent."""
-    word = convert(halves, np.int32)
+def _from_half(halves: Value) -> Value:
+    """The bits are moved into place, and a product mends the exponent."""
+    word = halves.astype(np.int32)
     shifted = (word & 0x7FFF) << 13
-    size = reinterpret(reinterpret(shifted, np.float32) * 2.0**112, np.int32)
-    return reinterpret(where(shifted < 0x7C00 << 13, size, shifted | 0x7F800000) | ((word & 0x8000) << 16), np.float32)
+    size = where(shifted < 0x7C00 << 13, (shifted.view(np.float32) * 2.0**112).view(np.int32), shifted | 0x7F800000)
+    return Value.view(size | ((word & 0x8000) << 16), np.float32)
 
 
-@inline
-def _to_half(values: Any) -> Any:
-    word = reinterpret(convert(values, np.float32), np.int32)
+def _to_half(values: Value) -> Value:
+    word = values.astype(np.float32).view(np.int32)
     size = word & TOP
-    tiny = reinterpret(reinterpret(size, np.float32) + 0.5, np.int32) - 0x3F000000  # the sum rounds it
+    tiny = (size.view(np.float32) + 0.5).view(np.int32) - 0x3F000000  # the sum rounds it
     normal = (size - (112 << 23) + 0xFFF + ((size >> 13) & 1)) >> 13  # to nearest, and ties to even
     finite = where(size < 113 << 23, tiny, where(size < 143 << 23, normal, 0x7C00))
-    return convert(where(size < 0x7F800001, finite, 0x7E00) | ((word >> 16) & 0x8000), np.uint16)
+    return Value.astype(where(size < 0x7F800001, finite, 0x7E00) | ((word >> 16) & 0x8000), np.uint16)
 
 
-@inline
-def _max_to_half(values: Any) -> Any:
-    """A start value below float16's range stands for its lowest."""
-    return _to_half(where((values < -65504) & (values > -np.inf), splat(np.float32(-65504)), values))
+def needs_order(formula: Formula) -> bool:
+    """Whether the cells must come as they lie in memory, or else the wrong one of tied zeros may win."""
+    return formula.name.startswith("max") and formula.total.kind == "f" and formula.identity < 0
 
 
-class _Cells(NamedTuple):
-    """How an array's numbers are held, and the way to and from a type that can be computed in."""
+class Reduction:
+    """A `Formula` within one kernel, on vectors of `lanes` lanes. An argmax must know the interleaved `channels`."""
 
-    stored: Any
-    computed: Any
-    read: Callable[..., Any]
-    written: Callable[..., Any]
+    is_idempotent = True  # a cell may be taken twice
 
+    def __init__(self, formula: Formula, call: Call, lanes: int, channels: Any) -> None:
+        self.formula, self.call, self.lanes, self.channels = formula, call, lanes, channels
+        self.identity = as_value(formula.identity, formula.total, lanes)
+        self.needs_order = needs_order(formula)
 
-def _cells(name: str, is_max: bool = False) -> _Cells:
-    if name == "float16":
-        return _Cells(numba.uint16, numba.float32, _from_half, _max_to_half if is_max else _to_half)
-    kind = numba.from_dtype(np.dtype(name))
-    return _Cells(kind, kind, inline(lambda cells: cells), inline(lambda values: convert(values, kind)))
+    def read(self, cells: Value) -> Value:
+        return _from_half(cells) if self.formula.source == np.float16 else cells
 
+    def written(self, values: Value) -> Value:
+        return _to_half(values) if self.formula.result == np.float16 else values.astype(self.formula.result)
 
-def _maximum(cells: _Cells, name: str) -> Reduction:
-    """The plain "max" is for integers, and for floats that come in order. "max_keep_nan" starts from −inf."""
-    stored, computed, read, written = cells
-    combine = _larger if name == "max" else _larger_skipping_nan if name == "max_skip_nan" else _larger_keeping_nan
-    flag = inline((lambda total: 0) if name == "max" else lambda total: bits(is_negative_zero(total)) != 0)
+    def lift(self, cells: Value, place: Any) -> Value:
+        """`place` is that of the first lane in its plane."""
+        return self.read(cells).astype(self.formula.total)
 
-    @inline
-    def finish(target: Target, at: int, total: Any, divisors: Any, lanes: int) -> int:
-        store_before(target.y, at, written(total), target.limit)
-        return int(flag(total))
+    def watch(self, totals: Sequence[Value]) -> None:
+        """Look for NaN among lifted cells."""
 
-    first_of = {"max_keep_nan": _second, "max_keep_nan_from_start": combine}.get(name, _larger)
-    return Reduction(stored, computed, stored, inline(lambda values, place: read(values)), combine, finish, first_of)
+    def combine(self, earlier: Value, later: Value) -> Any:
+        return greater(earlier, later)
 
+    def fold(self, totals: Iterable[Value]) -> Value:
+        return functools.reduce(self.combine, totals)
 
-def _sum(source: _Cells, total_kind: Any, result: _Cells, divides: bool) -> Reduction:
-    read, written, can_overflow = source.read, result.written, total_kind == numba.float32
+    def outputs(self, total: Value, divisors: Any, meant: Value | None) -> list[Value]:
+        """What goes to y, and maybe to the argmax. Only the lanes that are `meant` may raise the flag."""
+        raise NotImplementedError
 
-    @inline
-    def finish(target: Target, at: int, total: Any, divisors: Any, lanes: int) -> int:
-        store_before(target.y, at, written(total / divisors if divides else total), target.limit)
-        return int(bits(total - total != 0) & ((1 << min(lanes, LANES)) - 1)) if can_overflow else 0
+    def finish(self, at: Any, total: Value, divisors: Any, count: Any, room: Any = None) -> None:
+        """Store `count` outputs. Where there is `room` that will be overwritten later, a whole vector is quicker."""
+        is_whole = not isinstance(count, Value) and count >= total.lanes
+        outputs = self.outputs(total, divisors, None if is_whole else first_lanes(count, total.lanes))
+        for array, output in zip((self.call.y, self.call.argmax), outputs, strict=False):
+            array.store_first(at, output, count if room is None else room)
 
-    lift, add = inline(lambda values, place: convert(read(values), total_kind)), inline(lambda a, b: a + b)
-    return Reduction(source.stored, total_kind, result.stored, lift, add, finish, _second)
-
-
-@inline
-def _key(order: Any, rank: Any) -> Any:
-    return (convert(order, np.int64) << 32) | convert(reinterpret(rank, np.uint32), np.int64)
+    def flag(self) -> Any:
+        return 0
 
 
-def _argmax(source: _Cells, keeps_nan: bool) -> Reduction:
+class Sum(Reduction):
+    """It flags a float32 total that is not finite."""
+
+    is_idempotent = False
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.checksum = Variable(self.identity)
+
+    def combine(self, earlier: Value, later: Value) -> Value:
+        return earlier + later
+
+    def outputs(self, total: Value, divisors: Any, meant: Value | None) -> list[Value]:
+        seen = self.checksum.value
+        self.checksum.value = seen + total if meant is None else where(meant, seen + total, seen)
+        total = total + 0  # as if it had started from +0
+        return [self.written(total / divisors if self.formula.name == "mean" else total)]
+
+    def flag(self) -> Any:
+        seen = self.checksum.value
+        return (seen - seen != 0).any() if self.formula.total == np.float32 else 0
+
+
+class Max(Reduction):
+    """Of floats, "max_skip_nan" and "max_keep_nan" are as named. "max_flag_nan" is quicker, and wrong if it flags."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.has_nan = Variable(as_value(False, BOOL, self.lanes))
+
+    def written(self, values: Value) -> Value:
+        if self.formula.result == np.float16:  # a start value below its range stands for its lowest
+            values = where((values < -65504) & (values > -np.inf), -65504, values)
+        return super().written(values)
+
+    def lift(self, cells: Value, place: Any) -> Any:
+        values = self.read(cells)
+        return greater(self.identity, values) if self.formula.name == "max_skip_nan" else values
+
+    def watch(self, totals: Sequence[Value]) -> None:
+        if self.formula.name == "max_flag_nan" and totals:  # LLVM tests two vectors at once
+            pairs = [(a != a) | (b != b) for a, b in zip(totals[::2], [*totals[1::2], totals[-1]], strict=False)]
+            self.has_nan.value |= functools.reduce(operator.or_, pairs)
+
+    def combine(self, earlier: Value, later: Value) -> Any:
+        best = greater(earlier, later)
+        return where(later == later, best, later) if self.formula.name == "max_keep_nan" else best
+
+    def outputs(self, total: Value, divisors: Any, meant: Value | None) -> list[Value]:
+        has_start = self.formula.identity > nearest_value(-np.inf, self.formula.total)
+        return [self.written(self.combine(self.identity, total) if has_start else total)]
+
+    def flag(self) -> Any:
+        return self.has_nan.value.any()
+
+
+class Argmax(Max):
     """A max with its index is one 64-bit key, whose high word orders the values and whose low word breaks ties.
 
     The low word is 2 × (place + 1), inverted so that the first wins. A float's sign is its last bit, since −0 ties +0.
     """
-    stored, kind, read, written = source
 
-    @inline
-    def lift_float(values: Any, place: int) -> Any:
-        cells = read(values)
-        word, is_number = reinterpret(cells, np.int32), cells == cells
-        sign = word >> 31
-        order, rank = ((word & TOP) ^ sign) - sign, ramp() * 2 + 2 * (place + 1) - sign
-        rank = where(is_number, rank ^ -1, rank)  # but of NaNs, the last wins
-        return _key(where(is_number, order, TOP if keeps_nan else -TOP), rank)
+    def lift(self, cells: Value, place: Any) -> Any:
+        values, rank = self.read(cells), ramp(cells.lanes) * 2 + 2 * (place + 1)
+        if values.dtype.kind == "f":
+            word, is_number = values.view(np.int32), values == values
+            sign, nan = word >> 31, TOP if self.formula.name == "argmax_keep_nan" else -TOP
+            order = where(is_number, ((word & TOP) ^ sign) - sign, nan)
+            rank = where(is_number, (rank - sign) ^ -1, rank - sign)  # but of NaNs, the last wins
+        else:
+            order, rank = values.astype(np.int32), rank ^ -1
+        return (Value.astype(order, np.int64) << 32) | rank.view(np.uint32).astype(np.int64)
 
-    @inline
-    def lift_integer(cells: Any, place: int) -> Any:
-        return _key(convert(cells, np.int32), (ramp() * 2 + 2 * (place + 1)) ^ -1)
-
-    @inline
-    def float_of(order: Any, rank: Any) -> Any:
-        return reinterpret(where(order < 0, order * -1, order) | (rank << 31), kind)
-
-    is_float = kind == numba.float32
-    value_of: Any = float_of if is_float else inline(lambda order, rank: convert(order, kind))
-
-    @inline
-    def finish(target: Target, at: int, total: Any, divisors: Any, lanes: int) -> int:
-        rank = convert(total, np.int32)
+    def outputs(self, total: Value, divisors: Any, meant: Value | None) -> list[Value]:
+        total = greater(self.identity, total)
+        order, rank = (total >> 32).astype(np.int32), total.astype(np.int32)
         rank = rank ^ (rank >> 31)
         places = (rank >> 1) - 1
-        if target.channels > 1:
-            cells = convert((convert(places, np.float64) + 0.5) * (1 / target.channels), np.int32)
-            places = where(places < 0, places, cells)
-        store_before(target.y, at, written(value_of(convert(total >> 32, np.int32), rank)), target.limit)
-        store_before(target.argmax, at, convert(places, np.int64), target.limit)
+        if isinstance(self.channels, Value) or self.channels > 1:
+            share = 1 / as_value(self.channels, np.dtype(float))
+            places = where(places < 0, places, ((places.astype(float) + 0.5) * share).astype(np.int32))
+        if self.formula.source.kind == "f":
+            order = (where(order < 0, 0 - order, order) | (rank << 31)).view(np.float32)
+        return [self.written(order), places.astype(np.int64)]
+
+
+def reducing(
+    function: Callable[[Call, Reduction], None],
+    job: Any,
+    formula: Formula,
+    lanes: int = LANES,
+    channels: Callable[[Any], Any] = lambda job: 1,
+    watches: bool = True,
+) -> Kernel:
+    """The kernel that runs `function`. `channels` finds the interleaved channels in its job.
+
+    A max that keeps NaN takes twice as long. So a function that `watches` goes without, and again if it meets one.
+    """
+    kind = {"sum": Sum, "mean": Sum, "max": Max, "argmax": Argmax}[formula.name.partition("_")[0]]
+
+    def kernel(call: Call) -> Any:
+        def run(formula: Formula) -> Any:
+            function(call, reduction := kind(formula, call, lanes, channels(call.job)))
+            return reduction.flag()
+
+        if not watches or formula.name != "max_keep_nan":
+            return run(formula)
+        with when(run(formula._replace(name="max_flag_nan"))):
+            run(formula)
         return 0
 
-    return Reduction(stored, numba.int64, stored, lift_float if is_float else lift_integer, _larger, finish, _larger)
-
-
-def reduction(name: str, source: str, total: str, result: str) -> Reduction:
-    """The reduction that a `Formula` describes."""
-    if name in ("sum", "mean"):
-        return _sum(_cells(source), _cells(total).stored, _cells(result), divides=name == "mean")
-    cells = _cells(source, is_max=True)
-    return _argmax(cells, name.endswith("keep_nan")) if name.startswith("argmax") else _maximum(cells, name)
+    return Kernel(kernel, job, _stored(formula.source), _stored(formula.result), formula.total)

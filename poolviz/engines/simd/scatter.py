@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from poolviz.engines.simd.building import Kernel, inline
-from poolviz.engines.simd.vectors import advanced
+from poolviz.engines.simd.building import Call, Kernel
+from poolviz.engines.simd.control import Variable, cases, loop
+from poolviz.engines.simd.pointers import Pointer
+from poolviz.engines.simd.values import LANES, Value, as_value
 
 
 class Job(NamedTuple):
@@ -15,34 +16,41 @@ class Job(NamedTuple):
     channels: int = 0  # interleaved
 
 
-@inline
-def scatter_plane(dy: Any, argmax: Any, dx: Any, outputs: int, cells: int, channels: int, adds: bool) -> int:
-    """Add each gradient at its argmax, and return nonzero if one is outside the plane."""
-    flags = channel = 0
-    for at in range(outputs * channels):
-        index = argmax[at]
-        if np.uint64(index) < np.uint64(cells):
-            if adds:
-                dx[index * channels + channel] += dy[at]
-            else:
-                dx[index * channels + channel] = dy[at]
-        else:
-            flags |= index != -1
-        channel = channel + 1 if channels > 1 and channel + 1 < channels else 0
-    return flags
+def clear(cells: Pointer, count: Value) -> None:
+    for at in loop(0, count, LANES):
+        cells.store_first(at, as_value(0, cells.dtype, LANES), count - at)
+
+
+def scatter_plane(
+    dy: Pointer,
+    argmax: Pointer,
+    dx: Pointer,
+    outputs: Value,
+    cells: Value,
+    channels: Any,
+    is_stray: Variable,
+    adds: bool = True,
+) -> None:
+    """Add each gradient at its argmax, or put it there. `is_stray` becomes nonzero if one is outside the plane."""
+    for output in loop(0, outputs):
+        for channel in loop(0, channels):
+            index = argmax[at := output * channels + channel]
+            for is_inside in cases(index.view(np.uint64) < cells):
+                if is_inside:
+                    cell = dx + (index * channels + channel)
+                    cell[0] = cell[0] + dy[at] if adds else dy[at]
+                else:
+                    is_stray.value |= index + 1
 
 
 def build(dtype: str, is_interleaved: bool, adds: bool) -> Kernel:
-    kind = numba.from_dtype(np.dtype(dtype))
+    def kernel(call: Call) -> Any:
+        (outputs, cells, channels), is_stray = call.job, Variable(0)
+        channels = channels if is_interleaved else 1
+        for plane in loop(call.low, call.high):
+            dx, start = call.y + plane * cells * channels, plane * outputs * channels
+            clear(dx, cells * channels)
+            scatter_plane(call.x + start, call.argmax + start, dx, outputs, cells, channels, is_stray, adds)
+        return is_stray.value != 0
 
-    def kernel(jobs: Any, dy: Any, dx: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
-        outputs, cells, channels = jobs[0].outputs, jobs[0].cells, jobs[0].channels if is_interleaved else 1
-        flags = 0
-        for plane in range(low, high):
-            target, start = advanced(dx, plane * cells * channels), plane * outputs * channels
-            for at in range(cells * channels):
-                target[at] = 0
-            flags |= scatter_plane(advanced(dy, start), advanced(argmax, start), target, outputs, cells, channels, adds)
-        return flags
-
-    return Kernel(kernel, Job, kind, kind)
+    return Kernel(kernel, Job, dtype, dtype)

@@ -8,12 +8,14 @@ A task is a block of output rows by a tile of output columns. There are two ways
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from poolviz.engines.simd.building import Kernel, inline
-from poolviz.engines.simd.passes import AxisTable, reducing, window
-from poolviz.engines.simd.reductions import Reduction, Target, load_before, reduction
-from poolviz.engines.simd.vectors import LANES, advanced, load, pointer, prefetch, splat, store, transpose
+from poolviz.engines.simd.building import Call, Kernel
+from poolviz.engines.simd.control import Variable, accumulate, as_long_as, loop, when
+from poolviz.engines.simd.formulas import Formula
+from poolviz.engines.simd.passes import AxisTable, Lines, fold, scan, window
+from poolviz.engines.simd.pointers import Pointer
+from poolviz.engines.simd.reductions import Reduction, reducing
+from poolviz.engines.simd.values import LANES, Value, greater, lesser, transposed, where
+from poolviz.engines.simd.zeros import Signs, put_first_zero
 
 
 class Job(NamedTuple):
@@ -26,7 +28,6 @@ class Job(NamedTuple):
     tile: int = 0
     tiles: int = 0
     spans: int = 0  # the address of where each tile's windows start and stop
-    identity: int = 0  # its address
     pitch: int = 0  # of the buffer, which begins the scratch. The rest say where the other parts begin.
     row_divisors: int = 0
     column_divisors: int = 0
@@ -35,153 +36,154 @@ class Job(NamedTuple):
     tails: int = 0
 
 
-class Tile(NamedTuple):
-    rows: int
-    low: int  # output columns
-    high: int
-    origin: int  # the buffer's first input column
-    start: int  # where its first output lies
+class Layer(NamedTuple):
+    """What is compiled in. No size is."""
+
+    across: str
+    has_depth: bool
+    scans_rows: bool
+    scans_columns: bool
 
 
-def build(across: str, has_depth: bool, *description: str) -> Kernel:
-    each = reduction(*description)
-    source_kind, total_kind, result_kind = each[:3]
-    down = _down(each, has_depth)
-    go_across = {"transposed": _transposed, "interleaved": _interleaved}[across](each)
-    divides = description[0] == "mean"
+class _Task:
+    def __init__(self, layer: Layer, reduction: Reduction, number: Value) -> None:
+        self.layer, self.reduction, self.scratch = layer, reduction, reduction.call.scratch
+        self.job = job = reduction.call.job
+        self.channels = 1 if layer.across == "transposed" else job.channels
+        self.divides, self.signs = reduction.formula.name == "mean", Signs(reduction) if reduction.needs_order else None
+        (block, tile), all_rows = divmod(number, job.tiles), job.planes * job.depth.windows * job.rows.windows
+        self.first_row, self.low, span = block * job.block, tile * job.tile, Pointer(job.spans) + 2 * tile
+        self.rows, self.high = (
+            lesser(job.block, all_rows - self.first_row),
+            lesser(self.low + job.tile, job.columns.windows),
+        )
+        self.origin, self.cells = span[0], span[1] - span[0]  # the buffer's input columns
+        self.width, self.pitch = job.columns.windows * self.channels, job.columns.size * self.channels
+        self.area = job.rows.size * self.pitch
+        # With one tile, rows follow each other, and this thread will write all up to its last.
+        self.limit = where(job.tiles == 1, lesser(reduction.call.high * job.block, all_rows) * self.width, 0)
 
-    def kernel(jobs: Any, x: Any, y: Any, argmax: Any, scratch: Any, low: int, high: int) -> int:
-        job = jobs[0]
-        spans = pointer(job.spans, np.int64)
-        identity, columns = splat(pointer(job.identity, total_kind)[0]), job.columns
-        all_rows, width = job.planes * job.depth.windows * job.rows.windows, columns.windows * job.channels
-        flags, was_inner = 0, False
-        for task in range(low, high):
-            first_row, number = task // job.tiles * job.block, task % job.tiles
-            origin, cells, first = spans[2 * number], spans[2 * number + 1] - spans[2 * number], number * job.tile
-            rows, last = min(job.block, all_rows - first_row), min(first + job.tile, columns.windows)
-            tile = Tile(rows, first, last, origin, first_row * width + first * job.channels)
-            down(job, x, scratch, first_row, tile, cells, identity)
-            is_inner = columns.inner_low <= first and first + job.tile <= columns.inner_high
-            if divides and (task == low or (job.tiles > 1 and not (is_inner and was_inner))):
-                for at in range(first, last):
-                    scratch[job.column_divisors + at - first] = window(columns, at)[2]
-            was_inner = is_inner
-            # With one tile, rows follow each other, and this thread will write all up to its last.
-            limit = min(high * job.block, all_rows) * width if job.tiles == 1 else 0
-            target = Target(y, argmax, limit, job.channels)
-            flags |= go_across(job, scratch, tile, target, identity)
-        return flags
+    def reduce(self, scans: bool, lines: Lines) -> None:
+        if scans:
+            scan(self.reduction, lines, self.scratch + self.job.tails)
+        else:
+            fold(self.reduction, lines)
 
-    return Kernel(kernel, Job, source_kind, result_kind, total_kind)
+    def finish(self, row: Any, at: Any, total: Value, divisors: Any, count: Any) -> None:
+        """`row` and `at` count from the task's first output."""
+        start = (self.first_row + row) * self.width + self.low * self.channels
+        room = greater(self.limit - start, (self.high - self.low) * self.channels) - at
+        self.reduction.finish(
+            start + at, total, divisors * self.scratch[self.job.row_divisors + row] if self.divides else 1, count, room
+        )
 
+    def down(self) -> None:
+        job, done = self.job, Variable(0)
+        for _ in as_long_as(lambda: done.value < self.rows):
+            slab, low = divmod(self.first_row + done.value, job.rows.windows)
+            high = lesser(job.rows.windows, low + self.rows - done.value)
+            self.down_one_slab(slab, low, high, done.value - low)
+            done.value += high - low
 
-@inline
-def _for_row(target: Target, job: Job, tile: Tile, row: int) -> tuple[Target, int]:
-    start = tile.start + row * job.columns.windows * job.channels
-    limit = max(target.limit, start + (tile.high - tile.low) * job.channels)
-    return Target(target.y, target.argmax, limit, target.channels), start
+    def down_one_slab(self, slab: Value, low: Value, high: Value, shift: Value) -> None:
+        """The output rows from `low` to `high` go to the buffer's rows that are `shift` further."""
+        job, reduction, layer, volume = self.job, self.reduction, self.layer, self.job.depth.size * self.area
+        plane, level = divmod(slab, job.depth.windows) if layer.has_depth else (slab, 0)
+        front, slices, divisor = window(job.depth, level) if layer.has_depth else (0, 1, 1)
+        x, left = reduction.call.x + plane * volume, (job.planes - plane) * volume
 
+        def cells(place: Value) -> list[Value]:
+            total = reduction.lift(x.load_first(place, left - place), place)
+            if self.signs and layer.has_depth:
+                self.signs.watch(total)
+            return [total]
 
-@inline
-def _read(source: Any, position: int, offset: int) -> Any:
-    scratch, origin, pitch = source
-    return load(scratch, origin + position * pitch + offset)
+        def read(row: Any, offset: Any) -> Any:
+            place = front * self.area + self.origin * self.channels + row * self.pitch + offset
+            if layer.scans_rows:  # a scan walks down a column, which hardware does not see coming
+                x.prefetch(place - 2 * LANES)
+            if not layer.has_depth:
+                return cells(place)[0]
+            step = job.depth.step * self.area
+            return accumulate([reduction.identity], slices, reduction.combine, lambda n: cells(place + n * step))[0]
 
+        def write(row: Any, offset: Any, total: Value, _: Any) -> None:
+            self.scratch.store((row + shift) * job.pitch + offset, total)
+            if self.signs and not layer.has_depth:  # down one column, the order was kept
+                self.signs.watch(total)
 
-@inline
-def _write(sink: Any, at: int, offset: int, total: Any, divisor: int) -> int:
-    scratch, origin, pitch = sink
-    store(scratch, origin + at * pitch + offset, total)
-    return 0
+        self.reduce(layer.scans_rows, Lines(job.rows, low, high, self.cells * self.channels, read, write))
+        for row in loop(low, high) if self.divides else ():
+            self.scratch[job.row_divisors + row + shift] = divisor * window(job.rows, row)[2]
 
+    def transposed(self) -> None:
+        job, scratch, count = self.job, self.scratch, self.high - self.low
+        columns, results = scratch + job.transposed, scratch + job.square + LANES * LANES
 
-def _down(each: Reduction, has_depth: bool) -> Any:
-    lift, combine = each.lift, each.combine
+        def read(column: Any, _: Any) -> Any:
+            return columns.load((column - self.origin) * LANES)
 
-    @inline
-    def read(source: Any, row: int, offset: int) -> Any:
-        x, plane, origin, pitch, size, slices, slice_step, is_strided, total = source
-        place = origin + row * pitch + offset
-        if is_strided:  # a scan walks down a column, which hardware does not see coming
-            prefetch(x, plane + place - 2 * LANES)
-        if not has_depth:
-            return lift(load_before(x, plane + place, size), place)
-        while slices:
-            total = combine(total, lift(load_before(x, plane + place, size), place))
-            place, slices = place + slice_step, slices - 1
-        return total
+        def write(at: Any, _: Any, total: Value, divisor: Any) -> None:
+            results.store((at - self.low) * LANES, total)
+            if self.divides:
+                scratch[job.column_divisors + at - self.low] = divisor
 
-    reduce = reducing(read, _write, combine)
+        for group in loop(0, self.rows, LANES):
+            for at in loop(0, self.cells, LANES):
+                transpose(scratch + group * job.pitch + at, job.pitch, columns + at * LANES, LANES)
+            self.reduce(self.layer.scans_columns, Lines(job.columns, self.low, self.high, LANES, read, write))
+            for at in loop((count - 1) // LANES * LANES, -1, -LANES):  # the last first, since it may overrun
+                transpose(results + at * LANES, LANES, scratch + job.square, LANES)
+                divisors = scratch.load(job.column_divisors + at)
+                for row in loop(group, lesser(group + LANES, self.rows)):
+                    self.finish(row, at, scratch.load(job.square + (row - group) * LANES), divisors, count - at)
 
-    @inline
-    def down(job: Job, x: Any, scratch: Any, first_row: int, tile: Tile, cells: int, identity: Any) -> None:
-        depth, rows, pitch = job.depth, job.rows, job.columns.size * job.channels
-        slab, low = divmod(first_row, rows.windows)
-        plane, at = divmod(slab, depth.windows)
-        area, done = rows.size * pitch, 0
-        volume, slice_step = depth.size * area, depth.step * area
-        while done < tile.rows:
-            high = min(rows.windows, low + tile.rows - done)
-            first, slices, divisor = window(depth, at)
-            origin = first * area + tile.origin * job.channels
-            source = x, plane * volume, origin, pitch, job.planes * volume, slices, slice_step, rows.scans, identity
-            sink = scratch, (done - low) * job.pitch, job.pitch
-            reduce(source, sink, rows, low, high, cells * job.channels, identity, advanced(scratch, job.tails))
-            if job.row_divisors:
-                for row in range(low, high):
-                    scratch[job.row_divisors + done + row - low] = divisor * window(rows, row)[2]
-            done, low, at = done + high - low, 0, at + 1
-            if at == depth.windows:
-                plane, at = plane + 1, 0
+    def interleaved(self, row: Value) -> None:
+        def read(column: Any, offset: Any) -> Value:
+            return self.scratch.load(row * self.job.pitch + (column - self.origin) * self.channels + offset)
 
-    return down
+        def write(at: Any, offset: Any, total: Value, divisor: Value) -> None:
+            place = (at - self.low) * self.channels + offset
+            self.finish(row, place, total, divisor.astype(total.dtype), self.channels - offset)
 
+        self.reduce(self.layer.scans_columns, Lines(self.job.columns, self.low, self.high, self.channels, read, write))
 
-def _transposed(each: Reduction) -> Any:
-    reduce, finish = reducing(_read, _write, each.combine), each.finish
-
-    @inline
-    def across(job: Job, scratch: Any, tile: Tile, whole: Target, identity: Any) -> int:
-        count, flags = tile.high - tile.low, 0
-        results = job.square + LANES * LANES
-        for group in range(0, tile.rows, LANES):
-            for at in range(0, job.pitch - LANES, LANES):
-                transpose(scratch, group * job.pitch + at, job.pitch, job.transposed + at * LANES, LANES)
-            source = scratch, job.transposed - tile.origin * LANES, LANES
-            sink = scratch, results - tile.low * LANES, LANES
-            reduce(source, sink, job.columns, tile.low, tile.high, LANES, identity, advanced(scratch, job.tails))
-            for at in range((count - 1) // LANES * LANES, -1, -LANES):  # the last first, since it may overrun
-                transpose(scratch, results + at * LANES, LANES, job.square, LANES)
-                for row in range(group, min(group + LANES, tile.rows)):
-                    target, start = _for_row(whole, job, tile, row)
-                    divisors = load(scratch, job.column_divisors + at) * scratch[job.row_divisors + row]
-                    totals = load(scratch, job.square + (row - group) * LANES)
-                    flags |= finish(target, start + at, totals, divisors, count - at)
-        return flags
-
-    return across
+    def put_first_zeros(self) -> None:
+        job, channels = self.job, self.channels
+        for row in loop(self.first_row, self.first_row + self.rows):
+            slab, at = divmod(row, job.rows.windows)
+            plane, level = divmod(slab, job.depth.windows)
+            (front, slices, _), (top, rows, _) = window(job.depth, level), window(job.rows, at)
+            x = self.reduction.call.x + (plane * job.depth.size + front) * self.area + top * self.pitch
+            for column in loop(self.low, self.high):
+                left, columns, _ = window(job.columns, column)
+                steps = job.depth.step * self.area, job.rows.step * self.pitch, job.columns.step * channels
+                axes = list(zip((slices, rows, columns), steps, strict=True))
+                for channel in loop(0, channels):
+                    output = row * self.width + column * channels + channel
+                    put_first_zero(self.reduction, output, x + left * channels + channel, axes)
 
 
-def _interleaved(each: Reduction) -> Any:
-    finish = each.finish
+def transpose(source: Pointer, source_pitch: Any, target: Pointer, target_pitch: Any) -> None:
+    """A square of vectors, each a pitch after the last."""
+    for number, row in enumerate(transposed([source.load(number * source_pitch) for number in range(LANES)])):
+        target.store(number * target_pitch, row)
 
-    @inline
-    def write(sink: Any, at: int, offset: int, total: Any, divisor: int) -> int:
-        target, origin, row_divisor = sink
-        start = origin + at * target.channels + offset
-        return int(finish(target, start, total, row_divisor * divisor, target.channels - offset))
 
-    reduce = reducing(_read, write, each.combine)
+def build(layer: Layer, formula: Formula) -> Kernel:
+    def pool(call: Call, reduction: Reduction) -> None:
+        for number in loop(call.low, call.high):
+            task = _Task(layer, reduction, number)
+            task.down()
+            if layer.across == "transposed":
+                task.transposed()
+            else:
+                for row in loop(0, task.rows):
+                    task.interleaved(row)
+            if task.signs:
+                with when(task.signs.has_both()):
+                    task.put_first_zeros()
 
-    @inline
-    def across(job: Job, scratch: Any, tile: Tile, whole: Target, identity: Any) -> int:
-        channels, tails, flags = job.channels, advanced(scratch, job.tails), 0
-        for row in range(tile.rows):
-            target, start = _for_row(whole, job, tile, row)
-            source = scratch, row * job.pitch - tile.origin * channels, channels
-            sink = target, start - tile.low * channels, splat(scratch[job.row_divisors + row])
-            flags |= reduce(source, sink, job.columns, tile.low, tile.high, channels, identity, tails)
-        return flags
-
-    return across
+    return reducing(
+        pool, Job, formula, LANES, lambda job: 1 if layer.across == "transposed" else job.channels, watches=False
+    )
