@@ -18,7 +18,7 @@ from typing import Any
 from poolviz.engines.threads import per_process
 
 MOST_REQUESTS = 64  # a layer that is turned away asks again on its next call
-# Held while this process imports Numba or runs LLVM. A fork or an exit waits for it: a child would inherit locks that
+# Held while this process imports a compiler or runs LLVM. A fork or an exit waits for it: a child would inherit locks that
 # nobody frees, and LLVM crashes if it is torn down under a thread.
 COMPILING = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -42,9 +42,9 @@ class _Compiler:
             files = self._ask_child(recipe)
             try:
                 with COMPILING:
-                    from poolviz.engines import compiling
+                    from poolviz.engines import cache
 
-                    with compiling.in_memory(files):
+                    with cache.in_memory(files):
                         load()  # which compiles here whatever the child did not
             except Exception:  # nobody is there to catch it, and other requests wait
                 sys.excepthook(*sys.exc_info())
@@ -104,10 +104,10 @@ def _stop() -> None:
 
 def serve() -> None:
     """The child's side: answer each recipe with the cache files of its kernel."""
-    from poolviz.engines import compiling
+    from poolviz.engines import cache
 
     while True:  # until the parent's end of a pipe closes
-        with compiling.in_memory({}) as files:
+        with cache.in_memory({}) as files:
             pickle.load(sys.stdin.buffer)().compile()
         pickle.dump(files, sys.stdout.buffer)
         sys.stdout.buffer.flush()

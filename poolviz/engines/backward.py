@@ -75,11 +75,11 @@ def check_unpooling(numbering: Plan, y: Array, indices: Array) -> None:
 
 def _ran_fast(backward: Backward, x: Array, dy: Array, argmax: Array | None, dx: Array, tuning: Tuning) -> bool:
     plan = backward.plan
-    takes_any_size = tuning.takes_small and isinstance(plan, Plan) and plan.has_argmax
-    if plan.reads < (1 if takes_any_size else tuning.least_reads) or not scope.takes_gradient(backward):
+    is_small = plan.reads < tuning.least_reads
+    if (is_small and not tuning.takes_if_small(plan)) or not scope.takes_gradient(backward):
         return False
     with suppress(scope.NotTaken):
-        fast, y = for_plan(backward, dx.dtype, tuning.is_precise), dy
+        fast, y = for_plan(backward, dx.dtype, tuning.is_precise or is_small), dy
         if plan.traits.has_power:
             y = _prepared(backward.forward, dx.dtype, False, tuning)(x.astype(dx.dtype, copy=False)).output
         fast(x, y, dy, argmax, dx)

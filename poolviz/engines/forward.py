@@ -64,6 +64,13 @@ def prepare(plan: AnyPlan, dtype: DType, keep_argmax: bool = False, tuning: Tuni
     has_empty = isinstance(plan, Plan) and any(axis.empty is not None for axis in plan.axes) and plan.has_empty_window
     is_special = isinstance(plan, Plan) and (checks or has_empty or plan.saturates or plan.maximum.unbeaten is not None)
 
+    def plain_runner(x: Array) -> Result:  # for a small layer, each step in Python is a good part of the time
+        try:
+            compute(x, output := np.empty(shape, result_dtype), None)
+        except MemoryError:
+            raise too_large(shape) from None
+        return tuple.__new__(Result, (output, None, None))
+
     def runner(x: Array) -> Result:
         try:
             output, argmax = np.empty(shape, result_dtype), np.empty(shape, np.int64) if wants_argmax else None
@@ -81,17 +88,15 @@ def prepare(plan: AnyPlan, dtype: DType, keep_argmax: bool = False, tuning: Tuni
         except MemoryError:
             raise too_large(shape) from None
 
-    return runner
+    return runner if checks or is_special or wants_argmax else plain_runner
 
 
 def _choose_kernel(plan: AnyPlan, dtype: DType, wants_argmax: bool, tuning: Tuning) -> Pass:
     def general() -> Pass:
         return partial(regions.pool_bins, plan) if isinstance(plan, RegionPlan) else cpu.for_windows(plan, dtype)
 
-    is_simple = isinstance(plan, Plan) and plan.fill is None and not plan.traits.has_power
     is_small = plan.reads < tuning.least_reads
-    is_wanted = not is_small or (tuning.takes_small and is_simple)
-    if not plan.reads or not is_wanted or not scope.takes(plan, dtype, wants_argmax):
+    if not plan.reads or (is_small and not tuning.takes_if_small(plan)) or not scope.takes(plan, dtype, wants_argmax):
         return general()
     return for_plan(plan, dtype, wants_argmax, tuning.is_precise or is_small, general)
 

@@ -44,7 +44,7 @@ class Compilable(Protocol):
     def compile(self) -> Callable[..., Any]: ...
 
 
-Recipe = Callable[[], Compilable]  # it can be pickled, and may import Numba
+Recipe = Callable[[], Compilable]  # it can be pickled, and may import a compiler
 
 
 @dataclass
@@ -114,7 +114,7 @@ class Staged:
                 self.kernel = (self._made or self.recipe()).compile()
             except MemoryError:
                 raise
-            except Exception as error:  # the kernels lean on Numba's and LLVM's internals
+            except Exception as error:  # the kernels lean on Numba's or LLVM's internals
                 use.has_failed = True
                 message = f"A fast kernel failed to compile, so a slower one answers. {error}"
                 warnings.warn(message, RuntimeWarning, stacklevel=1)

@@ -4,6 +4,8 @@ import pytest
 
 from poolviz.engines.simd import launch, window_jobs
 
+_LAUNCHES = set()  # a cached runner outlives the test that compiled it
+
 
 @pytest.fixture(autouse=True)
 def fast_kernels_must_compile():
@@ -12,21 +14,23 @@ def fast_kernels_must_compile():
         yield
 
 
+@pytest.fixture(autouse=True)
+def recorded_launches(monkeypatch):
+    def compile_(self, compile_=launch.Launch.compile):
+        run = compile_(self)
+        return lambda *arrays: _LAUNCHES.add(self.name) or run(*arrays)
+
+    monkeypatch.setattr(launch.Launch, "compile", compile_)
+
+
 @pytest.fixture
 def launches(monkeypatch):
     """The fast kernels that ran. Small inputs get many tiles and threads."""
-    seen, call = set(), launch.Launch.__call__
-
-    def recorded(self, *arguments):
-        flag = call(self, *arguments)
-        seen.add(self.name)
-        return flag
-
-    monkeypatch.setattr(launch.Launch, "__call__", recorded)
+    _LAUNCHES.clear()
     for module, name, value in ((launch, "LEAST_SHARED_WORK", 1), (window_jobs, "BUFFER_BYTES", 1024)):
         monkeypatch.setattr(module, name, value)
     monkeypatch.setattr(window_jobs, "TASK_CELLS", 144)
-    return seen
+    return _LAUNCHES
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numba
 import pytest
 
 import poolviz
-from poolviz.engines import compiling
+from poolviz.engines import cache
+from poolviz.engines.general import compiling
 
 SMALL_MAX = "import poolviz; print(poolviz.pool([1.0, 2.0], 'max', kernel=2))"
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
@@ -33,12 +33,12 @@ def python(code, folder, **environment):
 
 
 def test_an_edit_to_what_a_kernel_calls_replaces_every_kernel(installation):
-    code = f"{SMALL_MAX}; print(poolviz.pool(range(5000), 'max', kernel='global'))"
-    assert python(code, installation).split() == ["[2.]", "[4999]"]
+    code = "import poolviz; print(poolviz.pool(range(5000), 'max', kernel='global'))"
+    assert python(code, installation) == "[4999]"
     before = set(installation.rglob("*.kernel"))
-    source = installation / "poolviz/engines/simd/reductions.py"
-    source.write_text(source.read_text("utf-8").replace("= greater(earlier, later)", "= earlier"), "utf-8")
-    assert python(code, installation).split() == ["[-inf]", f"[{-(2**63)}]"]
+    with (installation / "poolviz/engines/simd/values.py").open("a", encoding="utf-8") as source:
+        source.write("greater = lesser\n")
+    assert python(code, installation) == f"[{-(2**63)}]"
     after = set(installation.rglob("*.kernel"))
     assert len(after) == len(before) > 0
     assert not after & before
@@ -70,11 +70,10 @@ def _successor(number):
 )
 def test_a_damaged_file_is_compiled_again_and_then_loaded(monkeypatch, tmp_path, damage):
     def is_loaded():
-        kernel = compiling.compiled(_successor, (numba.int64,))
+        kernel = compiling.compiled(_successor, (0,), 0)
         assert kernel(41) == 42
         return bool(kernel.stats.cache_hits)
 
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     assert [is_loaded(), is_loaded()] == [False, True]
     (saved,) = tmp_path.rglob("*.kernel")
@@ -83,25 +82,33 @@ def test_a_damaged_file_is_compiled_again_and_then_loaded(monkeypatch, tmp_path,
 
 
 def test_nothing_is_saved_after_an_edit_under_a_running_process(monkeypatch, tmp_path):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setitem(compiling._FILES, Path(compiling.__file__), 0)
-    assert compiling.compiled(_successor, (numba.int64,))(41) == 42
+    monkeypatch.setitem(cache._FILES, Path(cache.__file__), 0)
+    assert compiling.compiled(_successor, (0,), 0)(41) == 42
     assert not list(tmp_path.rglob("*.kernel"))
+
+
+def test_the_oldest_of_too_many_files_go(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(cache, "MOST_FILES", 8)
+    for number in range(20):
+        cache.write(name := cache.file_name(number), b"code")
+        os.utime(*tmp_path.rglob(name), (number, number))
+    kept = [number for number in range(20) if cache.read(cache.file_name(number))]
+    assert kept in (list(range(first, 20)) for first in (12, 13, 14))
 
 
 FORK = """
 import os, signal, threading, warnings
 import poolviz
-from numba.core import event
+from poolviz.engines.simd import building
 
-class Started(event.Listener):
-    on_start = lambda self, _: is_compiling.set()
-    on_end = lambda self, _: None
+def object_code(source, compile_=building.object_code):
+    is_compiling.set()
+    return compile_(source)
 
 warnings.filterwarnings("ignore", ".*fork")
-is_compiling = threading.Event()
-event.register("numba:compile", Started())
+is_compiling, building.object_code = threading.Event(), object_code
 threading.Thread(target=lambda: poolviz.pool([1.0, 2.0], "max", kernel=2)).start()
 is_compiling.wait()
 if not (child := os.fork()):

@@ -60,6 +60,8 @@ def test_every_function_takes_a_layer():
     options = {"op": "max", "kernel": (2, 2), "stride": 2, "padding": 0, "framework": "pytorch"}
     assert poolviz.port(x, layer, to="onnx").code == poolviz.port(x.shape, **options, to="onnx").code
     assert poolviz.show(x, layer).export("svg") == poolviz.show(x, **options, show="mask").export("svg")
+    assert poolviz.pool_backward(x, [[[7.0]]], layer).tolist() == [[[0, 7], [0, 0]]]
+    assert poolviz.diagnose(x, [[[5.0]]], layer)[0].options["op"] == "max"
     meta = SimpleNamespace(shape=(1, 1, 4, 6), is_meta=True)
     assert poolviz.compare(meta, max_pool()).groups[0].output_shape == (1, 1, 2, 3)
 

@@ -43,12 +43,12 @@ class _Version:
 
     def compile(self) -> Kernel:
         if not self.is_compiled():
-            from poolviz.engines import compiling
+            from poolviz.engines.general import compiling
 
             while _helpers:
                 compiling.let_kernels_call(_helpers.pop())
             function = self.key[0]
-            _compiled[self.key] = compiling.for_any_strides(function, self.examples, _inputs[function])
+            _compiled[self.key] = compiling.compiled(function, self.examples, _inputs[function])
         return _compiled[self.key]
 
 

@@ -38,5 +38,5 @@ def memory_floor(inputs: Sequence[Array], outputs: Sequence[Array]) -> Callable[
     read, written = (sum(array.nbytes for array in arrays) for arrays in (inputs, outputs))
     vectors = read // VECTOR_BYTES, written // VECTOR_BYTES
     job, source = Job(*vectors, (read + written) // 16384 + 1), np.ones(read, np.uint8)
-    launch = Launch(build, (), job, job.tasks, (read + written) // 4)
-    return lambda: launch(source, np.empty(written, np.uint8))
+    launch = Launch(build, (), job, job.tasks, (read + written) // 4).compile()
+    return lambda: launch(source, np.empty(written, np.uint8), None)

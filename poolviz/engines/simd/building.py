@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -42,29 +43,36 @@ def _read(fields: Any, record: Pointer, places: Iterator[int]) -> Any:
     return record[next(places)]
 
 
-def traced(kernel: Kernel) -> Any:
-    """LLVM's module, whose one C function is named "kernel"."""
-    module, word = ir.Module(), llvm_type(INT64)
-    function = ir.Function(module, ir.FunctionType(word, [*[ADDRESS] * 5, word, word]), "kernel")
+@contextmanager
+def emitting(function: Any) -> Iterator[None]:
+    """Within this, what is computed becomes the code of LLVM's `function`."""
     function.attributes.add("nounwind")
-    for argument in function.args[:5]:
-        argument.add_attribute("noalias")
     builder = ir.IRBuilder(function.append_basic_block())
     builder.branch(body := function.append_basic_block())  # the first block is for the variables
     builder.position_at_end(body)
     token = BUILDER.set(builder)
     try:
+        yield
+    finally:
+        BUILDER.reset(token)
+
+
+def traced(kernel: Kernel) -> Any:
+    """LLVM's module, whose one C function is named "kernel"."""
+    module, word = ir.Module(), llvm_type(INT64)
+    function = ir.Function(module, ir.FunctionType(word, [*[ADDRESS] * 5, word, word]), "kernel")
+    for argument in function.args[:5]:
+        argument.add_attribute("noalias")
+    with emitting(function):
         record, *arrays = map(Pointer, function.args, (INT64, kernel.x, kernel.y, INT64, kernel.scratch))
         low, high = (Value(argument, INT64) for argument in function.args[5:])
         call = Call._make([_read(kernel.job(), record, itertools.count()), *arrays, low, high])
-        builder.ret(as_value(kernel.function(call)).code)
-    finally:
-        BUILDER.reset(token)
+        BUILDER.get().ret(as_value(kernel.function(call)).code)
     return module
 
 
-def optimised(kernel: Kernel, machine: Any) -> Any:
-    module = llvm.parse_assembly(str(traced(kernel)), llvm.create_context())
+def optimised(source: Any, machine: Any) -> Any:
+    module = llvm.parse_assembly(str(source), llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     options = llvm.create_pipeline_tuning_options(speed_level=2)
@@ -74,6 +82,6 @@ def optimised(kernel: Kernel, machine: Any) -> Any:
     return module
 
 
-def object_code(kernel: Kernel) -> bytes:
+def object_code(source: Any) -> bytes:
     machine = target.machine()
-    return bytes(machine.emit_object(optimised(kernel, machine)))
+    return bytes(machine.emit_object(optimised(source, machine)))

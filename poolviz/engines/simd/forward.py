@@ -21,25 +21,23 @@ from poolviz.plan.regions import AnyPlan, RegionPlan
 BLOCK_CELLS = 1 << 17
 LONGEST_NARROW_SUM = 1024  # along one axis; float32 loses about this many roundings' root
 FLOAT64 = np.dtype(np.float64)
-Reduce = Callable[[Array, Array, Array | None], object]  # fills y and any argmax from x, and returns a flag
+Reduce = Pass  # on C-contiguous arrays
 
 
 def reducer(formulas: Sequence[Formula], make: Callable[[Formula], Staged]) -> Reduce:
     """Run the first formula. If it raises its flag, a second one gives the max, or those sums that are not finite."""
     first, second = make(formulas[0]), cache(lambda: make(formulas[1]))
     is_sum = formulas[0].name in ("sum", "mean")
-    if len(formulas) == 1 or (is_sum and (formulas[0].total != np.float32 or formulas[0].result != np.float32)):
-        return first.run
+    has_second = len(formulas) > 1 and (not is_sum or formulas[0].total == formulas[0].result == np.float32)
 
-    def reduce(x: Array, y: Array, argmax: Array | None) -> object:
-        if not (first.kernel or first.run)(x, y, argmax):
-            return False
+    def reduce(x: Array, y: Array, argmax: Array | None) -> None:
+        if not (first.kernel or first.run)(x, y, argmax) or not has_second:
+            return
         if not is_sum:
-            return second().run(x, y, argmax)
-        if not is_finite(y):
+            second().run(x, y, argmax)
+        elif not is_finite(y):
             second().run(x, wide := np.empty_like(y), None)
             np.copyto(y, wide, where=~np.isfinite(y))
-        return False
 
     return reduce
 
@@ -94,7 +92,8 @@ def for_plan(plan: AnyPlan, dtype: DType, wants_argmax: bool, is_precise: bool, 
                 argmax[block] = found
 
     def run(x: Array, y: Array, argmax: Array | None) -> None:
-        if whole and needs_no_copy(x):
+        flags = x.flags
+        if whole and flags.c_contiguous and flags.aligned and x.dtype.isnative:  # `needs_no_copy`, less a call
             whole(x, y, argmax)
         else:
             in_blocks(planes(x), planes(y), None if argmax is None else planes(argmax))

@@ -1,4 +1,4 @@
-"""Each fast kernel, with the NumPy code that stands in for it. Only a recipe imports Numba, once it is called.
+"""Each fast kernel, with the NumPy code that stands in for it. Only a recipe imports LLVM, once it is called.
 
 Both take C-contiguous (x, y, any argmax), and return a flag.
 """
@@ -41,7 +41,7 @@ class Windows(NamedTuple):
         if "argmax" in formula.name:
             seconds += maxima.seconds_to_rank(planes * channels * math.prod(a.size for a in self.axes), formula.source)
         recipe = partial(self._launch, formula, planes, channels)
-        key = formula.description, len(self.axes) == 3, channels == 1, is_global(self.axes)
+        key = formula, len(self.axes) == 3, channels == 1, is_global(self.axes)
         any_size = Staged(partial(recipe, True), key, partial(self._eagerly, formula, planes, channels), seconds)
         return Staged(partial(recipe, False), (key, *self.axes, channels), any_size.run)
 
@@ -83,7 +83,7 @@ def for_bins(plan: RegionPlan, formula: Formula) -> Staged:
             bins.sum_bins(plan, x, y, formula.total)
         return not plan.traits.is_max
 
-    key = plan.op, formula.description, plan.output_layout.channels
+    key = plan.op, formula, plan.output_layout.channels
     return Staged(partial(_bins_launch, plan, formula), key, eagerly, bins.seconds_for(plan))
 
 
