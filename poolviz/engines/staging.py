@@ -17,7 +17,6 @@ from poolviz.engines import background
 from poolviz.plan.checks import one_of
 
 MODE = os.environ.get("POOLVIZ_COMPILE") or "background"
-COMPILE_SECONDS = 1.5  # with Numba's import. A stand-in that would take longer is not worth running.
 HOT_CALLS, HOT_SECONDS = 4, 0.2
 _mode: ContextVar[str | None] = ContextVar("mode", default=None)
 
@@ -70,11 +69,11 @@ def _use_of(key: Hashable) -> _Use:
 class Staged:
     """Runs `stand_in` at first, and then the kernel of `recipe`. Those with one `key` share a kernel, as a rule.
 
-    `seconds` is roughly what the stand-in takes.
+    A job that `repays` its compile, since the stand-in would take longer, waits for it.
     """
 
-    def __init__(self, recipe: Recipe, key: Hashable, stand_in: Callable[..., Any], seconds: float = 0) -> None:
-        self.recipe, self._use, self._stand_in, self._seconds = recipe, _use_of(key), stand_in, seconds
+    def __init__(self, recipe: Recipe, key: Hashable, stand_in: Callable[..., Any], repays: bool = False) -> None:
+        self.recipe, self._use, self._stand_in, self._repays = recipe, _use_of(key), stand_in, repays
         self._made: Compilable | None = None
         self.kernel: Callable[..., Any] | None = None
 
@@ -86,7 +85,7 @@ class Staged:
             if self._made.is_compiled():
                 self.kernel = self._made.compile()
                 return self.kernel
-        if name == "wait" or self._seconds > COMPILE_SECONDS:
+        if name == "wait" or self._repays:
             self.compile()
             return self.kernel
         now = time.monotonic()

@@ -142,7 +142,7 @@ def test_only_a_layer_that_stays_in_use_asks_for_its_kernel(clock):
 
 
 def test_a_job_that_repays_its_compile_waits_for_it(clock):
-    assert staging.Staged(Kernel, object(), lambda: "stand-in", seconds=60).run() == "kernel"
+    assert staging.Staged(Kernel, object(), lambda: "stand-in", repays=True).run() == "kernel"
 
 
 def test_the_stand_in_answers_for_a_kernel_that_fails_to_compile():

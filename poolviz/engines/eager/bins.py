@@ -28,7 +28,7 @@ class _Taps(NamedTuple):
 
 def seconds_for(plan: RegionPlan) -> float:
     """Roughly how long a pass takes, and forever if its list of taps would be too long."""
-    return plan.reads * 6e-9 if plan.reads <= MOST_TAPS * plan.output_layout.channels else math.inf
+    return plan.reads * 4e-9 if plan.reads <= MOST_TAPS * plan.output_layout.channels else math.inf
 
 
 def _taps(plan: RegionPlan, kind: DType) -> _Taps:

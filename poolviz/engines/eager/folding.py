@@ -17,7 +17,7 @@ from poolviz.plan.rules import ceil_div
 
 TILE_CELLS = 1 << 17
 LEAST_SHARED_TILES = 16
-STEPS_A_SECOND = 1.5e9
+STEPS_A_SECOND = 2e9
 STEPS_OF_A_SCAN = 16  # for each cell
 
 

@@ -5,6 +5,8 @@ import numpy as np
 from poolviz.engines.eager.folding import TILE_CELLS
 from poolviz.plan.layout import Array
 
+SECONDS_A_VALUE = 5e-9
+
 
 def scatter(values: Array, argmax: Array, target: Array, adds: bool) -> bool:
     """Fill `target` with zeros, and each value at its index in its plane unless that is −1.

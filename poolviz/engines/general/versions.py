@@ -9,7 +9,8 @@ import numpy as np
 from poolviz.engines import staging
 
 Kernel = Callable[..., Any]
-SECONDS_A_READ = 3e-6  # as plain Python
+COMPILE_SECONDS = 1.5  # with Numba's import
+SECONDS_A_READ = 1.5e-6  # as plain Python
 _helpers: list[Kernel] = []  # that Numba has yet to hear of
 _inputs: dict[Kernel, int] = {}
 _compiled: dict[Any, Kernel] = {}
@@ -83,7 +84,7 @@ def run(
     drive, key = drive or (lambda function: function(*arguments)), (kernel, arguments[0].dtype, arguments[1].dtype)
     if not (version := compiled_for(*key)):
         stand_in, seconds = eager or (partial(drive, partial(_interpreted, kernel)), reads * SECONDS_A_READ)
-        staged = staging.Staged(partial(_Version, key, _example(tuple(arguments))), key, stand_in, seconds)
+        staged = staging.Staged(partial(_Version, key, _example(tuple(arguments))), key, stand_in, seconds > COMPILE_SECONDS)
         if not (version := staged.ready()):
             staged.stand_in()
             return

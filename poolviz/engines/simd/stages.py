@@ -12,7 +12,7 @@ import numpy as np
 
 from poolviz.engines.dtypes import DType
 from poolviz.engines.eager import bins, folding, maxima, sums
-from poolviz.engines.eager.scatter import scatter
+from poolviz.engines.eager.scatter import SECONDS_A_VALUE, scatter
 from poolviz.engines.simd.formulas import Formula
 from poolviz.engines.staging import Compilable, Staged
 from poolviz.engines.tables import is_global
@@ -20,6 +20,8 @@ from poolviz.plan.axis import Axis
 from poolviz.plan.layout import Array, Layout
 from poolviz.plan.maximum import MaxRule
 from poolviz.plan.regions import RegionPlan
+
+COMPILE_SECONDS = 0.4  # with LLVM's import
 
 
 def interleaving(layout: Layout) -> tuple[int, int]:
@@ -42,7 +44,8 @@ class Windows(NamedTuple):
             seconds += maxima.seconds_to_rank(planes * channels * math.prod(a.size for a in self.axes), formula.source)
         recipe = partial(self._launch, formula, planes, channels)
         key = formula, len(self.axes) == 3, channels == 1, is_global(self.axes)
-        any_size = Staged(partial(recipe, True), key, partial(self._eagerly, formula, planes, channels), seconds)
+        eagerly = partial(self._eagerly, formula, planes, channels)
+        any_size = Staged(partial(recipe, True), key, eagerly, seconds > COMPILE_SECONDS)
         return Staged(partial(recipe, False), (key, *self.axes, channels), any_size.run)
 
     def _launch(self, formula: Formula, planes: int, channels: int, any_size: bool) -> Compilable:
@@ -84,7 +87,7 @@ def for_bins(plan: RegionPlan, formula: Formula) -> Staged:
         return not plan.traits.is_max
 
     key = plan.op, formula, plan.output_layout.channels
-    return Staged(partial(_bins_launch, plan, formula), key, eagerly, bins.seconds_for(plan))
+    return Staged(partial(_bins_launch, plan, formula), key, eagerly, bins.seconds_for(plan) > COMPILE_SECONDS)
 
 
 def for_bins_backward(plan: RegionPlan, dtype: DType) -> Staged:
@@ -93,8 +96,8 @@ def for_bins_backward(plan: RegionPlan, dtype: DType) -> Staged:
     def eagerly(dy: Array, dx: Array, argmax: Array | None) -> bool:
         return bins.route_bins(plan, dy, plan.layout.planes(dx), argmax)
 
-    seconds = 0 if plan.has_argmax else bins.seconds_for(plan)
-    return Staged(partial(_bins_launch, plan, dtype), (plan.op, dtype), eagerly, seconds)
+    repays = not plan.has_argmax and bins.seconds_for(plan) > COMPILE_SECONDS
+    return Staged(partial(_bins_launch, plan, dtype), (plan.op, dtype), eagerly, repays)
 
 
 def _scatter_launch(planes: int, outputs: int, cells: int, channels: int, dtype: DType, adds: bool) -> Compilable:
@@ -113,4 +116,5 @@ def for_scatter(layout: Layout, cells: int, outputs: int, dtype: DType, adds: bo
         return scatter(values, argmax, target.reshape(planes, cells, channels), adds)
 
     recipe = partial(_scatter_launch, planes, outputs, cells, channels, dtype, adds)
-    return Staged(recipe, ("scatter", dtype, channels > 1, adds), eagerly, planes * channels * outputs * 5e-9)
+    repays = planes * channels * outputs * SECONDS_A_VALUE > COMPILE_SECONDS
+    return Staged(recipe, ("scatter", dtype, channels > 1, adds), eagerly, repays)
