@@ -18,8 +18,8 @@ from typing import Any
 from poolviz.engines.threads import per_process
 
 MOST_REQUESTS = 64  # a layer that is turned away asks again on its next call
-# Held while this process imports a compiler or runs LLVM. A fork or an exit waits for it: a child would inherit locks that
-# nobody frees, and LLVM crashes if it is torn down under a thread.
+# Held while this process imports a compiler or runs LLVM. A fork or an exit waits for it: a child would inherit locks
+# that nobody frees, and LLVM crashes if it is torn down under a thread.
 COMPILING = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=COMPILING.acquire, after_in_parent=COMPILING.release, after_in_child=COMPILING.release)
@@ -59,7 +59,7 @@ class _Compiler:
             pickle.dump(recipe, child.stdin)
             child.stdin.flush()
             return dict(pickle.load(child.stdout))
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except Exception:  # it could not start, it failed, or an exit has closed its pipes and now holds the lock
             with COMPILING:
                 _end(self.child)
                 self.child = None

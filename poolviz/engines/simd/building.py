@@ -78,7 +78,10 @@ def optimised(source: Any, machine: Any) -> Any:
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = options.loop_unrolling = False
     passes = llvm.create_pass_builder(machine, options)
-    passes.getModulePassManager().run(module, passes)
+    manager = passes.getModulePassManager()
+    manager.run(module, passes)
+    llvm.newpassmanagers.NewPassManager._dispose(manager)  # its own `close` frees nothing, which leaks 100 kB a kernel
+    manager.detach()
     return module
 
 

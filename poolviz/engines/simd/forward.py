@@ -25,17 +25,12 @@ Reduce = Pass  # on C-contiguous arrays
 
 
 def reducer(formulas: Sequence[Formula], make: Callable[[Formula], Staged]) -> Reduce:
-    """Run the first formula. If it raises its flag, a second one gives the max, or those sums that are not finite."""
+    """Run the first formula. If it raises its flag, a second one gives those float32 sums that are not finite."""
     first, second = make(formulas[0]), cache(lambda: make(formulas[1]))
-    is_sum = formulas[0].name in ("sum", "mean")
-    has_second = len(formulas) > 1 and (not is_sum or formulas[0].total == formulas[0].result == np.float32)
+    may_overflow = len(formulas) > 1 and formulas[0].total == formulas[0].result == np.float32
 
     def reduce(x: Array, y: Array, argmax: Array | None) -> None:
-        if not (first.kernel or first.run)(x, y, argmax) or not has_second:
-            return
-        if not is_sum:
-            second().run(x, y, argmax)
-        elif not is_finite(y):
+        if (first.kernel or first.run)(x, y, argmax) and may_overflow and not is_finite(y):
             second().run(x, wide := np.empty_like(y), None)
             np.copyto(y, wide, where=~np.isfinite(y))
 

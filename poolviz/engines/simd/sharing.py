@@ -90,8 +90,8 @@ def run_job(own: Value, arguments: Value, count: Value) -> Value:
 
     `own` is a tuple that begins with the launch's record, a function that wakes the workers, and None.
     """
-    record, wake, none = (_call("PyTuple_GetItem", own, place) for place in range(3))
-    record, (x, y, argmax) = Pointer(_data(record)), (Pointer(arguments)[place] for place in range(3))
+    array, wake, none = (_call("PyTuple_GetItem", own, place) for place in range(3))
+    record, (x, y, argmax) = Pointer(_data(array)), (Pointer(arguments)[place] for place in range(3))
     state, builder = Pointer(record[STATE]), BUILDER.get()
     with when(_atomic("load", state + AWAKE) + 1 < record[THREADS]):
         with when((woken := _call("PyObject_CallNoArgs", wake)) == 0):
