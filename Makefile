@@ -18,10 +18,10 @@ conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main ten
 bench: .venv-peers/main/has-poolviz
 	.venv-peers/main/bin/python -m benchmarks.engine $(ARGS)
 
-# In an environment that already has NumPy, Numba, CuPy, pytest and PyTorch.
+# In an environment that already has NumPy, Numba, CuPy, ml_dtypes, pytest, pytest-xdist, PyTorch and torchvision.
 gpu:
-	POOLVIZ_GPU=1 $(PYTHON) -m pytest tests/engines/cuda/test_engine.py
-	$(PYTHON) -m benchmarks.gpu
+	POOLVIZ_GPU=1 $(PYTHON) -m pytest -n auto --dist worksteal tests/engines/cuda/test_engine.py
+	$(PYTHON) -m benchmarks.gpu $(ARGS)
 
 bench-calls: .venv/has-test
 	$(BIN)/python -m benchmarks.calls

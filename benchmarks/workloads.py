@@ -26,6 +26,7 @@ FIXED = {
     "ROI 7×7, 300 boxes, 1×256×38×50": {"op": "roi", "shape": (1, 256, 38, 50), "output_size": 7, "n_rois": 300},
     "PSROI 7×7, 300 boxes, 1×1029×38×50": {"op": "psroi", "shape": (1, 1029, 38, 50), "output_size": 7, "n_rois": 300},
 }
+GPU_BATCH = 32
 TINY = {"max 2 s2, 1×1×8×8": {"op": "max", "shape": (1, 1, 8, 8), "kernel": 2}}
 
 # A network, and for each of its pooling layers: op, channels, size, kernel, stride, padding, ceil mode.

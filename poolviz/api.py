@@ -13,7 +13,7 @@ from poolviz.analysis.compare.comparison import Comparison, framework_names
 from poolviz.analysis.explain.explanation import Explanation
 from poolviz.engines import choice
 from poolviz.engines.choice import EngineName
-from poolviz.engines.cuda.device import adopt
+from poolviz.engines.cuda.device import adopt, hand_back
 from poolviz.engines.dtypes import as_numbers
 from poolviz.engines.prepared import backward_for, cached, plan_for, runner_for
 from poolviz.engines.tuning import FASTEST
@@ -96,6 +96,8 @@ def pool(
     """
     if type(x) is np.ndarray and type(op) is str:  # there is nothing to unwrap, and a small layer takes microseconds
         array, options["op"], options["framework"] = x, op, framework
+    elif type(x).__module__ == "cupy" and type(op) is str:
+        array, options["op"], options["framework"] = adopt(x), op, framework
     else:
         call = _Call(x, op, framework, options, return_indices)
         array, return_indices = adopt(call.x), call.return_indices
@@ -104,6 +106,7 @@ def pool(
     else:
         plan = cached(plan_for, array.shape, array.dtype, return_indices, options)
         result = choice.pool(engine, plan, array, False, FASTEST)
+        hand_back(x, array)
     return result.output if result.indices is None else (result.output, result.indices)
 
 
@@ -126,7 +129,8 @@ def pool_backward(
     array = adopt(_Call(x, op, framework, options).x)
     plan, numbering = cached(backward_for, array.shape, array.dtype, indices is not None, options)
     saved = None if numbering is None else (numbering, adopt(indices, "indices"))
-    gradient: Array = choice.pool_backward(engine, plan, array, adopt(grad_output, "grad_output"), saved, FASTEST)
+    gradient: Array = choice.pool_backward(engine, plan, array, dy := adopt(grad_output, "grad_output"), saved, FASTEST)
+    hand_back(x, array, grad_output, dy, indices, saved and saved[1])
     return gradient
 
 
@@ -155,6 +159,7 @@ def unpool(
     given = read_options({"op": "max", "framework": framework, "layout": layout, **window})
     wanted = None if output_shape is None else read_shape(output_shape)
     unpooled: Array = choice.unpool(engine, unpooling_plan(values.shape, given, wanted), values, saved)
+    hand_back(y, values, indices, saved)
     return unpooled
 
 

@@ -21,6 +21,8 @@ EngineName = Literal["auto", "cpu", "gpu"]
 
 def uses_gpu(engine: object, x: Any, *others: Any) -> bool:
     """Whether the GPU runs, given the engine that was asked for and the arrays, which are NumPy's or CuPy's."""
+    if type(engine) is str and engine == "auto" and not isinstance(x, np.ndarray):  # a launch takes microseconds
+        return True
     name = one_of("engine", engine, get_args(EngineName))
     is_resident = any(array is not None and not isinstance(array, np.ndarray) for array in (x, *others))
     if is_resident and name == "cpu":
@@ -36,24 +38,19 @@ def pool(engine: object, plan: AnyPlan, x: Any, keep_argmax: bool, tuning: Tunin
     """Pool `x` by `plan`, on the engine of that name."""
     if not uses_gpu(engine, x):
         return forward.run(plan, x, keep_argmax, tuning)
-    with device.working_beside(x):
-        return Result(*(_beside(x, array) for array in gpu_forward.run(plan, device.to_device(x), keep_argmax)))
+    result = gpu_forward.run(plan, x, keep_argmax, tuning.is_precise)
+    return Result(*map(device.to_host, result)) if isinstance(x, np.ndarray) else result
 
 
 def pool_backward(engine: object, plan: Backward, x: Any, dy: Any, saved: backward.Saved | None, tuning: Tuning) -> Any:
     """The gradient with respect to `x`, on the engine of that name."""
     if not uses_gpu(engine, x, dy, saved and saved[1]):
         return backward.run(plan, x, dy, saved, tuning)
-    with device.working_beside(x):
-        saved = saved and (saved[0], device.to_device(saved[1]))
-        dx = gpu_backward.run(plan, device.to_device(x), device.to_device(dy), saved, isinstance(x, np.ndarray))
-        return _beside(x, dx)
+    return _beside(x, gpu_backward.run(plan, x, dy, saved, tuning.is_precise))
 
 
 def unpool(engine: object, numbering: Plan, y: Any, indices: Any) -> Any:
     """Put values back at their indices, on the engine of that name."""
     if not uses_gpu(engine, y, indices):
         return backward.unpool(numbering, y, indices)
-    with device.working_beside(y):
-        x = gpu_backward.unpool(numbering, device.to_device(y), device.to_device(indices), isinstance(y, np.ndarray))
-        return _beside(y, x)
+    return _beside(y, gpu_backward.unpool(numbering, y, indices))

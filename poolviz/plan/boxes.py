@@ -2,6 +2,7 @@
 
 import reprlib
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -34,24 +35,27 @@ class Boxes:
 
     @classmethod
     def of(cls, rows: Any) -> Self:
-        if isinstance(rows, cls):
-            return rows
-        array = _as_rows(rows)
+        return rows if isinstance(rows, cls) else cls._checked(_as_rows(rows).tobytes())
+
+    @classmethod
+    @lru_cache(maxsize=4)  # the checks take longer than a GPU's launch
+    def _checked(cls, data: bytes) -> Self:
+        array = cls(data).array
         if not np.isfinite(array).all():
             box, column = np.argwhere(~np.isfinite(array))[0]
             raise PoolingError(f"Box {box}'s {COLUMNS[column]} is {array[box, column]}, and must be a finite float32.")
         if (is_bad := (array[:, 0] < 0) | (array[:, 0] % 1 != 0)).any():
             box = is_bad.argmax()
             raise PoolingError(f"Box {box} has batch index {array[box, 0]:g}. That is a whole number, from 0.")
-        return cls(array.tobytes())
+        return cls(data)
 
 
 def _as_rows(rows: Any) -> NDArray[np.float32]:
+    is_cupy = type(rows).__module__ == "cupy"
     try:
+        on_host = rows.detach().cpu() if hasattr(rows, "detach") else rows.get() if is_cupy else rows
         with np.errstate(over="ignore"):
-            array = np.asarray(rows.detach() if hasattr(rows, "detach") else rows).astype(
-                np.float32, casting="same_kind"
-            )
+            array = np.asarray(on_host).astype(np.float32, casting="same_kind")
         if array.shape[1:] == (len(COLUMNS) - 1,):
             return np.insert(array, 0, 0, axis=1)
         if array.shape[1:] == (len(COLUMNS),) or array.shape == (0,):

@@ -1,17 +1,22 @@
 """CuPy, if there is a GPU for it, and arrays on their way there and back."""
 
 import importlib
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from poolviz.engines.dtypes import as_numbers
 from poolviz.errors import PoolingError
 
+T = TypeVar("T")
 DeviceArray = Any
 _CUDA_KINDS = (2, 13)  # in DLPack: device memory, and managed memory
+WIDEST_LOAD = 16  # bytes
+_MOST_MADE = 128
+_made: dict[tuple[Any, ...], tuple[Callable[..., Any], object]] = {}
 _INSTALL = "In poolviz's folder, run pip install '.[cuda13]', or '.[cuda12]' for an older driver."
 
 
@@ -19,14 +24,21 @@ def cupy() -> Any:
     """Import CuPy, or raise PoolingError, with what to do, if there is no GPU to run on."""
     try:
         module = importlib.import_module("cupy")
-    except ImportError:
-        raise PoolingError(f"The GPU engine needs CuPy, which is not installed. {_INSTALL}") from None
+    except ImportError as error:
+        state = "is not installed" if error.name == "cupy" else f"fails to load: {error.__cause__ or error}"
+        raise PoolingError(f"The GPU engine needs CuPy, which {state}. {_INSTALL}") from None
+    runtime = module.cuda.runtime
     try:
-        count, why = module.cuda.runtime.getDeviceCount(), ""
+        count, why = runtime.getDeviceCount(), ""
     except RuntimeError as error:
         count, why = 0, f" ({str(error).partition(':')[0]})"
+        if 0 < (driver := runtime.driverGetVersion() // 1000) < (needed := runtime.runtimeGetVersion() // 1000):
+            advice = f", or replace CuPy with pip install '.[cuda{driver}]'" if driver >= 12 else ""
+            raise PoolingError(
+                f"NVIDIA's driver supports CUDA {driver}, and this CuPy needs CUDA {needed}. Update the driver{advice}."
+            ) from None
     if not count:
-        raise PoolingError(f"CuPy finds no GPU{why}. The GPU engine needs an NVIDIA GPU: install its driver.")
+        raise PoolingError(f"CuPy finds no GPU{why}. The GPU engine needs an NVIDIA GPU, and its driver.")
     return module
 
 
@@ -39,29 +51,63 @@ def why_unavailable() -> str:
     return ""
 
 
-def is_on_gpu(x: Any) -> bool:
-    return not isinstance(x, np.ndarray) and hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] in _CUDA_KINDS
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Name the cause if a kernel does not compile or load."""
+    cuda = cupy().cuda
+    try:
+        cuda.nvrtc.getVersion()
+    except RuntimeError as error:
+        raise PoolingError(f"CuPy finds no NVRTC, which compiles the GPU's kernels. {_INSTALL} {error}") from None
+    try:
+        yield
+    except cuda.compiler.CompileException as error:
+        raise PoolingError(f"NVRTC cannot compile a kernel for this GPU. engine='cpu' needs none. {error}") from None
+    except cuda.driver.CUDADriverError as error:
+        raise PoolingError(f"NVIDIA's driver cannot load a kernel, and may be older than NVRTC. {error}") from None
 
 
 def adopt(x: Any, name: str = "The input") -> Any:
     """`x` as a CuPy array, with no copy, if it is on a GPU, and otherwise as a NumPy array."""
-    if not is_on_gpu(x):
+    if type(x).__module__ == "cupy":
+        array = x
+    elif (
+        isinstance(x, np.ndarray) or not hasattr(x, "__dlpack_device__") or x.__dlpack_device__()[0] not in _CUDA_KINDS
+    ):
         return as_numbers(x, name)
-    try:
-        array = x if isinstance(x, cupy().ndarray) else cupy().from_dlpack(x.detach() if hasattr(x, "detach") else x)
-    except (TypeError, BufferError, NotImplementedError) as error:
-        raise PoolingError(f"{name} cannot be shared with CuPy: {error}") from None
-    as_numbers(np.empty(0, array.dtype), name)
+    else:
+        try:
+            array = cupy().from_dlpack(x.detach() if hasattr(x, "detach") else x)
+        except (TypeError, BufferError, NotImplementedError) as error:
+            raise PoolingError(f"{name} cannot be shared with CuPy: {error}") from None
+    if array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16":
+        as_numbers(np.empty(0, array.dtype), name)
     return array
 
 
+def hand_back(*pairs: Any) -> None:
+    """Keep a library from changing or reusing memory that the GPU has yet to read.
+
+    Each of a caller's arrays is followed by what `adopt` made of it.
+    """
+    for original, array in zip(pairs[::2], pairs[1::2], strict=True):
+        if array is original or isinstance(array, np.ndarray):
+            continue
+        stream = sys.modules["cupy"].cuda.get_current_stream(gpu := array.data.device_id)
+        if not hasattr(original, "record_stream"):  # only PyTorch says which stream it works on
+            stream.synchronize()
+        elif (theirs := (cuda := sys.modules["torch"].cuda).current_stream(gpu)).cuda_stream != stream.ptr:
+            theirs.wait_stream(cuda.ExternalStream(stream.ptr, gpu) if stream.ptr else cuda.default_stream(gpu))
+
+
 def to_device(x: Any) -> DeviceArray:
-    """`x` on the current GPU, copied there if it is on the host."""
-    if isinstance(x, np.ndarray):
+    """`x` on a GPU, copied to the current one if it is on the host."""
+    if not isinstance(x, np.ndarray):
+        return x
+    try:
         return cupy().asarray(np.ascontiguousarray(x, x.dtype.newbyteorder("=")))
-    if x.device.id != cupy().cuda.Device().id:
-        raise PoolingError(f"The arrays are on different GPUs: {cupy().cuda.Device().id} and {x.device.id}.")
-    return x
+    except MemoryError as error:
+        raise _out_of_memory(error) from None
 
 
 def to_host(x: Any) -> Any:
@@ -75,12 +121,39 @@ def finished(x: DeviceArray) -> DeviceArray:
     return x
 
 
-@contextmanager
-def working_beside(x: Any) -> Iterator[None]:
-    """Work on the array's own GPU, or on the current one for an array on the host."""
-    cuda = cupy().cuda
+def run(make: Callable[..., Callable[..., T]], settings: tuple[Any, ...], *arrays: Any) -> T:
+    """Call, on the arrays' GPU, what `make(*settings, *arrays)` made for the first arrays of the same form.
+
+    Settings are known by identity, since hashing a plan takes longer than a launch. Each stream has its own entry,
+    since only that stream orders the upload of the tables before the kernels.
+    """
+    if isinstance(arrays[0], np.ndarray):
+        return _run_beside(make, settings, arrays)
+    cuda = sys.modules["cupy"].cuda
+    gpu = cuda.runtime.getDevice()
+    form = make, gpu, cuda.get_current_stream(gpu).ptr, *map(id, settings)
+    for array in arrays:
+        if isinstance(array, np.ndarray) or (data := array.data).device_id != gpu:
+            return _run_beside(make, settings, arrays)
+        form += array.shape, array.strides, array.dtype, data.ptr % WIDEST_LOAD
     try:
-        with cuda.Device() if isinstance(x, np.ndarray) else x.device:
-            yield
+        if (entry := _made.get(form)) is None:
+            if len(_made) >= _MOST_MADE:
+                _made.clear()
+            entry = _made[form] = make(*settings, *arrays), settings  # held, so that no other object gets their ids
+        result: T = entry[0](*arrays)
     except MemoryError as error:  # CuPy's OutOfMemoryError is one
-        raise PoolingError(f"The GPU is out of memory. Try a smaller batch, or engine='cpu'. {error}") from None
+        raise _out_of_memory(error) from None
+    return result
+
+
+def _run_beside(make: Callable[..., Callable[..., T]], settings: tuple[Any, ...], arrays: tuple[Any, ...]) -> T:
+    gpus = {array.data.device_id for array in arrays if not isinstance(array, np.ndarray)}
+    if len(gpus) > 1:
+        raise PoolingError(f"The arrays are on different GPUs: {' and '.join(map(str, sorted(gpus)))}.")
+    with cupy().cuda.Device(*gpus):
+        return run(make, settings, *map(to_device, arrays))
+
+
+def _out_of_memory(error: MemoryError) -> PoolingError:
+    return PoolingError(f"The GPU is out of memory. Try a smaller batch, or engine='cpu'. {error}")

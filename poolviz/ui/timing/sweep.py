@@ -128,10 +128,9 @@ def _measure(plan: AnyPlan, why_no_numpy: str, report: Callable[[str], object]) 
     else:
         timing.differences[NUMPY] = largest_difference(timed(NUMPY, lambda: plain.pool(plan, x)), y)
     if not device.why_unavailable():
-        with device.working_beside(x):
-            resident = device.to_device(x)
-            result = timed(GPU, lambda: device.finished(gpu_forward.run(plan, resident).output))
-            _, copied = timed(TRANSFER, lambda: (device.to_device(x), device.to_host(result)))
+        resident = device.to_device(x)
+        result = timed(GPU, lambda: device.finished(gpu_forward.run(plan, resident).output))
+        _, copied = timed(TRANSFER, lambda: (device.to_device(x), device.to_host(result)))
         timing.differences[GPU] = largest_difference(copied, y)
     return timing
 

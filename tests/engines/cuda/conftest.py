@@ -17,15 +17,15 @@ IS_REAL = bool(os.environ.get("POOLVIZ_GPU"))
 def cupy(monkeypatch):
     """The real one if POOLVIZ_GPU is set, and then there must be a GPU."""
     for module in (api, prepared):
-        monkeypatch.setattr(module, "FASTEST", GENERAL)  # the reference needs no fast kernel compiled
+        monkeypatch.setattr(module, "FASTEST", GENERAL._replace(is_precise=False))  # the reference is the general kernel
     monkeypatch.setattr(api, "runner_for", lambda *key: prepared.runner_for(*key))  # a cache key of its own
     if not IS_REAL:
         if not shutil.which("g++"):
             (pytest.fail if os.environ.get("CI") else pytest.skip)("The CUDA kernels run on the host through g++.")
         monkeypatch.setitem(sys.modules, "cupy", host_cupy)
-        monkeypatch.setattr(kernels, "BLOCK", 8)
-        monkeypatch.setattr(kernels, "MOST_BLOCKS", 3)  # so that threads loop
+        monkeypatch.setattr(kernels, "BLOCK", 64)  # two warps
         host_cupy.launched.clear()
+    device._made.clear()
     return device.cupy()
 
 

@@ -11,12 +11,16 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from poolviz.engines.cuda import kernels
+
 _FOLDER = tempfile.TemporaryDirectory()
-sources, launched, waits = set(), [], []
+_CONSTANT = re.compile(r"constexpr int (\w+) = (-?\d+);\n")
+launched, waits = [], []
 
 
 class Device:
-    id = 0
+    def __init__(self, number=0):
+        self.id = number
 
     def __enter__(self):
         return self
@@ -25,31 +29,44 @@ class Device:
         return False
 
 
+class CompileException(Exception):
+    pass
+
+
+class CUDADriverError(RuntimeError):
+    pass
+
+
 cuda = SimpleNamespace(
     Device=Device,
-    runtime=SimpleNamespace(getDeviceCount=lambda: 1),
-    get_current_stream=lambda: SimpleNamespace(ptr=0, synchronize=lambda: waits.append(None)),
+    runtime=SimpleNamespace(getDeviceCount=lambda: 1, getDevice=lambda: 0),
+    nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
+    compiler=SimpleNamespace(CompileException=CompileException),
+    driver=SimpleNamespace(CUDADriverError=CUDADriverError),
+    get_current_stream=lambda gpu=0: SimpleNamespace(ptr=0, synchronize=lambda: waits.append(None)),
 )
 
 
 class ndarray:
     """Not a NumPy array, so that the engine cannot use it as one unnoticed."""
 
+    __module__ = "cupy"
+
     def __init__(self, host):
-        self.host, self.device, self.data = host, Device(), SimpleNamespace(ptr=host.ctypes.data)
-        self.shape, self.dtype, self.strides, self.size, self.flags = (
-            host.shape,
-            host.dtype,
-            host.strides,
-            host.size,
-            host.flags,
-        )
+        self.host, self.device, self.data = host, Device(), SimpleNamespace(ptr=host.ctypes.data, device_id=0)
+        self.shape, self.dtype, self.strides, self.size = host.shape, host.dtype, host.strides, host.size
 
     def __getitem__(self, index):
         return ndarray(self.host[index])
 
-    def clip(self, low, high, out):
-        self.host.clip(low, high, out=out.host)
+    def transpose(self, order):
+        return ndarray(self.host.transpose(order))
+
+    def reshape(self, shape):
+        return ndarray(self.host.reshape(shape))
+
+    def astype(self, dtype, copy):
+        return ndarray(self.host.astype(dtype, copy=copy))
 
     def __dlpack_device__(self):
         return 2, 0
@@ -80,20 +97,14 @@ def from_dlpack(other):
 
 
 @functools.cache
-def _library(source):
+def _library(source, name):
     path = Path(_FOLDER.name, hashlib.sha1(source.encode()).hexdigest())
-    entries = re.findall(
-        r"KERNEL (\w+)\(", source if "IS_BACKWARD 0" not in source else source.partition("#if IS_BACK")[0]
-    )
-    text = (
-        Path(__file__).with_name("host.h").read_text("utf-8") + source + "".join(f"\nENTRY({name})" for name in entries)
-    )
     command = [
         "g++",
         "-std=c++17",
         "-shared",
         "-fPIC",
-        "-fvisibility-inlines-hidden",
+        "-fno-gnu-unique",
         "-Wl,-Bsymbolic",
         "-w",
         "-o",
@@ -101,28 +112,36 @@ def _library(source):
         "-xc++",
         "-",
     ]
-    subprocess.run(command, input=text.encode(), check=True)
-    return ctypes.CDLL(str(path))
+    text = source.replace(kernels.source_file("device.cuh"), Path(__file__).with_name("host.h").read_text("utf-8"))
+    subprocess.run(command, input=f"{text}\nENTRY({name})".encode(), check=True)
+    library = ctypes.PyDLL(str(path))  # which holds the GIL, since a kernel's state is global
+    library.launch.restype = ctypes.c_longlong
+    return library
+
+
+def _as_argument(value):
+    if value is None:
+        return np.zeros(4, np.int64)
+    if isinstance(value, ndarray):
+        return np.array([value.data.ptr, *np.lib.array_utils.byte_bounds(value.host), value.dtype.itemsize], np.int64)
+    assert value.size == 1, "CuPy passes a NumPy array by value, and only if it has one element"
+    return value
 
 
 def RawKernel(source, name, options):
+    """Constants become variables here, so that one compile serves every window."""
+    constants = dict(_CONSTANT.findall(source))
+    variables = "".join(f"int {each};\n" for each in sorted(constants))
+
     def launch(grid, block, arguments):
-        sources.add(source)
+        library = _library(variables + _CONSTANT.sub("", source), name)
         launched.append(name)
-        values = []
-        for argument in arguments:
-            if isinstance(argument, ndarray):
-                bounds = np.lib.array_utils.byte_bounds(argument.host)
-                values.append(np.array([argument.data.ptr, *bounds, argument.dtype.itemsize], np.int64))
-            else:
-                assert argument.size == 1, "CuPy passes a NumPy array by value, and only if it has one element"
-                values.append(argument)
-        addresses, sizes = (
-            np.array(each, np.uint64) for each in zip(*((v.ctypes.data, v.nbytes) for v in values), strict=True)
-        )
-        entry = getattr(_library(source), f"run_{name}")
-        entry.restype = ctypes.c_longlong
-        faults = entry(addresses.ctypes, sizes.ctypes, ctypes.c_size_t(len(values)), *grid, *block)
+        for each, value in constants.items():
+            ctypes.c_int.in_dll(library, each).value = int(value)
+        values = list(map(_as_argument, arguments))
+        addresses, sizes = np.array([(value.ctypes.data, value.nbytes) for value in values], np.uint64).T.copy()
+        has_barriers = int(constants.get("TEAM", 1)) > 1
+        faults = library.launch(addresses.ctypes, sizes.ctypes, ctypes.c_size_t(len(values)), *grid, has_barriers)
         assert faults == 0, f"{name}: {faults} accesses out of range" if faults > 0 else f"{name}: wrong arguments"
 
-    return launch
+    return SimpleNamespace(kernel=launch)
