@@ -1,6 +1,20 @@
 """See what a pooling layer computes, exactly as each framework computes it."""
 
-from poolviz.api import audit, compare, diagnose, explain, pool, pool_backward, port, repair, show, trace, unpool
+from poolviz import testing
+from poolviz.api import (
+    audit,
+    compare,
+    diagnose,
+    explain,
+    pool,
+    pool_backward,
+    port,
+    repair,
+    show,
+    trace,
+    unpool,
+    vectors,
+)
 from poolviz.errors import NotModelled, PoolingError
 
 __all__ = [
@@ -15,6 +29,8 @@ __all__ = [
     "port",
     "repair",
     "show",
+    "testing",
     "trace",
     "unpool",
+    "vectors",
 ]

@@ -31,8 +31,9 @@ from poolviz.plan.options import OPTIONS, LayoutName, Options, PaddingMode, read
 from poolviz.render.exports.notebook import ShownComparison, ShownExplanation
 
 if TYPE_CHECKING:
-    from poolviz.analysis.diagnose.diagnosis import Diagnosis
+    from poolviz.analysis.diagnose.results import Diagnosis
     from poolviz.analysis.port.port import Port
+    from poolviz.analysis.vectors.vector import Vectors
     from poolviz.models.repair import Repair
     from poolviz.models.report import Audit
     from poolviz.models.trace.result import Trace
@@ -230,18 +231,56 @@ def port(
 
 @_listing_layer_keywords
 def diagnose(
-    x: ArrayLike, y: ArrayLike, op: OpOrLayer | None = None, *, framework: str | None = None, **known: Any
+    x: ArrayLike,
+    y: ArrayLike,
+    op: OpOrLayer | None = None,
+    *,
+    framework: str | None = None,
+    indices: ArrayLike | None = None,
+    grad_output: ArrayLike | None = None,
+    atol: float | None = None,
+    rtol: float | None = None,
+    **known: Any,
 ) -> "Diagnosis":
-    """Find the layers that turn `x` into `y`. Any option that is given is held fixed.
+    """Find the layers that turn `x` into `y`, or name the mistake. Any option that is given is held fixed.
 
     The result is a list of exact fits, the simplest first: `pool(x, **fits[0].options)` gives `y`. If it is empty,
-    its `hints` are the near misses, each with its likely cause.
+    its `hints` say why, each with the name of its `mistake`. A max's `indices` are checked too. With `grad_output`,
+    `y` is the gradient with respect to `x`.
     """
-    from poolviz.analysis.diagnose.diagnosis import find_layers, read_known
+    from poolviz.analysis.diagnose.diagnosis import diagnose_arrays, read_known
+    from poolviz.analysis.diagnose.tolerance import read_allowance
+    from poolviz.engines.dtypes import is_bfloat16, on_host
 
-    x, y = _Call(x, op, framework, known).x, unwrap_image(y, dict(known))
-    given = read_known(known)
-    return find_layers(as_numbers(x), as_numbers(y, "The output"), given)
+    def read(array: Any, name: str) -> Any:
+        return None if array is None else as_numbers(on_host(array), name)
+
+    allowance = read_allowance(atol, rtol, any(map(is_bfloat16, (x, y, grad_output))))
+    x, y = on_host(_Call(x, op, framework, known).x), on_host(unwrap_image(y, dict(known)))
+    given, more = read_known(known), (read(indices, "indices"), read(grad_output, "grad_output"))
+    return diagnose_arrays(as_numbers(x), as_numbers(y, "The output"), given, allowance, *more)
+
+
+@_listing_layer_keywords
+def vectors(
+    shape: Sequence[int] | ArrayLike,
+    op: OpOrLayer,
+    *,
+    dtype: Any = "float32",
+    framework: str | None = None,
+    return_indices: bool = False,
+    backward: bool = False,
+    **options: Any,
+) -> "Vectors":
+    """A few inputs of `shape`, with their right outputs, on which every usual mistake in this layer shows.
+
+    Each has `input`, `output`, and the names of the mistakes that it `catches`. `return_indices` adds a max's
+    `indices`, and `backward` adds `grad_output` and `grad_input`. `save(path)` writes .npz, .bin or a C header.
+    """
+    from poolviz.analysis.vectors.choosing import choose_vectors, read_dtype
+
+    call = _Call(sizes_of(shape), op, framework, options, return_indices, is_shape=True)
+    return choose_vectors(*call.checked(call.x), read_dtype(dtype), call.return_indices, flag("backward", backward))
 
 
 def trace(model: Any, input_shape: Sequence[int] | ArrayLike | None = None, *, framework: str | None = None) -> "Trace":

@@ -6,7 +6,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "poolviz"
 # Each imports only from those before it.
-ORDER = ["errors", "plan", "frameworks", "engines", "io", "analysis", "models", "render", "api", "cli", "ui"]
+ORDER = ["errors", "plan", "frameworks", "engines", "io", "analysis", "models", "render", "api", "testing", "cli", "ui"]
 
 
 def sources(part):

@@ -131,7 +131,21 @@ def test_options():
 def test_links_open_on_every_page():
     goods = [links.encode(example.view) for example in EXAMPLES.values()]
     goods += [{"lesson": "ceil", "step": "2", "hide": "output"}, {"exercises": "size", "seed": "3", "step": "2"}]
-    extras = {"tab": ["check", "unpool", "sizes", "port", "code", "output", "find", "reverse", "beside", "precision"]}
+    extras = {
+        "tab": [
+            "check",
+            "unpool",
+            "sizes",
+            "port",
+            "code",
+            "output",
+            "vectors",
+            "find",
+            "reverse",
+            "beside",
+            "precision",
+        ]
+    }
     extras |= {"show": ["mask", "coverage", "picture"], "hide": ["output", "size"], "between": ["caffe,mnn/coreml"]}
     extras |= {name: ["1", "9", "1x1", "9x9x9", "-3x0"] for name in ("window", "corner", "batch", "channel", "box")}
     extras |= {"shape": ["1", "2x3x4", "1x2x40x40", "1x1x3x4x5"], "stack": ["max 2"], "stack_shape": ["1x4", "3x9x9"]}

@@ -1,1 +1,1 @@
-"""One part for each verb: explain, compare, port and diagnose."""
+"""One part for each verb: explain, compare, port, diagnose and vectors."""

@@ -22,14 +22,19 @@ def names_a_file(text: str) -> bool:
     return text == "-" or bool(Path(text).suffix) or os.path.exists(text)
 
 
-def read_named(name: str, are_boxes: bool = False, dump: tuple[str | None, str] | None = None) -> "Reading":
-    """Read a file, or standard input for -, and print what was left out. `dump` is a raw dump's shape and type."""
+def read_named(
+    name: str, are_boxes: bool = False, dump: tuple[str | None, str] | None = None, is_flat: bool = False
+) -> "Reading":
+    """Read a file, or standard input for -, and print what was left out.
+
+    `dump` is a raw dump's shape and type. One with no shape is a flat row if it `is_flat`.
+    """
     from poolviz.io.reading import Reading, read_file  # the other commands start faster without it
 
     content = (sys.stdin.buffer.read() if sys.stdin else b"") if name == "-" else Path(name).read_bytes()
     try:
         if dump and (dump[0] or raw.is_raw(name)):
-            return Reading(raw.read_raw(content, dump[0] or "", dump[1], most=None), was_text=False)
+            return Reading(raw.read_raw(content, dump[0] or "", dump[1], None, is_flat), was_text=False)
         reading = read_file(content, None, box_columns if are_boxes else None)
     except PoolingError as error:
         raise PoolingError(f"{name}: {error}") from None

@@ -21,16 +21,28 @@ def as_numbers(x: object, name: str = "The input") -> Array:
         raise PoolingError(f"{name} has masked cells. Give them a value first, with x.filled(value).")
     if hasattr(x, "detach"):  # a PyTorch tensor, which NumPy refuses if it wants a gradient or is bfloat16
         tensor = x.detach()
-        x = tensor.float() if str(tensor.dtype).endswith("bfloat16") else tensor
+        x = tensor.float() if is_bfloat16(tensor) else tensor
     try:
         array = np.asarray(x)
     except (ValueError, TypeError, RuntimeError) as error:
         raise PoolingError(f"{name} is not a rectangular array of numbers: {error}") from None
+    if array.dtype.kind == "V" and is_bfloat16(array):  # of ml_dtypes, as JAX and TensorFlow give
+        return array.astype(np.float32)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise PoolingError(
             f"Pooling takes real numbers of up to 64 bits, but {name[0].lower()}{name[1:]} holds {array.dtype}."
         )
     return array
+
+
+def is_bfloat16(x: object) -> bool:
+    """Whether an array or a tensor is of that type, which `as_numbers` widens to float32."""
+    return "bfloat16" in str(getattr(x, "dtype", ""))
+
+
+def on_host(x: Any) -> Any:
+    """A PyTorch tensor or a CuPy array, copied from its device. Anything else is returned as it is."""
+    return x.cpu() if hasattr(x, "cpu") else x.get() if hasattr(x, "__cuda_array_interface__") else x
 
 
 def lowest(dtype: DType) -> Any:

@@ -72,7 +72,9 @@ def plan_for(shape: Shape, dtype: DType, options: Options, return_indices: bool)
 
 def runner_for(shape: Shape, dtype: DType, options: Options, return_indices: bool) -> forward.Runner:
     """The CPU engine's function for arrays of this shape and type."""
-    as_numbers(np.empty(0, dtype))
+    if (wide := as_numbers(np.empty(0, dtype)).dtype) != dtype:  # bfloat16
+        runner = runner_for(shape, wide, options, return_indices)
+        return lambda x: runner(x.astype(wide))
     return forward.prepare(any_plan(shape, options, return_indices), dtype, tuning=FASTEST)
 
 

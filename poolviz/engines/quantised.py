@@ -27,15 +27,14 @@ def pool(plan: Plan, sum_windows: Callable[[Array], Array], x: Array) -> Array:
     """An 8-bit sum or average, given a function that sums the plan's windows of int16."""
     rule = plan.quantised
     assert rule
-    centre = 0 if rule.rounding is Halves.STORED_AWAY else rule.input_zero_point
-    sums = sum_windows(np.asarray(x.astype(np.int16) - np.int16(centre)))
+    sums = sum_windows(np.asarray(x.astype(np.int16) - np.int16(centre(rule))))
     tables = np.ix_(*(axis.table().divisor for axis in plan.axes))
     divisors = math.prod(tables) if plan.divides else float(1 / plan.scale)
     if not np.all(divisors):
         raise NotModelled("A window has a divisor of 0, and int8 has no NaN to give for it.")
 
     def saturated(rounding: Halves) -> Array:
-        whole = _rounded(rule, rounding, plan.layout.planes(sums), divisors)
+        whole = rounded(rule, rounding, plan.layout.planes(sums), divisors)
         return np.asarray(np.clip(whole, np.iinfo(x.dtype).min, np.iinfo(x.dtype).max), x.dtype)
 
     output = np.empty(sums.shape, x.dtype)
@@ -48,7 +47,13 @@ def pool(plan: Plan, sum_windows: Callable[[Array], Array], x: Array) -> Array:
     return output
 
 
-def _rounded(rule: Quantised, rounding: Halves, sums: Array, divisors: Array | float) -> Array:
+def centre(rule: Quantised) -> int:
+    """What is taken from each cell before the sum."""
+    return 0 if rule.rounding is Halves.STORED_AWAY else rule.input_zero_point
+
+
+def rounded(rule: Quantised, rounding: Halves, sums: Array, divisors: Array | float) -> Array:
+    """Rescale and round sums of centred cells."""
     if rounding is Halves.STORED_AWAY:  # in integers throughout
         return np.asarray(np.sign(sums) * ((np.abs(sums) + divisors // 2) // divisors))
     with np.errstate(over="ignore", invalid="ignore"):

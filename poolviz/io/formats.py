@@ -17,6 +17,7 @@ from poolviz.engines.dtypes import as_numbers
 from poolviz.errors import PoolingError
 from poolviz.io.cells import plain
 from poolviz.io.printouts import Row, row_of
+from poolviz.io.raw import widened
 from poolviz.io.size_limit import check_size
 from poolviz.plan.checks import quoted
 from poolviz.plan.layout import Array
@@ -89,6 +90,9 @@ def _read_npy(file: IO[bytes], length: int, most: int | None) -> Array:
     npy = np.lib.format
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(file)
+    if dtype == "V2":  # as NumPy saves the types of ml_dtypes, which the file does not name
+        expression = "np.load(path).view(ml_dtypes.bfloat16).astype('float32')"
+        raise to_convert("The file's two-byte values have no type, and may be bfloat16", expression)
     as_numbers(np.empty(0, dtype))
     check_size("The array", shape, most)
     if math.prod(shape) * dtype.itemsize > length - file.tell():
@@ -162,8 +166,7 @@ def _read_safetensors(content: bytes, most: int | None) -> Array:
         expression = f"safetensors.torch.load_file(path)[{quoted(name)}].float()"
         raise to_convert(f"The tensor's type is {tensor['dtype']}", expression)
     array = np.frombuffer(tensor["data"], _SAFETENSORS_TYPES[tensor["dtype"]]).reshape(tensor["shape"])
-    # A bfloat16 is the upper half of a float32.
-    return (array.astype(np.uint32) << 16).view(np.float32) if tensor["dtype"] == "BF16" else array
+    return widened(array) if tensor["dtype"] == "BF16" else array
 
 
 _READERS: dict[bytes, tuple[str, Callable[[bytes, int | None], Array | list[Row]]]] = {

@@ -1,12 +1,11 @@
+import os
 import random
 
 import numpy as np
 import pytest
 
-import poolviz
 from poolviz import diagnose, pool
 from poolviz.analysis.diagnose import diagnosis, search
-from poolviz.analysis.diagnose.checking import check_output
 from poolviz.analysis.diagnose.sizes import layers_between
 from tests import naive
 from tests.recordings import recorded_windows
@@ -21,11 +20,11 @@ def no_hurry(monkeypatch):
 
 
 def test_the_first_answer_reproduces_recorded_outputs():
-    right = 0
-    for x, y in random.Random(0).sample(recorded_windows(), 100):
+    right, count = 0, 40 * int(os.environ.get("POOLVIZ_FUZZ", 1))
+    for x, y in random.Random(0).sample(recorded_windows(), count):
         fits = diagnose(x, y)
         right += bool(fits) and np.allclose(pool(x, **fits[0].options), y, 1e-5, 1e-5, equal_nan=True)
-    assert right >= 95
+    assert right >= 0.95 * count
 
 
 @pytest.mark.parametrize(
@@ -53,7 +52,7 @@ def test_the_simplest_layer_comes_first(layer, words):
         ({"op": "avg", **STEM, "count_include_pad": False}, {"count_include_pad": True}, "The other divisor"),
         ({"op": "max", **STEM, "ceil_mode": True}, {"ceil_mode": False}, "Floor for ceil"),
         ({"op": "max", **STEM, "padding": "same"}, {"padding": 1}, "A shifted SAME"),
-        ({"op": "max", **STEM}, {"kernel": 4}, "the kernel along the rows is 3"),
+        ({"op": "max", **STEM}, {"kernel": 5, "padding": 2}, "the kernel along the rows is 3"),
     ],
 )
 def test_a_usual_mistake_is_named(meant, done, words):
@@ -66,12 +65,12 @@ def test_a_usual_mistake_is_named(meant, done, words):
 def test_a_layer_that_drops_its_last_window_is_found(size, framework):
     x = X[0, 0, :size, :size]
     layer = {"op": "max", "kernel": 2, "stride": 2, "padding": 1, "ceil_mode": True, "framework": framework}
-    assert diagnose(x, pool(x, **layer), **layer).verdict == "One layer fits."
+    assert diagnose(x, pool(x, **layer), **layer | {"op": None}).verdict == "One layer fits."
 
 
 def test_a_search_says_when_it_skips_a_layer_for_its_size(monkeypatch):
     monkeypatch.setattr(search, "MOST_READS", 10)
-    found = diagnose(X[0, 0], pool(X[0, 0], "max", kernel=2), "max", kernel=2, stride=2)
+    found = diagnose(X[0, 0], pool(X[0, 0], "max", kernel=2)[::-1], "max", stride=2)
     assert not found
     assert "cut short" in found.searched
 
@@ -120,14 +119,14 @@ def test_the_frameworks_that_behave_so():
 )
 def test_the_tolerance_suits_the_output(given, passes):
     y = pool(X, "avg", **STEM)
-    assert check_output(poolviz.explain(X.shape, "avg", **STEM).plan, X, y, given(y)).passes == passes
+    assert bool(diagnose(X, given(y), "avg", **STEM)) == passes
 
 
 def test_one_outlier_does_not_hide_other_errors():
     x = X.copy()
     x[0, 0, 0, 0] = 1e9
     y = pool(x, "avg", kernel=2)
-    assert not check_output(poolviz.explain(x.shape, "avg", kernel=2).plan, x, y, y + 0.01).passes
+    assert not diagnose(x, y + 0.01, "avg", kernel=2)
 
 
 def test_from_one_size_to_another():

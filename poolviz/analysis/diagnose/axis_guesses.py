@@ -1,5 +1,6 @@
 """Lists every way in which one axis may have been pooled, grouped by the windows that it makes."""
 
+import copy
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -63,9 +64,13 @@ def _paddings(axis: Axis, known: Known) -> Iterator[tuple[int, int, int]]:
         yield from itertools.product(amounts, amounts, [0])
     for mode in (1, 2):
         if known.padding in (None, PADDINGS[mode]):
-            ways = ((True, True), (False, False))  # by the specification, and with no clamp or dilation
-            for same in (rules.pad_same(axis, mode == 2, clamp, dilated) for clamp, dilated in ways):
-                yield same.begin, same.end, mode
+            yield from ((*pads, mode) for pads in _same_pads(axis, mode == 2))
+
+
+@lru_cache(maxsize=8192)
+def _same_pads(axis: Axis, lower: bool) -> tuple[tuple[int, int], ...]:
+    """By the specification, and with no clamp or dilation."""
+    return tuple((same.begin, same.end) for same in (rules.pad_same(axis, lower, way, way) for way in (True, False)))
 
 
 @lru_cache(maxsize=64)
@@ -160,6 +165,14 @@ class AxisGuesses:
         for guess in self.guesses[self._classes == self._classes[leader]].tolist():
             by_mode.setdefault(tuple(guess[PADDING:]), []).append(tuple(guess))
         return by_mode
+
+
+_classified = lru_cache(maxsize=128)(AxisGuesses)
+
+
+def guesses_for(size: int, count: int, known: Known, pooling: Pooling) -> AxisGuesses:
+    """An axis's guesses, with none struck out yet. A square input's two axes share the work."""
+    return copy.copy(_classified(size, count, known, pooling))
 
 
 def _as_bytes(rows: Ints) -> Array:

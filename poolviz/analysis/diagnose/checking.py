@@ -1,58 +1,177 @@
-"""Checks whether an array is a layer's output, and if not, looks for the cause."""
+"""Holds a user's output, indices or gradient against a layer's own."""
 
+import itertools
+import math
 from contextlib import suppress
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from poolviz.analysis.compare.comparison import framework_names
-from poolviz.analysis.compare.difference import find_difference
-from poolviz.analysis.diagnose.diagnosis import Fit, find_layers
-from poolviz.analysis.diagnose.search import SEARCHED_OPS
-from poolviz.analysis.diagnose.tolerance import tolerance_for
-from poolviz.engines import forward
+from poolviz.analysis.diagnose.attempt import ROUNDINGS
+from poolviz.analysis.diagnose.mistakes import Part
+from poolviz.analysis.diagnose.places import where_wrong
+from poolviz.analysis.diagnose.rounding import own_rounding, rounding_in_words, roundings_used
+from poolviz.analysis.diagnose.tolerance import EXACT, Allowance, Tolerance, tolerance_for
+from poolviz.engines import backward, forward
 from poolviz.errors import PoolingError
-from poolviz.frameworks import any_plan
-from poolviz.plan.layout import Array
-from poolviz.plan.options import Options
+from poolviz.frameworks import any_plan, backward_plan, framework_named
+from poolviz.plan.layout import Array, Layout
+from poolviz.plan.options import INT8_OPTIONS, Options
+from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 from poolviz.plan.steps import times
 
 
-class Check(NamedTuple):
-    """The verdict on a user's output, with the cells that are wrong."""
+@dataclass(frozen=True, eq=False)
+class Check:
+    """A user's array beside the right one."""
 
-    y: Array  # in the layer's output shape, if only axes of size 1 differ
+    options: Options
+    plan: AnyPlan
+    x: Array
+    expected: Array
+    y: Array  # in the right one's shape, if it is that shape written another way
     wrong: Array | None  # None if the shapes differ
-    sentence: str
+    tolerance: Tolerance
+    part: Part = "output"
+    upstream: Array | None = None  # for a gradient
+    rounds_away: bool = False  # the textbook's integer average, which no plan rounds
+
+    @cached_property
+    def count(self) -> int:
+        """The wrong cells, which are all of them if the shape is wrong."""
+        return self.y.size if self.wrong is None else int(np.count_nonzero(self.wrong))
 
     @property
     def passes(self) -> bool:
-        return self.wrong is not None and not self.wrong.any()
+        return not self.count
+
+    @property
+    def layout(self) -> Layout:
+        return self.plan.layout if self.part == "gradient" else self.plan.output_layout
+
+    @property
+    def sentence(self) -> str:
+        noun, nouns = ("index", "indices") if self.part == "indices" else ("cell", "cells")
+        of, compared = " of the gradient" if self.part == "gradient" else "", f"compared {self.tolerance.reason}"
+        if self.wrong is None:
+            yours = f"your {self.part} {'are' if self.part == 'indices' else 'is'} {times(self.y.shape)}"
+            return f"Fail: {yours}, but this layer gives {times(self.expected.shape)}."
+        if self.passes:
+            all_right = f"all {self.y.size:,} {nouns}{of} are" if self.y.size > 1 else f"the one {noun}{of} is"
+            return f"Pass: {all_right} right, {compared}."
+        verb = "is" if self.count == 1 else "are"
+        return f"Fail: {self.count:,} of {self.y.size:,} {nouns}{of} {verb} wrong, {compared}."
+
+    @property
+    def where(self) -> str:
+        if self.wrong is None or self.passes:
+            return ""
+        has_borders = isinstance(self.plan, Plan) and self.part != "gradient"
+        borders = [axis.inner_windows() for axis in self.plan.axes] if has_borders else None  # type: ignore[union-attr]
+        return where_wrong(self.layout, self.wrong, borders)
+
+    @property
+    def rounding(self) -> str:
+        """How a right integer average is rounded, and whose way that is."""
+        plan = self.plan
+        if not self.passes or self.part != "output" or plan.op != "avg" or self.y.dtype.kind == "f":
+            return ""
+        if self.tolerance.absolute != 0.5 or self.tolerance.relative:
+            return ""
+        if isinstance(plan, Plan) and plan.quantised:
+            return f"It is rounded as in {plan.whom}, which {plan.quantised.rounding.value}."
+        return rounding_in_words(self.roundings)
+
+    @cached_property
+    def roundings(self) -> list[str]:
+        return roundings_used(forward.run(self.plan, self.x).output if self.rounds_away else self.expected, self.y)
 
 
-def check_output(plan: AnyPlan, x: Array, expected: Array, y: Array) -> Check:
-    """Hold the user's output `y` against the `expected` one, with a tolerance that suits its numbers."""
-    if expected.squeeze().shape != y.squeeze().shape:
-        return Check(y, None, f"Fail: your output is {times(y.shape)}, but this layer gives {times(expected.shape)}.")
-    y, tolerance = y.reshape(expected.shape), tolerance_for(x, y)
-    wrong = tolerance.wrong_cells(plan, x, expected, y)
-    if count := np.count_nonzero(wrong):
-        cells = f"{count:,} of {y.size:,} cells {'is' if count == 1 else 'are'}"
-        return Check(y, wrong, f"Fail: {cells} wrong, compared {tolerance.reason}.")
-    return Check(y, wrong, f"Pass: all {y.size:,} cells are right, compared {tolerance.reason}.")
+def is_written_as(shape: tuple[int, ...], given: tuple[int, ...]) -> bool:
+    """Whether `given` is `shape` with axes of size 1 added or lost, or with neighbouring axes run together."""
+    ends, own = ({1, *itertools.accumulate(sizes, lambda a, b: a * b)} for sizes in (given, shape))
+    return math.prod(given) == math.prod(shape) and ends <= own
 
 
-def likely_cause(options: Options, plan: AnyPlan, x: Array, y: Array) -> Fit | None:
-    """For an output that failed its check, find the layer that comes nearest to giving it."""
-    if options.op in SEARCHED_OPS:
-        known = {"op": options.op, "framework": options.framework} | ({"p": options.p} if options.p else {})
-        return next(iter(find_layers(x, y, known, meant=options).hints), None)
-    for name in framework_names():
-        for aligned in (True, False) if options.op == "roi_align" else (None,):
-            with suppress(PoolingError):
-                other = any_plan(x.shape, changed := replace(options, framework=name, aligned=aligned))
-                if check_output(other, x, forward.run(other, x).output, y).passes:
-                    return Fit(changed, x.shape, (name,), str(find_difference((options, plan), (changed, other)) or ""))
-    return None
+def integer_type(array: Array) -> np.dtype[np.integer] | None:
+    """The narrowest type for whole numbers, unless they have a narrow one already."""
+    if array.dtype.kind in "iu" and array.dtype.itemsize <= 2:
+        return array.dtype
+    with np.errstate(invalid="ignore"):
+        if array.dtype.kind == "f" and any((np.floor(each) != each).any() for each in (array.flat[:64], array)):
+            return None
+    low, high = array.min(), array.max()
+    types = map(np.dtype, ("int8", "uint8", "int16", "uint16", "int32", "int64"))
+    return next((each for each in types if np.iinfo(each).min <= float(low) <= float(high) <= np.iinfo(each).max), None)
+
+
+def as_typed(x: Array, y: Array) -> tuple[Array, Array]:
+    """Text has no number type. If an input and its output are both whole numbers, take them for integers."""
+    if y.dtype.kind == "f" and (own := integer_type(y)) and (cells := integer_type(x)):
+        return x.astype(cells), y.astype(cells if (y.astype(own).astype(cells) == y).all() else own)
+    return x, y
+
+
+def right_output(options: Options, x: Array, is_whole: bool, is_strict: bool) -> tuple[AnyPlan, Array, bool]:
+    """The plan, its output, and whether that was then rounded as the textbook rounds.
+
+    An average that `is_whole` is rounded by the framework's 8-bit rule. Where there is none, it is left unrounded,
+    unless `is_strict`.
+    """
+    is_rounded = is_whole and options.op == "avg" and all(getattr(options, name) is None for name in INT8_OPTIONS)
+    if is_rounded and framework_named(options.framework).is_real:
+        with suppress(PoolingError):
+            plan = any_plan(x.shape, replace(options, input_scale=1.0))
+            return plan, forward.run(plan, x).output, False
+    output = forward.run(plan := any_plan(x.shape, options), x).output
+    if is_rounded and is_strict:
+        return plan, ROUNDINGS["half_away"](output, np.array(1)), True
+    return plan, output, False
+
+
+def check_output(options: Options, x: Array, y: Array, allowance: Allowance, is_strict: bool = False) -> Check:
+    """Check an output, with a tolerance that suits its numbers. See `right_output` for `is_strict`."""
+    plan, expected, rounds_away = right_output(options, x, "f" not in (x.dtype.kind, y.dtype.kind), is_strict)
+    tolerance, wrong = tolerance_for(x, y, allowance, options.op), None
+    if is_written_as(expected.shape, y.shape):
+        wrong = tolerance.wrong_cells(plan, x, expected, y := y.reshape(expected.shape))
+        if isinstance(plan, Plan) and plan.quantised and plan.op == "avg" and wrong.any():
+            wrong &= ~_is_exact_half(plan, x, y)
+    return Check(options, plan, x, expected, y, wrong, tolerance, rounds_away=rounds_away)
+
+
+def _is_exact_half(plan: Plan, x: Array, y: Array) -> Array:
+    """A framework that multiplies by 1 ÷ n in float32 misses some halves. Code that follows its rule is right too."""
+    rule = plan.quantised
+    assert rule
+    name, is_centred = own_rounding(rule)
+    real = forward.run(replace(plan, quantised=None), x.astype(np.float64) - rule.input_zero_point).output
+    real, zero = real * (rule.input_scale / rule.output_scale), rule.output_zero_point
+    rounded = ROUNDINGS[name](real + (0 if is_centred else zero), np.array(1)) + (zero if is_centred else 0)
+    return np.asarray((real % 1 == 0.5) & (rounded == y))
+
+
+def check_indices(options: Options, x: Array, indices: Array) -> Check:
+    """Check a max's indices, in the framework's numbering."""
+    expected = forward.run(plan := any_plan(x.shape, options, True), x).indices
+    assert expected is not None
+    if not is_written_as(expected.shape, indices.shape):
+        return Check(options, plan, x, expected, indices, None, EXACT, "indices")
+    indices = indices.reshape(expected.shape)
+    return Check(options, plan, x, expected, indices, indices != expected, EXACT, "indices")
+
+
+def check_gradient(options: Options, x: Array, upstream: Array, dx: Array, allowance: Allowance) -> Check:
+    """Check the gradient with respect to `x`, given that of the output."""
+    way_back, wrong = backward_plan(x.shape, options), None
+    if is_written_as(way_back.plan.output_shape, upstream.shape):
+        upstream = upstream.reshape(way_back.plan.output_shape)
+    tolerance = tolerance_for(upstream.astype(np.result_type(upstream, np.float16)), dx, allowance)
+    expected = backward.run(way_back, x, upstream)
+    if is_written_as(x.shape, dx.shape):
+        wrong = ~tolerance.matches(expected, dx := dx.reshape(x.shape))
+        if wrong.any():
+            wrong = ~tolerance.matches(expected, dx, np.abs(backward.run(way_back, x, np.abs(upstream))))
+    return Check(options, way_back.plan, x, expected, dx, wrong, tolerance, "gradient", upstream)

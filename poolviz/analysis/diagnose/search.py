@@ -55,9 +55,25 @@ class Search:
 
     def __init__(self, x: Array, y: Array, known: dict[str, Any], tolerance: Tolerance, deadline: float) -> None:
         self.x, self.y, self.known, self.tolerance, self.deadline = x, y, known, tolerance, deadline
-        self.is_cut = False
+        self._is_cut, self._others = False, list[Search]()
+        self.most_classes = MOST_CLASSES
         self.layouts = list(self._layouts())
         self._results: dict[object, Array | None] = {}
+
+    def on(self, x: Array, y: Array, known: dict[str, Any]) -> "Search":
+        """Another search, within this one's time. If it is cut short, so is this."""
+        other = Search(x, y, known, self.tolerance, self.deadline)
+        other.most_classes = self.most_classes
+        self._others.append(other)
+        return other
+
+    @property
+    def is_cut(self) -> bool:
+        return self._is_cut or any(other.is_cut for other in self._others)
+
+    def check_limits(self) -> None:
+        for layout in self.layouts:
+            self._known_axes(layout)
 
     def _layouts(self) -> Iterator[Layout]:
         lists = [self.known.get(name) for name in ("kernel", "output_size", "stride", "dilation", "padding")]
@@ -72,7 +88,7 @@ class Search:
 
     @property
     def is_late(self) -> bool:
-        self.is_cut |= time.perf_counter() > self.deadline
+        self._is_cut |= time.perf_counter() > self.deadline
         return time.perf_counter() > self.deadline
 
     def _kinds(self, round_: int) -> list[Pooling]:
@@ -138,7 +154,7 @@ class Search:
                 self._results.clear()
             self._results[key] = None
             if plan.reads * (1 if plan.power in (1, 2) else SLOW_POWER) > MOST_READS:
-                self.is_cut = True
+                self._is_cut = True
             elif not self.is_late:
                 output = forward.run(plan, self.x, tuning=GENERAL).output
                 self._results[key] = self.tolerance.wrong_cells(plan, self.x, output, self.y)
@@ -167,11 +183,11 @@ class Search:
             for sieve in self._sieves(layout, round_):
                 refuting: set[Index] = set()
                 for number, leaders in enumerate(sieve.survivors(refuting)):
-                    if number >= (MORE_CLASSES if found else MOST_CLASSES) or self.is_late:
-                        self.is_cut |= not found
+                    if number >= (min(MORE_CLASSES, self.most_classes) if found else self.most_classes) or self.is_late:
+                        self._is_cut |= not found
                         break
                     found += filter(None, [self._fit_of(guessed_layers(sieve.axes, leaders), layout, refuting)])
-                self.is_cut |= sieve.is_cut and not found
+                self._is_cut |= sieve.is_cut and not found
         distinct: list[Tried] = []
         for tried in sorted(found, key=lambda each: each.cost):
             if len(distinct) < MOST_FITS and not any(are_alike(tried.plan, other.plan) for other in distinct):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from poolviz.analysis.compare.comparison import ORDINARY
-from poolviz.analysis.diagnose.axis_guesses import AxisGuesses, Known, Pooling
+from poolviz.analysis.diagnose.axis_guesses import Known, Pooling, guesses_for
 from poolviz.analysis.diagnose.tolerance import Tolerance
 from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.layout import Array
@@ -20,7 +20,7 @@ class Sieve:
 
     def __init__(self, x: Array, y: Array, known: Sequence[Known], pooling: Pooling, tolerance: Tolerance) -> None:
         self.x, self.y, self.pooling, self.tolerance = x, y, pooling, tolerance
-        self.axes = [AxisGuesses(*each, pooling) for each in zip(x.shape, y.shape, known, strict=False)]
+        self.axes = [guesses_for(*each, pooling) for each in zip(x.shape, y.shape, known, strict=False)]
         self.is_cut = False  # some guesses were left out, for want of memory
 
     @property

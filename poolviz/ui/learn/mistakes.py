@@ -3,22 +3,34 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from poolviz.analysis.diagnose.attempt import Attempt, outputs, read_windows
+from poolviz.analysis.diagnose.mistakes import MISTAKES
+from poolviz.analysis.diagnose.mistakes import Numbers as NumberTypes
+from poolviz.analysis.diagnose.trial import LARGEST_UNIT
 from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.box_steps import bin_cells, box_rounding
 from poolviz.analysis.explain.pooled import Index, PooledPlane, Run
 from poolviz.plan.axis import Axis, Kind
 from poolviz.plan.layer import Layer
+from poolviz.plan.layout import Layout
 from poolviz.plan.plan import Plan
 from poolviz.plan.rules import count_windows
 from poolviz.render.region_grids import RegionGrids
 from poolviz.ui.learn.asked_cells import MOST_CELLS, AskedCells
 from poolviz.ui.learn.replies import Mistakes, Numbers
 
-ROUNDED_UP = "You rounded up, but only whole windows count here."
+
+def _reply(name: str, number: int = 0) -> str:
+    """What the table of mistakes tells a student, for one that code makes too."""
+    return MISTAKES[name].replies[number]
+
+
+ROUNDED_UP = _reply("ceil_for_floor")
 FIRST_WINDOW = "You counted the moves, but not the first window: add 1."
 
 
@@ -41,28 +53,25 @@ def of_size(axes: Sequence[Axis], layer: Layer) -> Mistakes:
         yield sizes, "You kept the size. SAME does so only at stride 1: it gives the size ÷ the stride, rounded up."
         yield each(lambda a: a.size // a.stride), "You rounded down. SAME rounds the size ÷ the stride up."
     else:
-        yield each(lambda a: a.count + a.dropped), "You kept a last window that starts past the input. It is dropped."
-        other_way = "You rounded down, but ceil mode rounds up." if ceil else ROUNDED_UP
+        yield each(lambda a: a.count + a.dropped), _reply("extra_window")
+        other_way = _reply("floor_for_ceil") if ceil else ROUNDED_UP
         yield each(lambda a: count_with(a, not ceil)), other_way
         yield each(lambda a: a.count + a.dropped - 1), FIRST_WINDOW
     if any(axis.begin or axis.end for axis in axes):
         unpadded = each(lambda a: count_with(a, ceil, begin=0, end=0))
-        yield unpadded, "You left out the padding, which gives the window more room."
+        yield unpadded, _reply("padding_ignored")
         if not layer.is_same:
             yield each(lambda a: count_with(a, ceil, end=0)), "You padded one side only. Padding goes on both."
     if any(axis.dilation > 1 for axis in axes):
-        yield each(lambda a: count_with(a, ceil, dilation=1)), "You left out the dilation, which widens the window."
+        yield each(lambda a: count_with(a, ceil, dilation=1)), _reply("dilation_ignored")
     if not layer.is_same:
         yield each(lambda a: a.input_size), "You kept the input's size. The output has one cell for each window."
     if not layer.is_same and any(axis.stride > 1 for axis in axes):
-        yield (
-            each(lambda a: count_with(a, stride=1)),
-            "You moved the window one cell at a time. It moves by the stride.",
-        )
+        yield each(lambda a: count_with(a, stride=1)), _reply("wrong_stride")
         yield each(lambda a: a.size // a.stride), "You divided the size by the stride. The window needs room as well."
     if any(axis.stride != axis.span for axis in axes) and not any(axis.begin or axis.end for axis in axes):
         yield each(lambda a: a.size // a.span), "You divided the size by the kernel. The window moves by the stride."
-    yield each(lambda a: a.count)[::-1], "You swapped rows and columns. Rows come first."
+    yield each(lambda a: a.count)[::-1], _reply("swapped_height_width")
 
 
 def of_shape(plan: Plan, layer: Layer) -> Mistakes:
@@ -83,7 +92,7 @@ def of_padding(axis: Axis, before: int, after: int) -> Mistakes:
     """List the usual wrong amounts of SAME's padding."""
     total, spare, half = before + after, axis.span - 1, axis.span // 2
     yield (after, before), f"You put the odd cell {'first' if after > before else 'last'}. It goes on the other side."
-    yield (half, half), "You padded both sides by half the kernel. SAME adds only what the last window needs."
+    yield (half, half), _reply("shifted_same")
     if spare % 2:
         yield (spare // 2, half), "You padded by the kernel less 1. That is right only at stride 1."
     yield (0, total), "You put it all at the end. It is split between the two sides."
@@ -98,40 +107,36 @@ def of_operation(asked: AskedCells) -> Mistakes:
     if asked.is_max:
         if min(values) < 0 and max(values) <= 0:
             yield (min(values),), "You took the most negative number. The max is the highest, nearest to zero."
-        yield (sum(values) / len(values),), "You took the average. This layer takes the largest number."
+        yield (sum(values) / len(values),), _reply("wrong_operation")
         yield (sum(values),), f"You added the cells up. A max keeps only the largest in the {asked.noun}."
     elif asked.divisor:
-        yield (sum(values),), "You stopped at the sum. An average divides it."
-        yield (max(values),), "You took the largest number. This layer takes the average."
+        yield (sum(values),), _reply("no_division")
+        yield (max(values),), _reply("wrong_operation", 1)
 
 
 def of_window(plane: PooledPlane, window: Index) -> Mistakes:
     """List the usual wrong values that come of a window's padding and overhang."""
-    plan, calculator = plane.plan, Calculator(plane)
-    reaches = calculator.reaches(window)
-    values = calculator.values(reaches).astype(np.float64)
-    if not values.size:
-        return
+    plan, reaches = plane.plan, Calculator(plane).reaches(window)
     own, data, padded, kernel = (math.prod(reach.within[kind] for reach in reaches) for kind in Kind)
-    total = float(values.sum())
+    if not data or kernel > LARGEST_UNIT:
+        return
+    cells = plane.cells[tuple(slice(axis.fill[0], axis.size - axis.fill[1]) for axis in plan.axes)]
+    right = Attempt.right(replace(plan, layout=Layout(1, 1, cells.shape, 0), quantised=None))
+
+    def made(name: str, number: int = 0, noun: str = "") -> Mistakes:
+        """The value that the mistake's usual form gives."""
+        for attempt, _ in islice(MISTAKES[name].forms(right, NumberTypes()), 1):
+            windows = read_windows(attempt, cells.ravel(), [np.array([at]) for at in (0, 0, *window)])
+            yield (float(outputs(attempt, windows)[0][0]),), _reply(name, number).format(noun)
+
+    divisor = math.prod(reach.divisor for reach in reaches)
     if plan.op == "max":
-        if padded > data:
-            yield (max(float(values.max()), 0),), "You took the padding for zeros. In a max, padding never wins."
-        if 0 < own < data:
-            pairs = zip(reaches, plan.axes, strict=True)
-            inputs = [[at for at in reach.reads if axis.kind(at) is Kind.INPUT] for reach, axis in pairs]
-            unfilled = float(plane.cells[np.ix_(*inputs)].max())
-            yield (unfilled,), "You ignored the filled padding. Once filled, it is data, and can win."
+        yield from made("zero_padding") if padded > data else ()
+        yield from made("fill_ignored") if 0 < own < data else ()
     elif plan.op == "avg":
-        divisor = math.prod(reach.divisor for reach in reaches)
-        if kernel > padded:
-            sentence = "You divided by the whole kernel; this window overhangs, and overhang does not count."
-            yield (total / kernel,), sentence
-        if divisor < padded:
-            yield (total / padded,), "You counted the padding in the divisor. Here it is not counted."
-        if divisor > own > 0:
-            counted = "padding" if padded > own else "overhang"
-            yield (total / own,), f"You divided by the input cells alone. Here the {counted} counts too."
+        yield from made("overhang_counted") if kernel > padded else ()
+        yield from made("other_divisor") if divisor < padded else ()
+        yield from made("other_divisor", 1, "padding" if padded > own else "overhang") if divisor > own > 0 else ()
 
 
 def of_channels(run: Run, place: tuple[int, int], window: Index) -> Mistakes:
@@ -143,7 +148,7 @@ def of_channels(run: Run, place: tuple[int, int], window: Index) -> Mistakes:
         if combined not in values:  # or else it is one channel's, which the replies below say
             yield (float(combined),), "You pooled across the channels. Each is pooled alone."
         for channel, value in enumerate(values.tolist()):
-            yield (value,), f"That comes from channel {channel}. Each channel is pooled alone."
+            yield (value,), _reply("channel_offset").format(channel)
 
 
 def of_bin(drawing: RegionGrids) -> Mistakes:
@@ -172,7 +177,7 @@ def of_argmax(plane: PooledPlane, window: Index, chosen: Index) -> Mistakes:
     reaches, own = calculator.reaches(window), plane.own_coordinates(chosen)
     for tie in np.argwhere(calculator.values(reaches) == plane.output[window])[:64]:
         cell = plane.own_coordinates(tuple(reach.reads[at] for reach, at in zip(reaches, tie, strict=True)))
-        yield cell, "You chose a cell that ties for the max, but the first in reading order gets the gradient."
+        yield cell, _reply("last_tie")
     yield own[::-1], "You swapped the row and the column. The row comes first."
     yield tuple(at + 1 for at in own), "You counted from 1. Rows and columns count from 0."
     in_window = tuple(at - axis.start(number) for at, axis, number in zip(chosen, axes, window, strict=True))

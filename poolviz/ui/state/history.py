@@ -47,5 +47,5 @@ class History:
         return view, problems
 
     def _bytes(self) -> int:
-        arrays = {own for view in self._views.values() for own in (view.source.own, view.mine) if own}
+        arrays = {own for view in self._views.values() for own in (view.source.own, view.mine, view.dy) if own}
         return sum(own.array.nbytes for own in arrays)

@@ -17,7 +17,7 @@ from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.io.cells import read_number
 from poolviz.io.patterns import PATTERNS
-from poolviz.io.raw import DTYPES
+from poolviz.io.raw import DTYPES, DUMP_TYPES
 from poolviz.io.size_limit import check_size
 from poolviz.io.writing import number_texts
 from poolviz.plan.checks import LARGEST_OPTION, flag, is_sequence, one_of, quoted, whole
@@ -59,6 +59,9 @@ _FIELDS: dict[str, Callable[[str, str], Any]] = {
     "avoid": lambda name, text: read_avoided(text),
     "hide": lambda name, text: read_hidden(text),
     "known": lambda name, text: tuple(one_of(name, each, KNOWABLE) for each in text.split(",")),
+    "checked": lambda name, text: one_of(name, text, ["output", "indices", "gradient"]),
+    **dict.fromkeys(("atol", "rtol"), lambda name, text: read_tolerance(name, text)),
+    "vector_type": lambda name, text: one_of(name, text, DUMP_TYPES),
     "from_": lambda name, text: framework_named(text).name,
     "to": lambda name, text: one_of(name, text, TARGETS),
 }
@@ -82,10 +85,10 @@ def encode(view: View) -> dict[str, str]:
         params["upstream"] = view.upstream.pattern
     if view.upstream.edits:
         params["upstream_edits"] = (_linked_numbers(view.upstream) or {"edits": LOST})["edits"]
-    if view.mine:
-        numbers = _linked_array(view.mine.array) if holds_output(view) else None
-        params["mine_shape"] = option_text(view.mine.array.shape)
-        params |= {f"mine_{name}": text for name, text in (numbers or {"values": LOST}).items()}
+    for role, own in _checked_arrays(view).items():
+        numbers = _linked_array(own.array) if holds_output(view) else None
+        params[f"{role}_shape"] = option_text(own.array.shape)
+        params |= {f"{role}_{name}": text for name, text in (numbers or {"values": LOST}).items()}
     text, input_shape, framework = view.network
     network = {
         "network": text if holds_network(view) else LOST,
@@ -96,7 +99,7 @@ def encode(view: View) -> dict[str, str]:
     layers = (_linked_options(view.pinned, PINNED) if view.pinned else {}) | _linked_options(view.options)
     if LOST in (params | layers).values() or (source.shown_own and "values" not in params):
         # Two views that differ only in what is lost need two addresses, for Back to tell them apart.
-        params["id"] = f"{hash((source, view.upstream, view.mine, view.network, view.options.rois)) % 2**32:x}"
+        params["id"] = f"{hash((source, view.upstream, view.mine, view.dy, view.network, view.options.rois)) % 2**32:x}"
     # `op` comes last, so that a link which was cut off can be told from a whole one.
     return params | layers
 
@@ -118,8 +121,13 @@ def holds_data(source: Source) -> bool:
 
 def holds_output(view: View) -> bool:
     """Whether a link has room for the user's output, beside the input."""
-    numbers = _linked_array(view.mine.array) if view.mine else None
-    return bool(numbers) and _length(numbers) + _length(_linked_numbers(view.source)) <= MOST_LINKED_CHARACTERS
+    numbers = [_linked_array(own.array) for own in _checked_arrays(view).values()]
+    length = sum(map(_length, [*numbers, _linked_numbers(view.source)]))
+    return bool(numbers) and all(numbers) and length <= MOST_LINKED_CHARACTERS
+
+
+def _checked_arrays(view: View) -> dict[str, OwnData]:
+    return {role: own for role, own in (("mine", view.mine), ("dy", view.dy)) if own}
 
 
 def holds_network(view: View) -> bool:
@@ -149,7 +157,7 @@ def _linked_numbers(source: Source) -> dict[str, str] | None:
 
 def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     """Return as much of the view as can be read, and a sentence for each part that cannot."""
-    view, problems, known = _PLAIN, [], {"v", "id", "dtype", "mine_dtype", "mine_shape"}
+    view, problems, known = _PLAIN, [], {"v", "id", "dtype", "mine_dtype", "mine_shape", "dy_dtype", "dy_shape"}
     if params.get("v", VERSION) != VERSION:
         problems.append(f"This link has format {quoted(params['v'])}, which this version may misread.")
     elif "v" in params and "op" not in params:
@@ -170,7 +178,8 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     read("data_seed", lambda v, text: _with_data(v, seed=_wholes("data_seed", text)[0]))
     read("data", _with_pattern)
     read("values", lambda v, text: _with_values(v, text, params.get("dtype", "float32")))
-    read("mine_values", lambda v, text: replace(v, mine=_linked_output(text, params)))
+    read("mine_values", lambda v, text: replace(v, mine=_linked_output("mine", text, params)))
+    read("dy_values", lambda v, text: replace(v, dy=_linked_output("dy", text, params)))
     read("stack", lambda v, text: _with_stack(v, _not_lost(text, LOST_NETWORK), "1x28x28"))
     read("stack_shape", lambda v, text: _with_stack(v, v.network.text, text))
     read("input", lambda v, text: _with_network(v, input_shape=_wholes("input", text, least=1)))
@@ -199,6 +208,15 @@ def decode(params: Mapping[str, str]) -> tuple[View, list[str]]:
     unknown = params.keys() - known
     problems += [f"The link's {quoted(name)} is not a setting, and was left out." for name in sorted(unknown)[:5]]
     return view, problems
+
+
+def read_tolerance(name: str, text: str) -> float:
+    try:
+        if 0 <= (value := read_number(text.strip())) < 1e300:
+            return value
+    except ValueError:
+        pass
+    raise PoolingError(f"{name} must be a finite number, 0 or more, not {quoted(text)}.")
 
 
 def read_hidden(text: str) -> tuple[str, ...]:
@@ -266,9 +284,9 @@ def _with_values(view: View, text: str, dtype_name: str) -> View:
     return replace(view, source=view.source.with_own(array, "the link's numbers"))
 
 
-def _linked_output(text: str, params: Mapping[str, str]) -> OwnData:
-    values, shape = _not_lost(text, "Your output was too large for a link."), _shape(params.get("mine_shape", "1"))
-    return OwnData(_array(values, shape, params.get("mine_dtype", "float32")), "the link's numbers")
+def _linked_output(role: str, text: str, params: Mapping[str, str]) -> OwnData:
+    values, shape = _not_lost(text, "Your output was too large for a link."), _shape(params.get(f"{role}_shape", "1"))
+    return OwnData(_array(values, shape, params.get(f"{role}_dtype", "float32")), "the link's numbers")
 
 
 def _array(text: str, shape: tuple[int, ...], dtype_name: str) -> Array:

@@ -55,6 +55,11 @@ class View:
     stage: BoxStage = "pooled"  # how far Regions has followed it
     upstream: Source = field(default_factory=lambda: UPSTREAM)  # the gradient that reaches the output
     mine: OwnData | None = None  # an output of the user's, to check
+    checked: str = "output"  # what `mine` is, which may also be "indices" or "gradient"
+    dy: OwnData | None = None  # the output's gradient, from which the user's own came
+    atol: float | None = None
+    rtol: float | None = None
+    vector_type: str = "float32"  # of test vectors
     from_: str = ""  # the source of a port
     to: str = ""  # its target
     code: str = ""  # the framework whose own code is shown

@@ -95,5 +95,5 @@ def file_box(view: View, label: str, role: Role) -> None:
         whose = role.name.capitalize()
         caption(f"{dump.name} is a raw dump, of {len(dump.content):,} bytes.")
         text(f"{whose}'s shape", dump.shape, lambda v, typed: with_dump(v, shape=typed), placeholder="1x3x8x8")
-        types = {name: name for name in raw.DTYPES}
+        types = {name: name for name in raw.DUMP_TYPES}
         menu(f"{whose}'s type, little-endian", types, dump.dtype, lambda v, name: with_dump(v, dtype=name))

@@ -29,6 +29,7 @@ VIEWS = [
         "compare?tab=opencv",
         "check",
         "check?tab=reverse",
+        "check?tab=vectors",
         "model",
         "model?stack=nn.MaxPool2d(2),nn.Linear(size,2)",
         "model?tab=onnx",

@@ -25,6 +25,7 @@ def test_from_two_arrays_to_a_cause(page, address, tmp_path):
     paste(page, "Paste the input", "tensor([[-1., -2., -3.], [-4., -5., -6.], [-7., -8., -9.]])")
     expect(page.get_by_text("3 × 3, float32")).to_be_visible()
     paste(page, "Paste your output", "0 0\n0 0")
+    expect(page.locator(".pv-hint b")).to_have_text(["zero_padding", "max_starts_at_zero", "unwritten"])
     expect(page.locator(".pv-cause")).to_contain_text("Zeros were padded in")
     expect(page.locator(".pv-differs")).to_have_count(8)
     page.reload()
@@ -35,6 +36,22 @@ def test_from_two_arrays_to_a_cause(page, address, tmp_path):
     expect(page.locator(".pv-cause")).to_contain_text("Pass")
     choose(page, "Part", "Find the layer")
     expect(page.locator(".pv-cause")).to_contain_text("cannot tell")
+    choose(page, "Part", "Test vectors")
+    select(page, "Number type", "int8")
+    expect(page.locator(".pv-table")).to_contain_text("unsigned")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="C header").click()
+    assert "typedef int8_t poolviz_input_t" in download.value.path().read_text()
+    choose(page, "Part", "Check my output")
+    choose(page, "What to check", "Gradient")
+    paste(page, "Paste the output's gradient", "[[1, 2], [3, 4]]")
+    expect(page.get_by_text("The output's gradient: the pasted numbers")).to_be_visible()
+    paste(page, "Paste your gradient", "[[1, 1, 0], [1, 1, 0], [0, 0, 0]]")
+    expect(page.locator(".pv-hint b")).to_have_text(["upstream_ignored"])
+    enter(page, "atol", "3")
+    expect(page.locator(".pv-cause")).to_contain_text("Pass")
+    page.reload()
+    expect(page.locator(".pv-cause")).to_contain_text("gradient are right, compared to within 3")
 
 
 def test_a_finding_is_shown_under_its_runtime_and_the_model_is_repaired(page, address):

@@ -1,0 +1,257 @@
+"""A model of someone's own pooling code, down to its addresses and number types, so that mistakes can be made in it.
+
+Unlike an engine, it computes any chosen cells alone, which lets hundreds of attempts be tried on a large array.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from poolviz.engines import quantised
+from poolviz.engines.dtypes import DType
+from poolviz.engines.indices import index_formula
+from poolviz.plan.axis import Axis, Ints
+from poolviz.plan.layout import Array, Layout
+from poolviz.plan.maximum import Nan
+from poolviz.plan.options import Options
+from poolviz.plan.plan import Plan
+
+Outside = Literal["skip", "zero", "zero_in_padding", "edge", "from_end", "run_on", "run_on_at_end"]
+# From a window's sum and its divisor.
+ROUNDINGS: dict[str, Callable[[Array, Array], Array]] = {
+    "half_away": lambda total, n: np.trunc(total / n + np.copysign(0.5, total / n)),
+    "half_even": lambda total, n: np.rint(total / n),
+    "half_up": lambda total, n: np.floor(total / n + 0.5),
+    "truncation": lambda total, n: np.trunc(total / n),
+    "floor": lambda total, n: np.floor(total / n),
+    "add_half_and_truncate": lambda total, n: np.trunc((total + n // 2) / n),
+}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A plan, and how code carries it out. With the defaults it is right."""
+
+    plan: Plan
+    steps: tuple[int, ...]  # in the input's memory: of a batch item, a channel, and each spatial axis
+    order: tuple[int, ...]  # of those axes in the output's memory
+    options: Options | None = None  # if this is just another layer
+    origin: int = 0
+    outside: Outside = "skip"  # what a position outside the input reads
+    start: float = -math.inf  # of a max
+    takes_least: bool = False
+    cell_type: DType | None = None  # what the input's integers are taken for
+    accumulator: DType | None = None
+    carry: tuple[int, bool] | None = None  # outputs between resets, and whether what is carried was divided
+    divisor: float | None = None  # in place of the plan's
+    divides_first: bool = False
+    takes_root: bool = True
+    rounding: str = ""  # of ROUNDINGS, in place of the plan's
+    rounds_centred: bool = False  # before the zero point is added
+    stored_as: DType | None = None
+    saturates: bool = False
+    ties: Literal["first", "last", "all", "shared"] = "first"
+    numbering: Literal["own", "window", "padded", "column_major", "from_one"] = "own"
+    overwrites: bool = False  # a gradient, where it should add
+    ignores_upstream: bool = False
+
+    @classmethod
+    def right(cls, plan: Plan, options: Options | None = None, stored_as: DType | None = None) -> Self:
+        order = memory_order(plan.layout)
+        steps = steps_in(plan.layout, order)
+        return cls(plan, steps, order, options, stored_as=stored_as, saturates=plan.quantised is not None)
+
+    def but(self, **changes: Any) -> Self:
+        return replace(self, options=None, **changes)
+
+    def with_plan(self, **changes: Any) -> Self:
+        return self.but(plan=replace(self.plan, **changes))
+
+    def with_axes(self, change: Callable[[Axis], Axis]) -> Self:
+        return self.with_plan(axes=tuple(map(change, self.plan.axes)))
+
+    @property
+    def stored_shape(self) -> tuple[int, ...]:
+        sizes = self.plan.layout.batch, self.plan.layout.channels, *self.plan.counts
+        return tuple(sizes[axis] for axis in self.order)
+
+    @property
+    def taps(self) -> int:
+        return math.prod(axis.kernel for axis in self.plan.axes)
+
+    def places(self, cells: Ints) -> list[Ints]:
+        """The batch item, channel and window of outputs that are numbered as they lie in memory."""
+        stored = np.unravel_index(cells, self.stored_shape)
+        return [stored[self.order.index(axis)] for axis in range(len(stored))]
+
+
+def memory_order(layout: Layout, is_swapped: bool = False) -> tuple[int, ...]:
+    spatial = range(2, 2 + len(layout.spatial))
+    return (0, *spatial, 1) if layout.channels_last != is_swapped else (0, 1, *spatial)
+
+
+def steps_in(layout: Layout, order: tuple[int, ...]) -> tuple[int, ...]:
+    sizes = layout.batch, layout.channels, *layout.spatial
+    return tuple(math.prod(sizes[later] for later in order[order.index(axis) + 1 :]) for axis in range(len(sizes)))
+
+
+class Windows(NamedTuple):
+    """What some windows read. The first three are (taps, windows), and the rest have one entry for each window."""
+
+    values: Array
+    is_read: Array
+    offsets: Ints  # from the plane's first cell in memory, or −1 where no input cell is read
+    divisors: Array
+    is_known: Array  # not so where stray memory is read, or nothing is
+    positions: list[Ints]  # for each axis, (its taps, windows), counted through any filled padding
+
+
+def _along(attempt: Attempt, number: int, windows: Ints) -> tuple[Ints, Ints, Array, Array, Ints]:
+    """One axis's positions, the input cells there, which are read, which of those are in memory, and the divisors."""
+    axis, outside, fill = attempt.plan.axes[number], attempt.outside, attempt.plan.fill
+    first, taps, divisors = axis.rows(windows)
+    if outside == "skip" or (outside.startswith("run_on") and number < len(attempt.plan.axes) - 1):
+        counting = np.arange(min(axis.kernel, axis.size))[:, None]
+        positions, is_read = first + counting * axis.dilation, counting < taps
+        cells = positions - axis.fill[0]
+        if isinstance(fill, str):
+            return positions, axis.copied_cell(cells, fill), is_read, is_read, divisors
+        return positions, cells, is_read, is_read & (cells >= 0) & (cells < axis.input_size), divisors
+    positions = windows * axis.stride - axis.begin + np.arange(axis.kernel)[:, None] * axis.dilation
+    cells, is_read = positions, np.ones(positions.shape, bool)
+    if outside in ("zero", "zero_in_padding"):
+        is_read = is_read if outside == "zero" else positions < axis.size + axis.end
+        return positions, cells, is_read, (cells >= 0) & (cells < axis.size), divisors
+    if outside == "edge":
+        cells = positions.clip(0, axis.size - 1)
+    elif outside == "from_end":
+        cells, is_read = positions % axis.size, positions < axis.size
+    elif outside == "run_on_at_end":
+        is_read = positions >= 0
+    return positions, cells, is_read, is_read, np.maximum(divisors, is_read.sum(axis=0))
+
+
+def _across(step: Any, each: list[Array]) -> Array:
+    """Combine each axis's (taps, windows) into those of the whole window, in reading order."""
+    return reduce(lambda a, b: step(a[:, None], b).reshape(-1, b.shape[-1]), each)
+
+
+def read_windows(attempt: Attempt, memory: Array, places: list[Ints]) -> Windows:
+    """`memory` is the input, flat."""
+    plan, steps = attempt.plan, attempt.steps
+    columns = zip(*(_along(attempt, number, at) for number, at in enumerate(places[2:])), strict=True)
+    positions, cells, are_read, are_stored, divisors = map(list, columns)
+    is_read, is_stored = _across(np.logical_and, are_read), _across(np.logical_and, are_stored)
+    offsets = _across(np.add, [each * step for each, step in zip(cells, steps[2:], strict=True)])
+    addresses = offsets + (attempt.origin + places[0] * steps[0] + places[1] * steps[1])
+    plane = math.prod(plan.layout.spatial) * min(steps[2:])
+    is_stray = is_stored & ((offsets < 0) | (offsets >= plane) | (addresses >= memory.size))
+    values = memory.take(addresses, mode="clip").astype(np.float64)
+    if attempt.cell_type is not None:
+        values = wrapped(values, attempt.cell_type)
+    np.copyto(values, plan.fill if isinstance(plan.fill, float) else 0.0, where=~is_stored)
+    np.copyto(offsets, -1, where=~is_stored | is_stray)
+    by = np.prod(divisors if plan.divides else np.ones((1, len(places[0]))), axis=0) / float(plan.scale)
+    by = by if attempt.divisor is None else np.full(len(by), attempt.divisor)
+    return Windows(values, is_read, offsets, by, ~is_stray.any(axis=0) & is_read.any(axis=0), positions)
+
+
+def wrapped(values: Array, dtype: DType) -> Array:
+    """What an integer type makes of numbers past its range. A fraction stays, for whoever rounds it."""
+    low, span = np.iinfo(dtype).min - 0.5, 2.0 ** (8 * dtype.itemsize)
+    return np.asarray(values - span * np.floor((values - low) / span))
+
+
+def _best(attempt: Attempt, windows: Windows) -> Array:
+    if attempt.takes_least:
+        return np.asarray(np.where(windows.is_read, windows.values, np.inf).min(axis=0))
+    step = np.maximum if attempt.plan.maximum.nan is Nan.KEEP else np.fmax
+    return np.asarray(step.reduce(np.where(windows.is_read, windows.values, -np.inf), 0, initial=attempt.start))
+
+
+def outputs(attempt: Attempt, windows: Windows, carried: Array | None = None) -> tuple[Array, Array | None]:
+    """Each window's output, and the size of its terms. `carried` is the output before it, or NaN after a reset."""
+    plan, size = attempt.plan, None
+    if plan.op == "max":
+        result = _best(attempt, windows) if carried is None else np.fmax(_best(attempt, windows), carried)
+    else:
+        terms, divisors = np.where(windows.is_read, windows.values, 0), windows.divisors
+        if plan.traits.has_power:
+            terms = (np.abs(terms) if plan.absolute else terms) ** plan.power
+        if attempt.divides_first:
+            terms = np.trunc(terms / divisors) * divisors
+        total, size = terms.sum(axis=0), np.abs(terms).sum(axis=0)
+        if carried is not None and attempt.carry:
+            extra = np.nan_to_num(carried) * (1 if attempt.carry[1] else divisors)
+            total, size = total + extra, size + np.abs(extra)
+        if attempt.accumulator is not None:
+            total = wrapped(total, attempt.accumulator)
+        result, size = _divided(attempt, total, divisors, windows.is_read), size / np.abs(divisors)
+        if plan.traits.has_power:
+            return result ** (1 / plan.power if attempt.takes_root else 1), None
+    if attempt.stored_as is not None:
+        limits = np.iinfo(attempt.stored_as)
+        result = result.clip(limits.min, limits.max) if attempt.saturates else wrapped(result, attempt.stored_as)
+    return result, size
+
+
+def _divided(attempt: Attempt, total: Array, divisors: Array, is_read: Array) -> Array:
+    rule, zero = attempt.plan.quantised, 0
+    if rule and not attempt.rounding:
+        return quantised.rounded(rule, rule.rounding, total - quantised.centre(rule) * is_read.sum(axis=0), divisors)
+    if rule:
+        total = (total - rule.input_zero_point * is_read.sum(axis=0)) * (rule.input_scale / rule.output_scale)
+        zero = rule.output_zero_point
+        total, zero = (total, zero) if attempt.rounds_centred else (total + zero * divisors, 0)
+    return np.asarray(ROUNDINGS[attempt.rounding](total, divisors) + zero if attempt.rounding else total / divisors)
+
+
+def _shares(attempt: Attempt, windows: Windows) -> Array:
+    """How much of its window's gradient each tap gets."""
+    if attempt.plan.op != "max":
+        return np.asarray(windows.is_read / windows.divisors)
+    ties = windows.is_read & (windows.values == _best(attempt, windows))
+    if attempt.ties in ("all", "shared"):
+        return np.asarray(ties / (np.maximum(ties.sum(axis=0), 1) if attempt.ties == "shared" else 1))
+    chosen = ties.argmax(axis=0) if attempt.ties == "first" else len(ties) - 1 - ties[::-1].argmax(axis=0)
+    return np.asarray(ties & (np.arange(len(ties))[:, None] == chosen), np.float64)
+
+
+def indices(attempt: Attempt, windows: Windows, places: list[Ints]) -> tuple[Array, Array]:
+    """Each window's index, and whether it has one: where no cell wins, code may leave anything."""
+    shares, axes, every = _shares(attempt, windows), attempt.plan.axes, np.arange(len(places[0]))
+    taps = np.unravel_index(shares.argmax(axis=0), [len(each) for each in windows.positions])
+    at, sizes = [each[tap, every] for each, tap in zip(windows.positions, taps, strict=True)], [a.size for a in axes]
+
+    has_index = np.asarray(shares.any(axis=0))
+
+    def flat(at: list[Any], sizes: list[int]) -> Any:
+        return sum(each * math.prod(sizes[number + 1 :]) for number, each in enumerate(at))
+
+    if attempt.numbering == "window":
+        starts = [axis.start(window) for axis, window in zip(axes, places[2:], strict=True)]  # type: ignore[arg-type]
+        at = [(each - start) // axis.dilation for each, start, axis in zip(at, starts, axes, strict=True)]
+        return flat(at, [axis.kernel for axis in axes]), has_index
+    if attempt.numbering == "padded":
+        at = [each + axis.begin for each, axis in zip(at, axes, strict=True)]
+        sizes = [axis.size + axis.begin + axis.end for axis in axes]
+    index = flat(at[::-1], sizes[::-1]) if attempt.numbering == "column_major" else flat(at, sizes)
+    formula, first = index_formula(attempt.plan), flat([each[0] for each in windows.positions], sizes)
+    index = index * formula.cell_step + formula.offset(first, *places[:2]) + (attempt.numbering == "from_one")
+    return index, has_index
+
+
+def gradient(attempt: Attempt, windows: Windows, upstream: Array, planes: Ints) -> tuple[Array, Array]:
+    """The gradient of whole planes, end to end, and the size of its terms. `planes` numbers each window's, from 0."""
+    cells, shares = math.prod(attempt.plan.layout.spatial), _shares(attempt, windows).T
+    reached = (shares != 0) & (windows.offsets.T >= 0)
+    targets = (windows.offsets.T // min(attempt.steps[2:]) + planes[:, None] * cells)[reached]
+    terms = (shares if attempt.ignores_upstream else shares * upstream[:, None])[reached]
+    dx, size = (np.bincount(targets, each, (int(planes[-1]) + 1) * cells) for each in (terms, np.abs(terms)))
+    if attempt.overwrites:
+        dx[targets] = terms  # of repeated targets, the last stays
+    return dx, size

@@ -1,0 +1,1 @@
+"""Test vectors: inputs, with their right outputs, that catch the usual mistakes in a layer."""
