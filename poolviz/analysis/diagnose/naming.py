@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,9 @@ class Naming:
     def singles(self) -> list[Explanation]:
         """Each mistake that gives the array by itself."""
         found = self._fitting(((form,) for form in self.forms), self.sample)
-        if unwritten := self._unwritten(self.check.wrong):
+        # Memory may hold any one number, but a mistake that works that very number out is far likelier.
+        is_worked_out = bool(found) and bool(np.nan_to_num(self.trial.actual[self.trial.wrong.argmax()]))
+        if not is_worked_out and (unwritten := self._unwritten(self.check.wrong)):
             found.append(Explanation((unwritten,)))
         return found
 
@@ -136,6 +139,7 @@ class Naming:
                     return
                 yield first, second
 
+    @cached_property
     def _largest(self) -> float:
         check = self.check
         source = check.x if check.upstream is None else check.upstream
@@ -148,9 +152,10 @@ class Naming:
         check = self.check
         if wrong is None:
             return None
-        regions = places.untouched(check.layout, check.y, self._largest()) if regions is None else regions
+        regions = places.untouched(check.layout, check.y, self._largest) if regions is None else regions
+        regions = [*regions, *places.full_of_junk(check.layout, check.y, wrong, self._largest)]
         if check.part == "gradient":
-            regions = [*regions, *places.uncleared(check.y, check.expected, self._largest())]
+            regions = [*regions, *places.uncleared(check.y, check.expected, self._largest)]
         found = places.covering(regions, wrong)
         return found and self._left_unwritten(found, wrong)
 
@@ -169,7 +174,7 @@ class Naming:
 
     def _beside_unwritten(self) -> list[Explanation]:
         check, trial = self.check, self.trial
-        regions = [] if check.wrong is None else places.untouched(check.layout, check.y, self._largest())
+        regions = [] if check.wrong is None else places.untouched(check.layout, check.y, self._largest)
         if not regions or (leaving := np.logical_or.reduce([mask for _, mask in regions]).ravel()).mean() > 0.75:
             return []
         if np.count_nonzero(trial.wrong & ~leaving) < 2:

@@ -108,7 +108,7 @@ def _is_junk(y: Array, largest: float) -> Array:
     """Cells that hold what cleared or uninitialised memory does, and no pool of this input would."""
     with np.errstate(invalid="ignore"):
         size = np.abs(y.astype(np.float64))
-    return np.asarray(~((size > 1e-30) & (size <= largest)))
+    return np.asarray(~((size > 1e-9 * largest) & (size <= largest)))
 
 
 def untouched(layout: Layout, y: Array, largest: float) -> list[Region]:
@@ -120,6 +120,12 @@ def untouched(layout: Layout, y: Array, largest: float) -> list[Region]:
     regions = [each for each in _ends(layout, is_blank, 1) if np.count_nonzero(each[1]) > 2 or is_junk[each[1]].all()]
     # Random bits are now and then an ordinary number.
     return regions + (list(_ends(layout, is_junk & (y != 0), 0.6)) if y.dtype.kind == "f" else [])
+
+
+def full_of_junk(layout: Layout, y: Array, wrong: Array, largest: float) -> list[Region]:
+    """The regions at an array's ends that are wrong, if most wrong cells hold junk."""
+    is_junk = y.dtype.kind == "f" and (_is_junk(y[wrong], largest) & (y[wrong] != 0)).mean() > 0.6
+    return list(_ends(layout, wrong, NEARLY_ALL)) if is_junk else []
 
 
 def unrelated(layout: Layout, y: Array, expected: Array, wrong: Array) -> Region | None:
