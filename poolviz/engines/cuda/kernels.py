@@ -1,6 +1,6 @@
 """The CUDA source of each variant of a kernel, the job that it is given, and its compile."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -60,12 +60,17 @@ class Variant(NamedTuple):
         lines = [f"struct {name} {{ unsigned short bits; }};" for name in ("Float16", "BFloat16")]
         lines += [f"using {name} = {_C_TYPES[dtype.name]};" for name, dtype in self.types]
         lines += [f"constexpr int {name} = {int(value)};" for name, value in self.constants]
-        named = [[f"{each.name} = {each.value}" for each in kind] for kind in (Arithmetic, Route, Rounds)]
-        lines += [f"enum {{ {', '.join(names)} }};" for names in (*named, FILLINGS, NO_ARGMAX_RULES)]
-        lines += [f"enum {{ BLOCK = {BLOCK} }};", *map(_struct, _STRUCTS)]
-        return "\n".join([*lines, *map(source_file, (*_HEADERS, f"{self.name}.cu"))])
+        return "\n".join([*lines, f"enum {{ BLOCK = {BLOCK} }};", _headers(), source_file(f"{self.name}.cu")])
 
 
+@cache
+def _headers() -> str:
+    named = [[f"{each.name} = {each.value}" for each in kind] for kind in (Arithmetic, Route, Rounds)]
+    enums = [f"enum {{ {', '.join(names)} }};" for names in (*named, FILLINGS, NO_ARGMAX_RULES)]
+    return "\n".join([*enums, *map(_struct, _STRUCTS), *map(source_file, _HEADERS)])
+
+
+@cache
 def source_file(name: str) -> str:
     """The text of one file of the kernels."""
     return (files(__package__) / "source" / name).read_text(encoding="utf-8")

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from poolviz import api
+from poolviz import api, frameworks
 from poolviz.engines import prepared
 from poolviz.engines.cuda import device, kernels
 from poolviz.engines.tuning import GENERAL
@@ -19,6 +19,7 @@ def cupy(monkeypatch):
     for module in (api, prepared):
         monkeypatch.setattr(module, "FASTEST", GENERAL._replace(is_precise=False))  # the reference is the general kernel
     monkeypatch.setattr(api, "runner_for", lambda *key: prepared.runner_for(*key))  # a cache key of its own
+    monkeypatch.setattr(frameworks, "frameworks_that_run", lambda *layer, **rest: [])  # a fifth of the tests' time
     if not IS_REAL:
         if not shutil.which("g++"):
             (pytest.fail if os.environ.get("CI") else pytest.skip)("The CUDA kernels run on the host through g++.")

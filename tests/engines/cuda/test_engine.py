@@ -11,7 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import poolviz
 from benchmarks.workloads import as_tuple
 from conformance.cases import draw_case
+from poolviz.engines import choice
 from poolviz.engines.cuda import device, jobs, kernels, windows
+from poolviz.engines.tuning import PRECISE
 from poolviz.frameworks import FRAMEWORKS as ALL_FRAMEWORKS
 from poolviz.plan.options import Options
 from poolviz.ui.timing import sweep
@@ -196,6 +198,13 @@ def test_the_first_of_tied_zeros_wins(layer):
 def test_number_types(dtype):
     for layer in (KINDS[0], KINDS[2], KINDS[5], KINDS[8]):
         assert assert_both_passes_agree(np.abs(X).astype(dtype), **layer)
+
+
+def test_the_apps_sums_are_in_float64():
+    x = np.float32([[2**24, 1, 1, -(2**24)]] * 2)
+    for kernel in ((1, 4), "global"):
+        plan = poolviz.explain(x.shape, "avg", kernel=kernel).plan
+        assert (choice.pool("gpu", plan, x, False, PRECISE).output == 0.5).all()
 
 
 def test_int8():
