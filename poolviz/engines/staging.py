@@ -56,9 +56,10 @@ class _Use:
     was_compiled: bool = False
     has_failed: bool = False
 
-    def is_hot(self, now: float) -> bool:
+    def is_hot(self, now: float, is_costly: bool) -> bool:
         """A burst of calls in a script that is about to end does not count."""
-        return self.seconds >= HOT_SECONDS or (self.calls >= HOT_CALLS and now - self.since >= HOT_SECONDS)
+        keeps_coming = self.calls >= HOT_CALLS and now - self.since >= HOT_SECONDS
+        return self.seconds >= HOT_SECONDS or (keeps_coming and not is_costly)
 
 
 @lru_cache(maxsize=1024)
@@ -69,11 +70,15 @@ def _use_of(key: Hashable) -> _Use:
 class Staged:
     """Runs `stand_in` at first, and then the kernel of `recipe`. Those with one `key` share a kernel, as a rule.
 
-    A job that `repays` its compile, since the stand-in would take longer, waits for it.
+    A job that `repays` its compile, since the stand-in would take longer, waits for it. A kernel that
+    `is_costly` even to load is not earned by a few quick calls.
     """
 
-    def __init__(self, recipe: Recipe, key: Hashable, stand_in: Callable[..., Any], repays: bool = False) -> None:
+    def __init__(
+        self, recipe: Recipe, key: Hashable, stand_in: Callable[..., Any], repays: bool = False, is_costly: bool = False
+    ) -> None:
         self.recipe, self._use, self._stand_in, self._repays = recipe, _use_of(key), stand_in, repays
+        self._is_costly = is_costly
         self._made: Compilable | None = None
         self.kernel: Callable[..., Any] | None = None
 
@@ -90,7 +95,7 @@ class Staged:
             return self.kernel
         now = time.monotonic()
         use.since, use.calls = use.since or now, use.calls + 1
-        if name == "background" and not use.has_failed and use.is_hot(now):
+        if name == "background" and not use.has_failed and use.is_hot(now, self._is_costly):
             background.request(id(use), self.recipe, self.compile)
         return None
 

@@ -67,9 +67,12 @@ def time_against_size(lines: Mapping[str, Mapping[int, float]], own: OwnInput, p
         if points
     ]
     sizes = sorted({own.values, *(values for points in lines.values() for values in points)})
-    named = [size for size in sizes if size == own.values or not 0.5 < size / own.values < 2]  # or labels would collide
+    named = [own.values]
+    for size in reversed(sizes):
+        if not any(0.4 < size / other < 2.5 for other in named):  # or their labels would collide
+            named.append(size)
     ticks = {"tickvals": named, "ticktext": list(map(count, named)), "title": {"text": "Values in the input"}}
-    axes = {"xaxis": {"type": "log", "fixedrange": True, **ticks}, "yaxis": _TIME_AXIS}
+    axes = {"xaxis": {"type": "log", "fixedrange": True, "tickangle": 0, **ticks}, "yaxis": _TIME_AXIS}
     is_on_the_left = own.values**2 <= sizes[0] * sizes[-1]
     label = {
         "text": f"Your input, {own.shape}: {duration(own.seconds) if own.seconds else 'not reached'}",
@@ -79,6 +82,7 @@ def time_against_size(lines: Mapping[str, Mapping[int, float]], own: OwnInput, p
         "y": 1,
         "yref": "paper",
         "showarrow": False,
+        "bgcolor": palette.background,
         "font": {"color": palette.ink, "size": 13},
     }
     line = {"color": palette.ink, "width": 1}

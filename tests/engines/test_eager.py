@@ -72,6 +72,7 @@ def small_tiles(monkeypatch):
 
 @pytest.mark.parametrize("tuning", [FAST, GENERAL], ids=["fast", "general"])
 @given(any_layers(largest=30), st.sampled_from(["textbook", "textbook", *FRAMEWORKS]), SPOILERS, st.data())
+@settings(max_examples=100)
 def test_any_layer(by_tables, small_tiles, tuning, layer, framework, spoilers, draw):
     x, options = layer
     x = noise(x.shape, x.size, spoilers)
@@ -123,6 +124,13 @@ def test_each_order_of_summation(launches, small_tiles, shape, layer, seed, spoi
 def test_other_number_types(by_tables, dtype, op, tuning, seed, spoilers):
     layer = {"op": op, "kernel": 3, "stride": 2, "padding": 1} | ({"p": 1.5} if op == "lp" else {})
     assert_both_passes_agree(noise((2, 3, 9, 21), seed, spoilers, dtype), tuning, op == "max", **layer)
+
+
+@pytest.mark.parametrize("layer", [{"kernel": "global"}, {"kernel": 17, "stride": 1}], ids=str)
+def test_strides_do_not_change_the_bits(layer):
+    x, layer = np.moveaxis(noise((2, 5, 40, 40), 0), 1, -1), layer | {"op": "avg", "layout": "channels_last"}
+    with staging.in_mode("never"):
+        np.testing.assert_array_equal(poolviz.pool(x, **layer), poolviz.pool(x.copy(), **layer))
 
 
 @given(region_layers(), st.sampled_from([5, 37]), SPOILERS)

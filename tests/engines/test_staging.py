@@ -141,6 +141,19 @@ def test_only_a_layer_that_stays_in_use_asks_for_its_kernel(clock):
     assert staged.run() == staging.Staged(lambda: kernel, kernel, list).run() == "kernel"
 
 
+def test_a_costly_kernel_is_earned_only_by_time(clock):
+    def stand_in():
+        clock.now += 0.03
+
+    staged = staging.Staged(Kernel, object(), stand_in, is_costly=True)
+    for _ in range(7):
+        clock.now += 1
+        staged.run()
+    assert not clock.loads
+    staged.run()
+    assert clock.loads
+
+
 def test_a_job_that_repays_its_compile_waits_for_it(clock):
     assert staging.Staged(Kernel, object(), lambda: "stand-in", repays=True).run() == "kernel"
 

@@ -84,9 +84,8 @@ def run(
     drive, key = drive or (lambda function: function(*arguments)), (kernel, arguments[0].dtype, arguments[1].dtype)
     if not (version := compiled_for(*key)):
         stand_in, seconds = eager or (partial(drive, partial(_interpreted, kernel)), reads * SECONDS_A_READ)
-        staged = staging.Staged(
-            partial(_Version, key, _example(tuple(arguments))), key, stand_in, seconds > COMPILE_SECONDS
-        )
+        recipe = partial(_Version, key, _example(tuple(arguments)))
+        staged = staging.Staged(recipe, key, stand_in, seconds > COMPILE_SECONDS, is_costly=True)
         if not (version := staged.ready()):
             staged.stand_in()
             return

@@ -13,7 +13,7 @@ from poolviz.engines.simd import scope, stages
 from poolviz.engines.simd.formulas import Formula, max_formula, sum_formulas
 from poolviz.engines.simd.stages import Windows, interleaving
 from poolviz.engines.staging import Staged
-from poolviz.engines.tables import BIN_MAX
+from poolviz.engines.tables import BIN_MAX, is_global
 from poolviz.plan.layout import Array, Layout
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
@@ -90,6 +90,8 @@ def for_plan(plan: AnyPlan, dtype: DType, wants_argmax: bool, is_precise: bool, 
         flags = x.flags
         if whole and flags.c_contiguous and flags.aligned and x.dtype.isnative:  # `needs_no_copy`, less a call
             whole(x, y, argmax)
+        elif whole and plan.layout.channels_last and is_global(plan.axes):  # as planes, it would add in another order
+            whole(np.require(x, dtype, ["C", "A"]), y, argmax)
         else:
             in_blocks(planes(x), planes(y), None if argmax is None else planes(argmax))
         if declines_nan and np.isnan(y.max()):
