@@ -18,7 +18,6 @@ from poolviz.analysis.diagnose.sieve import Sieve
 from poolviz.analysis.diagnose.tolerance import Tolerance
 from poolviz.analysis.explain.pooled import Index
 from poolviz.engines import forward
-from poolviz.engines.tuning import GENERAL
 from poolviz.errors import PastLimit, PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.plan.layer import each_axis, explicit_padding
@@ -156,7 +155,7 @@ class Search:
             if plan.reads * (1 if plan.power in (1, 2) else SLOW_POWER) > MOST_READS:
                 self._is_cut = True
             elif not self.is_late:
-                output = forward.run(plan, self.x, tuning=GENERAL).output
+                output = forward.run(plan, self.x).output
                 self._results[key] = self.tolerance.wrong_cells(plan, self.x, output, self.y)
         return self._results[key]
 

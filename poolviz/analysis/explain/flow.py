@@ -14,7 +14,7 @@ from poolviz.analysis.explain.equation import Arithmetic, Part, equation, joined
 from poolviz.analysis.explain.number_text import for_arithmetic
 from poolviz.analysis.explain.pooled import Index, PooledPlane, Run, subscript
 from poolviz.engines import choice
-from poolviz.engines.tuning import AT_ONCE
+from poolviz.engines.tuning import PRECISE
 from poolviz.plan.backward import Backward, Ties
 from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
@@ -38,8 +38,8 @@ def run_gradient(backward: Backward, run: Run, dy: Array, engine: str = "cpu") -
     """Run the backward pass of a finished run, for the upstream gradient `dy`."""
     result, plan = run.result._replace(indices=None), backward.plan
     if isinstance(plan, Plan) and plan.has_argmax and backward.ties is Ties.FIRST and plan != backward.forward:
-        result = result._replace(argmax=choice.pool(engine, plan, run.x, True, AT_ONCE).argmax)
-    dx = choice.pool_backward(engine, backward, run.x, dy, None, AT_ONCE)
+        result = result._replace(argmax=choice.pool(engine, plan, run.x, True, PRECISE).argmax)
+    dx = choice.pool_backward(engine, backward, run.x, dy, None, PRECISE)
     return GradientRun(backward, Run(plan, run.x, result), dy, dx)
 
 

@@ -4,13 +4,15 @@ import math
 
 from poolviz.analysis.explain.pooled import Run
 from poolviz.engines import choice
-from poolviz.engines.tuning import AT_ONCE
+from poolviz.engines.tuning import PRECISE
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan
 from poolviz.io.size_limit import check_size
 from poolviz.plan.regions import AnyPlan
 from poolviz.ui import limits
 from poolviz.ui.state.view import View
+
+MOST_READS_WITH_ARGMAX = 2_000_000
 
 
 def check_input(view: View) -> None:
@@ -33,5 +35,5 @@ def run_layer(view: View, plan: AnyPlan) -> Run:
     """Run a plan on the view's data, with the view's engine."""
     x = view.source.array(plan.layout)
     # Of a large max, only the few windows that are drawn need their argmax.
-    keeps_argmax = plan.op != "max" or plan.return_indices or plan.reads < 2_000_000
-    return Run(plan, x, choice.pool(view.engine, plan, x, keeps_argmax, AT_ONCE))
+    keeps_argmax = plan.op != "max" or plan.return_indices or plan.reads < MOST_READS_WITH_ARGMAX
+    return Run(plan, x, choice.pool(view.engine, plan, x, keeps_argmax, PRECISE))
