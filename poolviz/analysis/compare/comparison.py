@@ -1,7 +1,6 @@
 """Groups frameworks by their answer to one layer."""
 
-import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -60,6 +59,10 @@ class Group:
         return {name: plan.evidence for name, plan in self.plans.items()}
 
 
+def _are_alike(group: Group, plan: AnyPlan, result: Result | None) -> bool:
+    return are_same(group.plan, plan) and not (result and group.result and differing_cells(group.result, result).any())
+
+
 class Comparison:
     """Frameworks in `groups` by their answer to a layer, the widely used first. `str()` gives the report."""
 
@@ -75,7 +78,7 @@ class Comparison:
         self._before_running = before_running
         self.options, self.layout, self.x = options, layout_of(shape, options), x
         self.groups: list[Group] = []
-        self._known: list[tuple[object, Group]] = []  # each plan's rules, and its group
+        self._by_rules: dict[Hashable, Group] = {}
         self.refusals: dict[str, str] = {}
         self.not_modelled: dict[str, str] = {}
         # Options that fit no framework are the caller's error, not twenty refusals.
@@ -107,20 +110,14 @@ class Comparison:
         if self._is_extreme or (self.x is not None and self.options.input_scale):
             self._before_running(plan)
             result = own.result
-        # Many frameworks make the very same plan, which need not be proved equal again.
-        rules = rules_of(plan) if isinstance(plan, Plan) else None
-        twins = (group for each, group in self._known if each == rules)
-        alike = (
-            group
-            for group in self.groups
-            if are_same(group.plan, plan)
-            and not (result and group.result and differing_cells(group.result, result).any())
-        )
-        if (group := next(itertools.chain(twins, alike), own)) is own:
-            self.groups.append(own)
+        # Many frameworks have the very same rules here, which need not be proved equal again.
+        rules = None if result else rules_of(plan)
+        if not (group := self._by_rules.get(rules)):
+            if (group := next((each for each in self.groups if _are_alike(each, plan, result)), own)) is own:
+                self.groups.append(own)
+            if rules:
+                self._by_rules[rules] = group
         group.plans[name] = plan
-        if isinstance(plan, Plan):
-            self._known.append((rules, group))
 
     @property
     def agree(self) -> bool:

@@ -17,9 +17,23 @@ from poolviz.plan.axis import Axis
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
 
-_NAMING = ("who", "evidence", "notes", "stages")
-# All that a plan's values can depend on.
-rules_of = attrgetter(*(each.name for each in fields(Plan) if each.name not in _NAMING))
+_SET_APART = ("who", "evidence", "notes", "stages", "steps", "axes", "maximum", "absolute", "divisor", "empty")
+_of_plan, _of_axis = (
+    attrgetter(*(each.name for each in fields(kind) if each.name not in _SET_APART)) for kind in (Plan, Axis)
+)
+
+
+def rules_of(plan: AnyPlan) -> Hashable | None:
+    """Return all that a plan's values depend on, for finite input. None if that takes a look at its windows."""
+    if not isinstance(plan, Plan) or plan.return_indices:
+        return None
+    # Only an empty window shows a start value, or a framework's rule for empty windows.
+    for axis in plan.axes:
+        is_plain = axis.dilation == 1 and not axis.stops_at_padding
+        if not (is_plain and axis.stop(0) > 0 and axis.start(axis.count - 1) < axis.size):
+            return None
+    axes = tuple((type(axis), _of_axis(axis), axis.divisor if plan.divides else None) for axis in plan.axes)
+    return _of_plan(plan), axes, plan.traits.has_power and plan.absolute
 
 
 def are_same(a: AnyPlan, b: AnyPlan) -> bool:

@@ -15,7 +15,7 @@ from poolviz.frameworks import FRAMEWORKS
 from poolviz.render.arrangement import PAGE
 from poolviz.render.size_map import size_maps
 from poolviz.ui.state.edits import replaced
-from poolviz.ui.state.pairs import Half
+from poolviz.ui.state.pairs import Half, difference_between
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.agreement import group_cards, nearby_disagreements
 from poolviz.ui.widgets.code import show_native_code, show_port
@@ -36,27 +36,29 @@ _VERDICTS = {
 
 
 def side_by_side(view: View, comparison: Comparison) -> None:
-    group_cards(comparison)
-    nearby = st.container(key="above")
     if not comparison.groups:
+        group_cards(comparison)
         return
-    titles = {name: FRAMEWORKS[name].title for group in comparison.groups for name in group.plans}
-    first, second = pair = _pair(view, comparison)
-    for side, (column, label) in enumerate(
-        zip(st.columns(2, gap="medium"), ("On the left", "On the right"), strict=True)
-    ):
-        with column:
-            menu(label, titles, pair[side], partial(_with_pair, pair, side))
-    views = [replace(view, pinned=None).with_options(framework=name) for name in (first, second)]
+    pair, above = _pair(view, comparison), st.container()
+    views = [replace(view, pinned=None).with_options(framework=name) for name in pair]
     a, b = (
         Half(comparison.group_of(name).plans[name].who, each, run_view(each, slot))
-        for name, each, slot in zip((first, second), views, ("run", "other run"), strict=True)
+        for name, each, slot in zip(pair, views, ("run", "other run"), strict=True)
     )
-    same = f"{a.title} and {b.run.plan.whom} give the same answer on every finite input."
-    show_pair(view, a, b, show_difference(a, b, same))
+    # First, so that the new pictures are on their way to the browser while the rest is made.
+    show_pair(view, a, b, difference := difference_between(a, b))
+    titles = {name: FRAMEWORKS[name].title for group in comparison.groups for name in group.plans}
+    with above:
+        group_cards(comparison)
+        nearby = st.empty()
+        with st.container(horizontal=True, key="pair"):
+            for side, label in enumerate(("On the left", "On the right")):
+                menu(label, titles, pair[side], partial(_with_pair, pair, side))
+        same = f"{a.title} and {b.run.plan.whom} give the same answer on every finite input."
+        show_difference(a, b, difference, same)
     figures_only(view)
     if comparison.agree:
-        with nearby:  # last, so that the search does not hold up the picture
+        with nearby:
             nearby_disagreements(view)
 
 

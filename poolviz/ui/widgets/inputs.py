@@ -5,7 +5,7 @@ drawn. It must take all else from that view, and must not use Streamlit.
 """
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -174,9 +174,13 @@ def expander(label: str) -> Any:
     return st.expander(label, type="compact", key=re.sub(":.*", "", label) + " section", on_change="rerun")
 
 
+def open_tab(view: View, names: Collection[str]) -> str:
+    return view.tab if view.tab in names else next(iter(names))
+
+
 def tabs(view: View, titles: Mapping[str, str]) -> str:
     """Draw a page's tabs, and return the name of the open one, which the address holds."""
-    tab = view.tab if view.tab in titles else next(iter(titles))
+    tab = open_tab(view, titles)
     with st.container(key="tabs"):
         choice("Part", titles, tab, set_field("tab"), **COMPACT)
     return tab

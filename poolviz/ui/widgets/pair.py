@@ -31,9 +31,8 @@ from poolviz.ui.widgets.stages import stage_controls
 _ROLES = "Pinned", "Current"
 
 
-def show_difference(left: Half, right: Half, same: str) -> Difference | None:
-    """Say why the two differ, or else `same`, and return the difference."""
-    difference = difference_between(left, right)
+def show_difference(left: Half, right: Half, difference: Difference | None, same: str) -> None:
+    """Say why the two differ, or else `same`."""
     with st.container(horizontal=True, vertical_alignment="center"):
         verdict(str(difference or same), not difference)
         if difference and difference.hidden:
@@ -41,7 +40,6 @@ def show_difference(left: Half, right: Half, same: str) -> Difference | None:
         elif difference and difference.cause == "default" and not right.view.pinned:
             name = left.view.options.framework
             button("Give all the same settings", lambda view: edits.with_defaults_given(view, name))
-    return difference
 
 
 def show_pair(view: View, left: Half, right: Half, difference: Difference | None) -> list[Panel]:
@@ -84,7 +82,7 @@ def show_pinned(view: View, run: Run) -> Figure | None:
     if pinned.view.options == view.options:
         same = "The layer on the left is pinned. Change an option to see what it does."
     if pinned.run.plan.op == run.plan.op:
-        difference = show_difference(pinned, now, same)
+        show_difference(pinned, now, difference := difference_between(pinned, now), same)
     above = st.container(key="above")
     names = _names_apart(pinned.view.layer_options, view.layer_options)
     halves = [half._replace(title=name) for half, name in zip((pinned, now), names, strict=True)]
