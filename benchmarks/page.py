@@ -59,11 +59,16 @@ TIME_A_CLICK = """async ([button, watched]) => {
 }"""
 
 # The handler, then the style and layout that it causes.
-TIME_HOVERS = """(grids) => [...grids.querySelectorAll("[data-window], [data-at]")].map((cell) => {
-  const start = performance.now();
-  cell.dispatchEvent(new PointerEvent("pointerover", { bubbles: true }));
-  grids.querySelector(".pv-spot").getBoundingClientRect();
-  return performance.now() - start;
+TIME_HOVERS = """(grids) => [...grids.querySelectorAll("[data-window], [data-at], [data-sheet]")].flatMap((part) => {
+  const { x, y, width, height } = part.getBoundingClientRect();
+  const count = part.dataset.sheet ? 200 : 1; // a large grid is one sheet, so points are spread over it
+  return Array.from({ length: count }, (_, i) => {
+    const at = { clientX: x + width * ((i * 0.618 + 0.5) % 1), clientY: y + (height * (i + 0.5)) / count };
+    const start = performance.now();
+    part.dispatchEvent(new PointerEvent("pointerover", { bubbles: true, ...at }));
+    grids.querySelector(".pv-spot").getBoundingClientRect();
+    return performance.now() - start;
+  });
 })"""
 
 

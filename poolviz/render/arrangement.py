@@ -75,7 +75,7 @@ def arrange(scene: Scene, smallest_input: float, smallest_output: float, space: 
         left = max(inputs[-1].box.right, inputs[-1].x + 96) + 14  # a caption needs that much
     tall = max(inputs[0].box.height, space.height * 0.8) / len(rows.windows)
     wide = (space.width - left - ruler - space.width / 25) / len(columns.windows)
-    out_cell = max(smallest_output, min(cell * 1.2, tall, wide))
+    out_cell = max(smallest_output, int(min(cell * 1.2, tall, wide)))
     out_width, out_height = (len(band.windows) * out_cell for band in (columns, rows))
     gap = min(max(space.width - left - ruler - max(out_width, 130), space.width / 42), 190)
     top = TOP + max(inputs[0].box.height - out_height, 0) / 2

@@ -1,6 +1,5 @@
 """Defines what every drawing gives to the live picture and to exports."""
 
-import math
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
@@ -12,6 +11,8 @@ from poolviz.render import svg
 from poolviz.render.cards import plan_notes
 from poolviz.render.grid import Grid
 from poolviz.render.palette import Palette
+
+_MARKUP = {"plain": "{}", "key": "<b class=pv-key>{}</b>", "result": "<b>{}</b>"}
 
 
 class Drawing(ABC):
@@ -38,6 +39,10 @@ class Drawing(ABC):
     @abstractmethod
     def draw(self, current: Index | None = None) -> str:
         """Return the grids as SVG, with the window `current` lit."""
+
+    def draw_live(self) -> str:
+        """Return the grids for the script, which lights the current window itself."""
+        return self.draw()
 
     @abstractmethod
     def windows(self) -> list[Index]: ...
@@ -67,8 +72,7 @@ class Drawing(ABC):
         return svg.rect(face, paint, grid.radius / 2) + f'<path class="pv-differs" d="{path}" fill="{ink}"/>'
 
     def entry(self, window: Index) -> dict[str, Any]:
-        number = sum(at * math.prod(self.counts[i + 1 :]) for i, at in enumerate(window)) + 1
-        entry = {"at": window, "number": number, **words(self.describe(window))}
+        entry = {"at": window, **words(self.describe(window))}
         return entry | {"overlay": overlay} if (overlay := self.overlay(window)) else entry
 
     def _document(self, beam: str, content: str, spot: str) -> str:
@@ -90,7 +94,7 @@ class Panel(NamedTuple):
 
 def words(arithmetic: Arithmetic) -> dict[str, Any]:
     # A formula holds only numbers and signs, so there is nothing to escape.
-    parts = [text if role == "plain" else f'<b class="pv-{role}">{text}</b>' for text, role in arithmetic.formula]
+    parts = [_MARKUP[role].format(text) for text, role in arithmetic.formula]
     return {"formula": "".join(parts), "sentence": arithmetic.sentence}
 
 

@@ -59,15 +59,15 @@ class Grid:
             for j, column in enumerate(self.columns):
                 yield (*self.slice, *row, column), (self.x + j * self.cell, self.y + i * self.cell)
 
-    def draw(self, look: Callable[[Index], Look], name: str = "") -> str:
+    def draw(self, look: Callable[[Index], Look], name: str = "", is_live: bool = False) -> str:
         """Draw every cell. The script finds those that have a value by the data attribute `name`."""
         cells = [(at, corner, look(at)) for at, corner in self.cells()]
-        if len(cells) > MOST_SEPARATE_CELLS:
-            shapes = merged((*corner, each.shapes) for _, corner, each in cells)
+        if is_live and len(cells) > MOST_SEPARATE_CELLS and all(each.shapes.count("<text") < 2 for *_, each in cells):
+            shapes = merged(self.box, self.cell, [each.shapes for *_, each in cells])
             frame = ",".join(f"{n:.6g}" for n in (self.x, self.y, self.cell, len(self.columns)))
             values = " ".join([each.value or "" for *_, each in cells])
             data = {"data_sheet": name, "data_first": key(cells[0][0]), "data_frame": frame, "data_values": values}
-            return svg.group(svg.rect(self.box, ' fill="none" pointer-events="all"') + shapes, **data if name else {})
+            return svg.group(svg.rect(self.box, ' fill="none" pointer-events="all"') + shapes, **data)
         drawn = []
         for at, (left, top), (shapes, value) in cells:
             data_text = "" if value is None else f' data-{name}="{key(at)}" data-value="{value}"'
@@ -148,7 +148,7 @@ def smallest_cell(values: Array, least_font: float = 0) -> float:
     texts = [cell_text(value) for value in np.unique(values)]
     if least_font:
         return max(16, max(map(svg.text_width, texts), default=0) * least_font + 5)
-    return max(16, min(max(map(len, texts), default=1), 6) * SMALLEST_FONT * svg.DIGIT_WIDTH + 4)
+    return max(16, round(min(max(map(len, texts), default=1), 6) * SMALLEST_FONT * svg.DIGIT_WIDTH + 4))
 
 
 def ordinary_range(values: Array) -> tuple[float, float]:

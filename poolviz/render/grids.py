@@ -79,15 +79,18 @@ class Grids(Drawing):
         self.summary = coverage_sentence(plane.plan) if show == "coverage" else ""
         self._looks: dict[tuple[object, ...], Look] = {}
 
-    def draw(self, current: Index | None = None) -> str:
+    def draw_live(self) -> str:
+        return self.draw(is_live=True)
+
+    def draw(self, current: Index | None = None, is_live: bool = False) -> str:
         palette, layout = self.palette, self.arrangement
         beam, frames = ("", "") if current is None else self.spotlight.on(current)
         content = draw_overview(self.plane, self.scene, layout.overview, palette) if layout.overview else ""
         origin = tuple(axis.fill[0] for axis in self.axes)
         content += "".join(grid.heading(self._input_title(grid), origin, palette) for grid in layout.inputs)
         content += layout.output.heading(self._output_title(), (0, 0), palette)
-        inputs = "".join(grid.draw(partial(self._input_cell, grid), "at") for grid in layout.inputs)
-        outputs = layout.output.draw(self._output_cell, "window")
+        inputs = "".join(grid.draw(partial(self._input_cell, grid), "at", is_live) for grid in layout.inputs)
+        outputs = layout.output.draw(self._output_cell, "window", is_live)
         content += focusable("input", inputs) + focusable("output", outputs) + self._extras()
         return self._document(beam, content, frames if current is None else frames + self.overlay(current))
 
@@ -104,7 +107,8 @@ class Grids(Drawing):
         return derivation_cards(self.plan, self.scene, self.palette, self.room.width)
 
     def entry(self, window: Index) -> dict[str, Any]:
-        return super().entry(window) | self.spotlight.taps(window)
+        entry = super().entry(window)
+        return entry | self.spotlight.taps(window) if self.spotlight.is_dilated else entry
 
     def tables(self) -> dict[str, Any]:
         def edges(number: int, window: int) -> dict[str, Any]:

@@ -125,7 +125,8 @@ class Picture {
     this.find(".pv-sentence").textContent = entry.sentence;
     this.find(".pv-player").hidden = this.data.total === 1;
     this.find(".pv-slider").value = this.data.windows.indexOf(entry);
-    const [number, total] = [entry.number, this.data.total].map((n) => n.toLocaleString("en"));
+    const place = entry.at.reduce((before, at, axis) => before * this.data.counts[axis] + at, 0);
+    const [number, total] = [place + 1, this.data.total].map((n) => n.toLocaleString("en"));
     this.find(".pv-position").textContent = `${this.data.noun} ${number} of ${total}`;
     this.lightBars([entry]);
   }

@@ -34,7 +34,7 @@ def live_picture(
     drawing: Drawing, title: str = "", leads: bool = True, has_cards: bool = True, has_notes: bool = True
 ) -> dict[str, Any]:
     """Return the markup and tables that the script shows. The arguments are the fields of a `Panel`."""
-    grids, windows = drawing.draw(), [drawing.entry(window) for window in drawing.windows()]
+    grids, windows = drawing.draw_live(), [drawing.entry(window) for window in drawing.windows()]
     summary = f'<p class="pv-summary">{escape(drawing.summary)}</p>' if drawing.summary else ""
     heading = f'<h3 class="pv-title">{escape(title)}</h3>' if title else ""
     style = f"{colour_variables(drawing.palette)};--pv-width:{drawing.width:.0f}px"

@@ -1,62 +1,63 @@
-"""Merges the cells of a large grid into a few shapes: a path for each paint, and a text for each row.
+"""Merges the cells of a large live grid into a few elements: a path for each paint, and a text for each column.
 
 A browser's time goes by the number of elements, and 32 × 32 cells with their output would be over 6,000.
+The numbers are HTML, which it lays out three times as fast as SVG text.
 """
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import lru_cache
 from html import escape
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from poolviz.render import svg
+from poolviz.render.svg import Box
+
+_GEOMETRY = ("x", "y", "width", "height", "rx", "d")
 
 
-class _Shape(NamedTuple):
-    """One of a cell's shapes, measured from the cell's corner."""
-
-    paint: str
-    xs: tuple[float, ...]  # where a path starts, or the centre of each letter
-    y: float
-    content: str  # the rest of the path, or the letters
-    is_text: bool = False
+class _Cell(NamedTuple):
+    paths: list[tuple[tuple[int, str], str]]  # each layer and paint, with its path from the cell's corner
+    label: str
+    font: float
+    style: str
 
 
-def merged(cells: Iterable[tuple[float, float, str]]) -> str:
-    """Draw cells, each given as its left, its top and its shapes."""
+def merged(box: Box, size: float, shapes: list[str]) -> str:
+    """Draw the cells of this `size` that fill `box`, row by row. None may have more than one text."""
+    cells, across = list(map(_read, shapes)), round(box.width / size)
+    lefts = [f"M{box.x + column * size:.5g} " for column in range(across)]
+    tops = [f"{box.y + row * size:.5g}" for row in range(len(cells) // across)]
     paths: dict[tuple[int, str], list[str]] = defaultdict(list)
-    rows: dict[tuple[float, str], list[tuple[str, str]]] = defaultdict(list)
-    for left, top, shapes in cells:
-        for layer, (paint, xs, y, content, is_text) in enumerate(_read(shapes)):
-            if is_text:
-                rows[top + y, paint].append((" ".join([f"{left + x:.1f}" for x in xs]), content))
-            else:
-                paths[layer, paint].append(f"M{left + xs[0]:.1f} {top + y:.1f}{content}")
-    drawn = [f'<path d="{"".join(parts)}"{paint}/>' for (_, paint), parts in sorted(paths.items())]
-    for (y, paint), labels in rows.items():
-        centres, letters = zip(*labels, strict=True)
-        drawn.append(f'<text x="{" ".join(centres)}" y="{y:.5g}"{paint}>{"".join(letters)}</text>')
-    return "".join(drawn)
+    for (top, left), cell in zip(itertools.product(tops, lefts), cells, strict=True):
+        for paint, path in cell.paths:
+            paths[paint].append(left + top + path)
+    drawn = "".join(f'<path d="{"".join(parts)}"{paint}/>' for (_, paint), parts in sorted(paths.items()))
+    columns = "".join(f"<div>{_column(cells[column::across])}</div>" for column in range(across))
+    style = f"line-height:{size:.5g}px;font-size:{min(cell.font for cell in cells)}px"
+    text = f'<div xmlns="http://www.w3.org/1999/xhtml" class="pv-numbers" style="{style}">{columns}</div>'
+    return f"{drawn}<foreignObject{svg.attributes(**box._asdict())}>{text}</foreignObject>"
+
+
+def _column(cells: list[_Cell]) -> str:
+    runs = (
+        (style, "\n".join([cell.label for cell in run]))
+        for style, run in itertools.groupby(cells, lambda cell: cell.style)
+    )
+    return "".join(f'<div style="{style}">{labels}</div>' for style, labels in runs)
 
 
 @lru_cache(maxsize=4096)
-def _read(shapes: str) -> list[_Shape]:
-    return [_shape(each.tag, each.attrib, each.text or "") for each in ElementTree.fromstring(f"<g>{shapes}</g>")]
-
-
-def _shape(tag: str, given: dict[str, str], text: str) -> _Shape:
-    paint = svg.attributes(
-        **{name: given[name] for name in given if name not in ("x", "y", "width", "height", "rx", "d")}
-    )
-    if tag == "path":  # it starts with its only absolute move
-        x, y, rest = given["d"][1:].replace("h", " h", 1).split(" ", 2)
-        return _Shape(paint, (float(x),), float(y), rest)
-    left, top = float(given["x"]), float(given["y"])
-    if tag == "rect":
-        return _Shape(paint, (left,), top, "h{width}v{height}h-{width}z".format(**given))
-    widths = [svg.text_width(letter) * float(given["font-size"]) for letter in text]
-    rights = itertools.accumulate(widths, initial=left - sum(widths) / 2)
-    centres = tuple((start + stop) / 2 for start, stop in itertools.pairwise(rights))
-    return _Shape(paint, centres, top, escape(text), is_text=True)
+def _read(shapes: str) -> _Cell:
+    cell = _Cell([], " ", 17, "")
+    for layer, shape in enumerate(ElementTree.fromstring(f"<g>{shapes}</g>")):
+        given = shape.attrib
+        if shape.tag == "text":
+            style = f"color:{given['fill']};font-weight:{given.get('font-weight', 400)}"
+            cell = _Cell(cell.paths, escape(shape.text or " "), float(given["font-size"]), style)
+        else:  # a path's only absolute move is its first
+            path = "m" + given["d"][1:] if "d" in given else "m{x} {y}h{width}v{height}h-{width}z".format(**given)
+            paint = svg.attributes(**{name: value for name, value in given.items() if name not in _GEOMETRY})
+            cell.paths.append(((layer, paint), path))
+    return cell

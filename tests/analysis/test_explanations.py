@@ -121,12 +121,7 @@ def test_any_layer_draws_with_literal_colours(layer, framework, show, at):
     scene = make_scene(plan, place, place)
     drawing = Grids(plane, scene, DARK, show).draw(scene.current)
     assert "var(" not in drawing
-    root = ElementTree.fromstring(drawing)
-    drawn = {cell.get("data-window") for cell in root.iterfind(".//*[@data-window]")}
-    for sheet in root.iterfind(".//*[@data-sheet='window']"):
-        *depth, row, column = map(int, sheet.get("data-first").split(","))
-        places = np.reshape(sheet.get("data-values").split(" "), (-1, int(sheet.get("data-frame").split(",")[-1])))
-        drawn = {",".join(map(str, (*depth, row + i, column + j))) for i, j in np.ndindex(places.shape)}
+    drawn = {cell.get("data-window") for cell in ElementTree.fromstring(drawing).iterfind(".//*[@data-window]")}
     picture = live_picture(Grids(plane, scene, LIGHT, show))
     assert drawn == {",".join(map(str, window["at"])) for window in picture["windows"]}
     assert picture["current"] in drawn

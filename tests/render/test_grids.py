@@ -1,18 +1,15 @@
 """The SVG is read as a person reads it: by where its numbers, rulers and frames lie."""
 
-import io
 import itertools
 import re
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import poolviz
 from poolviz.analysis.explain.pooled import Run
 from poolviz.engines import forward
-from poolviz.render import grid
 from poolviz.render.arrangement import PHONE
 from poolviz.render.choice import draw_forward
 from poolviz.render.palette import LIGHT
@@ -66,17 +63,6 @@ def test_the_frame_lies_around_the_current_window(layer):
             low, length = (float(frame.get(name)) for name in names)
             first = at * layer["stride"] - layer["padding"]
             assert [label for p, label in ruler.items() if low < p < low + length] == [first, first + 1, first + 2]
-
-
-@pytest.mark.parametrize("show", ["values", "mask"])
-def test_a_merged_grid_looks_like_one_of_separate_cells(monkeypatch, show):
-    def grey():
-        figure = poolviz.show(X[0, 0] / -8, "max", kernel=3, stride=2, padding=1, show=show)
-        return Image.open(io.BytesIO(figure.export("png"))).convert("L").reduce(8)
-
-    separate = grey()
-    monkeypatch.setattr(grid, "MOST_SEPARATE_CELLS", 0)
-    assert 0 < np.abs(np.asarray(grey(), int) - separate).max() < 70  # corners are square; a lost digit gives over 100
 
 
 def test_a_global_pool_makes_a_vector_of_its_channels():

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+_TRUTHS = bool, np.bool_
+
 
 def exact(value: Any) -> str:
     """Write the shortest text that means this value in its own dtype."""
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, _TRUTHS):
         return str(int(value))
     return _typeset(str(value).removesuffix(".0"))
 

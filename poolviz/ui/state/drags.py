@@ -4,6 +4,7 @@ from typing import Any
 
 from poolviz.errors import PoolingError
 from poolviz.ui.state import edits
+from poolviz.ui.state.fields import is_split
 from poolviz.ui.state.runs import checked_plan
 from poolviz.ui.state.view import View
 
@@ -22,7 +23,7 @@ def handles(view: View) -> dict[str, dict[str, Any]]:
     axes, found = layer.axes[-2:], {}
 
     def add(name: str, values: list[int], is_alike: bool = False, **more: bool) -> None:
-        is_linked = is_alike and len(set(values)) == 1 and not view.split
+        is_linked = is_alike and len(set(values)) == 1 and not is_split(view)
         found[name] = {"title": TITLES[name], "values": values, "linked": is_linked, **more}
 
     if layer.is_adaptive:

@@ -14,6 +14,24 @@ LEGIBILITY = """(board) => {
   return [Math.min(...sizes), Math.max(...texts.map((text) => text.getBoundingClientRect().right)) - innerWidth];
 }"""
 
+# How many cells the still picture has, and those of them that the live one shows otherwise.
+MISPLACED = """() => {
+  const live = document.querySelector("[class^=poolviz]").shadowRoot;
+  const cells = [...document.querySelectorAll("#still :is(.pv-input, .pv-output) > g")];
+  const wrong = cells.filter((cell) => {
+    const sheet = live.querySelector(`.${cell.parentNode.classList[0]} [data-sheet]`);
+    const [left, top, size] = sheet.dataset.frame.split(",").map(Number);
+    const { e, f } = cell.transform.baseVal[0].matrix;
+    const column = sheet.querySelector(".pv-numbers").children[Math.round((e - left) / size)];
+    const lines = [...column.children].flatMap((run) => run.textContent.split("\\n"));
+    const centre = new DOMPoint(e + size / 2, f + size / 2);
+    const tile = [...sheet.querySelectorAll("path")].find((path) => path.isPointInFill(centre));
+    return lines[Math.round((f - top) / size)].trim() !== cell.textContent || column.offsetHeight !== lines.length * size
+      || tile.getAttribute("fill") !== cell.firstChild.getAttribute("fill");
+  });
+  return [cells.length, wrong.map((cell) => cell.outerHTML)];
+}"""
+
 
 def centre(locator):
     box = locator.bounding_box()
@@ -126,6 +144,14 @@ def test_a_large_grid_answers_the_pointer_and_the_keys_and_a_plane_is_chosen_in_
         page.keyboard.press(key)
     user.wait()
     expect(page.locator(".pv-formula")).to_have_text("x[20, 11] = 5")
+
+
+@pytest.mark.parametrize("show", ["values", "mask"])
+def test_a_merged_grid_has_each_number_and_colour_where_its_own_cell_would(page, show):
+    x = np.random.default_rng(0).integers(-9, 9, (21, 22))
+    figure = poolviz.show(x, "max", kernel=3, stride=1, padding=1, show=show)
+    page.set_content(figure._repr_html_() + f"<div id=still>{figure.panels[0].drawing.draw()}</div>")
+    assert page.evaluate(MISPLACED) == [23 * 24 + 21 * 22, []]
 
 
 def test_a_finger_drags_and_a_phone_can_read_every_digit(browser, address):
