@@ -38,10 +38,10 @@ class Handles {
   // Puts the grips on the window `key`.
   place(key) {
     const { data } = this.picture;
-    if (!data.frame || this.drag || !(data.handles || this.key)) return;
+    if (!data.frame || this.drag || !(data.handles || this.key) || (key === this.key && data === this.placedOn)) return;
     const [layer, board] = [this.marks.layer("handles"), numbers(this.picture.find(".pv-grids").getAttribute("viewBox").replaceAll(" ", ","))];
     if (!layer.firstChild) layer.innerHTML = GRIPS.map(([name, axes], i) => `<div class="pv-grip" data-handle="${name}" data-along="${axes}" data-number="${i}"></div>`).join("");
-    this.key = key;
+    Object.assign(this, { key, placedOn: data });
     const [taken, named, ghosts] = [[], new Set(), []];
     GRIPS.forEach(([name, axes], i) => {
       const [grip, at] = [layer.children[i], this.position(name, axes, key)];
@@ -56,7 +56,7 @@ class Handles {
       Object.assign(grip, { role: "application", tabIndex: isFirst ? 0 : -1, ariaLabel: `Handle for the ${data.handles[name].title}` });
       if (name === "stride") ghosts.push(this.marks.box(this.marks.clipped(this.marks.neighbour(key, axes[0]).area), "pv-ghost"));
     });
-    if (ghosts.length || data.handles?.kernel) ghosts.push(this.marks.box(this.marks.clipped(this.marks.window(key).area), "pv-held"));
+    if (data.handles?.kernel) ghosts.push(this.marks.box(this.marks.clipped(this.marks.window(key).area), "pv-held"));
     this.marks.layer("ghosts").innerHTML = ghosts.join("");
   }
 
@@ -149,7 +149,7 @@ class Handles {
         this.picture.hover(null);
         this.drag = end;
         this.marks.clearNews();
-        this.picture.find(".pv-overlay").classList.add("pv-holding");
+        this.picture.host.classList.add("pv-holding");
       }
       const exact = this.moved(name, axes, shift.map((pixels, axis) => pixels / units[axis]), move.shiftKey);
       values = exact.map(Math.round);
@@ -160,7 +160,7 @@ class Handles {
       if (!values) return;
       this.drag = this.explained = null;
       this.picture.releasedAt = performance.now();
-      this.picture.find(".pv-overlay").classList.remove("pv-holding");
+      this.picture.host.classList.remove("pv-holding");
       if (isKept && String(values) !== String(this.values(name, true))) return this.commit(name, values);
       this.marks.layer("measure").replaceChildren();
       this.picture.light();

@@ -26,7 +26,8 @@ MISPLACED = """() => {
     const lines = [...column.children].flatMap((run) => run.textContent.split("\\n"));
     const centre = new DOMPoint(e + size / 2, f + size / 2);
     const tile = [...sheet.querySelectorAll("path")].find((path) => path.isPointInFill(centre));
-    return lines[Math.round((f - top) / size)].trim() !== cell.textContent || column.offsetHeight !== lines.length * size
+    const label = lines[Math.round((f - top) / size)].trim();
+    return label !== cell.textContent || column.offsetHeight !== lines.length * size
       || tile.getAttribute("fill") !== cell.firstChild.getAttribute("fill");
   });
   return [cells.length, wrong.map((cell) => cell.outerHTML)];
