@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The tests need ONNX Runtime, which has no build for Python 3.15 yet.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 
 .PHONY: run test conformance bench bench-page bench-calls bench-class gpu
@@ -12,7 +13,7 @@ test: .venv/has-test $(if $(shell command -v npm),.venv/node_modules/axe-core)
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist worksteal
 
-conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main tensorflow opencv5 more))
+conformance: .venv/has-test $(addsuffix /ready,$(addprefix .venv-peers/,main tensorflow opencv5 more paddle))
 	$(BIN)/python -m conformance $(ARGS)
 
 bench: .venv-peers/main/has-poolviz
@@ -36,7 +37,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/node_modules/axe-core: | $(BIN)/python
-	npm install --prefix .venv --no-save --no-audit --no-fund --ignore-scripts axe-core@4
+	npm install --prefix .venv --no-save --no-audit --no-fund --ignore-scripts axe-core@4.14
 
 .venv/has-app: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -r requirements.txt
@@ -52,6 +53,9 @@ $(BIN)/python:
 	$(@D)/bin/pip install -r $<
 	$(@D)/bin/pip uninstall -y openvino-telemetry
 	touch $@
+
+# Paddle has no build for Python 3.14.
+.venv-peers/paddle/ready: PYTHON = python3.13
 
 .venv-peers/main/has-poolviz: pyproject.toml .venv-peers/main/ready
 	$(@D)/bin/pip install -e .

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 PEERS = Path(__file__).parents[1] / ".venv-peers"
-_OWN = {"tensorflow": "tensorflow", "opencv5": "opencv5"} | dict.fromkeys(("litert", "ncnn", "flax", "paddle"), "more")
+_OWN = {name: name for name in ("tensorflow", "opencv5", "paddle")} | dict.fromkeys(("litert", "ncnn", "flax"), "more")
 # Those that pip cannot install. A part whose file is missing is passed over, and says so.
 _OPTIONAL = {
     "darknet": ("main", PEERS / "darknet" / "libdarknet.so"),

@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,11 +39,10 @@ if TYPE_CHECKING:
     from poolviz.models.trace.result import Trace
     from poolviz.render.exports.figure import Figure
 
-F = TypeVar("F", bound=Callable[..., Any])
 OpOrLayer = Op | Callable[..., Any]  # a live pooling layer of PyTorch or Keras stands for `op` and its options
 
 
-def _listing_layer_keywords(function: F) -> F:
+def _listing_layer_keywords[F: Callable[..., Any]](function: F) -> F:
     """Show the layer's options, in place of `**options`, to `help` and to notebooks."""
     signature = inspect.signature(function)
     *named, _ = signature.parameters.values()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from marshal import dumps
 from types import NoneType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +17,14 @@ from poolviz.plan.checks import flag
 from poolviz.plan.options import Options, read_options
 from poolviz.plan.regions import AnyPlan
 
-T = TypeVar("T")
 Shape = tuple[int, ...]
-Maker = Callable[[Shape, DType, Options, bool], T]
+type Maker[T] = Callable[[Shape, DType, Options, bool], T]
 MOST_CALLS = 256
 _SCALARS = frozenset((int, float, bool, str, NoneType))
 _calls: dict[tuple[Any, ...], Any] = {}
 
 
-def cached(make: Maker[T], shape: Shape, dtype: DType, return_indices: Any, keywords: dict[str, Any]) -> T:
+def cached[T](make: Maker[T], shape: Shape, dtype: DType, return_indices: Any, keywords: dict[str, Any]) -> T:
     """What `make` gives for a call's keywords.
 
     Their key is their bytes by `marshal`, which is quick, cannot change, and tells 2 from 2.0 even inside a tuple.

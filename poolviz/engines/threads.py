@@ -4,15 +4,14 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _WANTED = os.environ.get("NUMBA_NUM_THREADS", "").strip()  # as Numba reads it, but without importing that
 THREADS = max(1, min(int(_WANTED) if _WANTED.isdecimal() else _CORES, 16))
 
 
-def per_process(function: Callable[..., T]) -> Callable[..., T]:
+def per_process[T](function: Callable[..., T]) -> Callable[..., T]:
     """Cache a function's results until a fork, whose child has none of the parent's threads."""
     cached = cache(function)
     if hasattr(os, "register_at_fork"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from poolviz.errors import MissingOption, PoolingError
 from poolviz.plan import rules
@@ -15,8 +15,6 @@ from poolviz.plan.layout import Layout, read_layout
 from poolviz.plan.options import INT8_OPTIONS, Options, PaddingMode, PadFill
 from poolviz.plan.plan import Evidence, Halves, Plan, Quantised
 from poolviz.plan.steps import AXIS_CELLS, Step, counted, listed, step, times
-
-T = TypeVar("T")
 
 
 class Feature(Enum):
@@ -197,7 +195,7 @@ def layout_of(shape: tuple[int, ...], options: Options) -> Layout:
     return read_layout(shape, kernel_axes, options.layout == "channels_last")
 
 
-def each_axis(name: str, value: T | tuple[T, ...], layout: Layout) -> tuple[T, ...]:
+def each_axis[T](name: str, value: T | tuple[T, ...], layout: Layout) -> tuple[T, ...]:
     """The option `name` with one entry for each spatial axis."""
     rank = len(layout.spatial)
     if not isinstance(value, tuple):

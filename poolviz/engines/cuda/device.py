@@ -4,14 +4,13 @@ import importlib
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from poolviz.engines.dtypes import as_numbers
 from poolviz.errors import PoolingError
 
-T = TypeVar("T")
 DeviceArray = Any
 _CUDA_KINDS = (2, 13)  # in DLPack: device memory, and managed memory
 WIDEST_LOAD = 16  # bytes
@@ -121,7 +120,7 @@ def finished(x: DeviceArray) -> DeviceArray:
     return x
 
 
-def run(make: Callable[..., Callable[..., T]], settings: tuple[Any, ...], *arrays: Any) -> T:
+def run[T](make: Callable[..., Callable[..., T]], settings: tuple[Any, ...], *arrays: Any) -> T:
     """Call, on the arrays' GPU, what `make(*settings, *arrays)` made for the first arrays of the same form.
 
     Settings are known by identity, since hashing a plan takes longer than a launch. Each stream has its own entry,
@@ -147,7 +146,7 @@ def run(make: Callable[..., Callable[..., T]], settings: tuple[Any, ...], *array
     return result
 
 
-def _run_beside(make: Callable[..., Callable[..., T]], settings: tuple[Any, ...], arrays: tuple[Any, ...]) -> T:
+def _run_beside[T](make: Callable[..., Callable[..., T]], settings: tuple[Any, ...], arrays: tuple[Any, ...]) -> T:
     gpus = {array.data.device_id for array in arrays if not isinstance(array, np.ndarray)}
     if len(gpus) > 1:
         raise PoolingError(f"The arrays are on different GPUs: {' and '.join(map(str, sorted(gpus)))}.")

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from poolviz.analysis.explain.words import layer_in_words, option_in_words
 from poolviz.engines.draws import hashed
@@ -14,7 +14,6 @@ from poolviz.ui.learn.steps import LessonStep
 from poolviz.ui.state.source import Source
 from poolviz.ui.state.view import View
 
-T = TypeVar("T")
 ASKS: tuple[Ask, ...] = ("size", "value", "padding", "gradient")  # a mixed set takes them in turn
 TOPICS = {
     "mixed": "A bit of everything",
@@ -30,7 +29,7 @@ class _Dice:
     def __init__(self, seed: int, number: int) -> None:
         self._throws = (int(hashed(seed, (number, throw))[0]) for throw in itertools.count())
 
-    def pick(self, choices: Sequence[T]) -> T:
+    def pick[T](self, choices: Sequence[T]) -> T:
         return choices[next(self._throws) % len(choices)]
 
 

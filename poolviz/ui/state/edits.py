@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from poolviz.analysis.compare.causes import settings
 from poolviz.analysis.compare.difference import Difference
@@ -11,7 +11,6 @@ from poolviz.plan.kinds import Op
 from poolviz.plan.layer import Feature, Layer
 from poolviz.ui.state.view import View
 
-T = TypeVar("T")
 PLAIN_KERNEL = 2
 
 
@@ -23,7 +22,7 @@ def shown_layer(view: View) -> Layer:
     return layer_for(view.source.shape, options)
 
 
-def replaced(values: Sequence[T], axis: int, value: T) -> tuple[T, ...]:
+def replaced[T](values: Sequence[T], axis: int, value: T) -> tuple[T, ...]:
     changed = list(values)
     changed[axis] = value
     return tuple(changed)

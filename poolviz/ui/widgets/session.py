@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -20,7 +20,6 @@ from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import RECEIPT, Bindings, reported
 from poolviz.ui.widgets.frame import warning
 
-T = TypeVar("T")
 Change = Callable[[View], View]
 ADDRESS_RECEIPT, PAGE_RECEIPT = "addresses received", "page received"  # hidden widgets
 RECEIPTS = RECEIPT, ADDRESS_RECEIPT, PAGE_RECEIPT
@@ -101,7 +100,7 @@ def current() -> Session:
     return session
 
 
-def cached(slot: str, key: object, make: Callable[[], T]) -> T:
+def cached[T](slot: str, key: object, make: Callable[[], T]) -> T:
     """Return what `make` gives, made anew only when the slot's `key` changes. A run that skips a slot frees it."""
     session = current()
     session.slots_used.add(slot)

@@ -17,7 +17,7 @@ IS_REAL = bool(os.environ.get("POOLVIZ_GPU"))
 def cupy(monkeypatch):
     """The real one if POOLVIZ_GPU is set, and then there must be a GPU."""
     for module in (api, prepared):
-        monkeypatch.setattr(module, "FASTEST", GENERAL._replace(is_precise=False))  # the reference is the general kernel
+        monkeypatch.setattr(module, "FASTEST", GENERAL._replace(is_precise=False))  # the reference
     monkeypatch.setattr(api, "runner_for", lambda *key: prepared.runner_for(*key))  # a cache key of its own
     monkeypatch.setattr(frameworks, "frameworks_that_run", lambda *layer, **rest: [])  # a fifth of the tests' time
     if not IS_REAL:
