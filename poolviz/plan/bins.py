@@ -178,7 +178,7 @@ def _refuse_large_table(rows: int) -> None:
 
 def _samples(side: BoxAxis, starts: Floats, bin_length: Floats, grid: Ints, spaces_first: bool) -> Samples:
     divisor = np.maximum(grid, 1).astype(np.float32)[:, None, None]
-    numbers = np.arange(min(grid.max(initial=0), side.sampling_ratio or 2 * side.size + 8))[None, None]
+    numbers = np.arange(min(int(grid.max(initial=0)), side.sampling_ratio or 2 * side.size + 8))[None, None]
     _refuse_large_table(starts.size * numbers.size)
     if numbers.size < grid.max(initial=0):  # a huge box has most of its points outside: start near the map
         spacing = np.maximum(bin_length[:, None, None] / divisor, HALF)

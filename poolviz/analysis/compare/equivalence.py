@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import fields
 from fractions import Fraction
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _of_plan, _of_axis = (
 )
 
 
-def rules_of(plan: AnyPlan) -> Hashable | None:
+def rules_of(plan: AnyPlan) -> tuple[Any, ...] | None:
     """Return all that a plan's values depend on, for finite input. None if that takes a look at its windows."""
     if not isinstance(plan, Plan) or plan.return_indices:
         return None
