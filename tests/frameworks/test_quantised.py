@@ -20,6 +20,13 @@ def test_pytorch_adds_an_odd_zero_point_before_or_after_rounding_by_its_kernel(c
     assert pool(x, **PAIRS, input_zero_point=3, framework="pytorch")[0, 0, 0].tolist() == expected
 
 
+def test_only_pytorchs_quantised_volumes_take_a_kernel_past_the_input():
+    x, layer = np.arange(8, dtype=np.uint8).reshape(1, 1, 2, 2, 2), {"kernel": 3, "stride": 2, "ceil_mode": True}
+    assert pool(x, "avg", **layer, input_scale=1, framework="pytorch").item() == 4
+    with pytest.raises(PoolingError, match="kernel to fit the input"):
+        pool(x.astype(np.float32), "avg", **layer, framework="pytorch")
+
+
 @pytest.mark.parametrize("zero", [0, 3])
 def test_compare_tells_the_roundings_apart_with_no_data(zero):
     comparison = compare(HALVES.shape, **PAIRS, input_zero_point=zero, frameworks=["pytorch", "litert", "opencv"])

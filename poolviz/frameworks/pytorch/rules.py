@@ -26,7 +26,7 @@ def plan(layer: Layer) -> Plan:
             raise layer.refusal(
                 f"allows padding of at most half the kernel: {axis.begin} is more than half of {axis.kernel}"
             )
-        if layer.op != "max" and layer.rank == 3 and axis.kernel > axis.size:
+        if layer.op != "max" and layer.rank == 3 and axis.kernel > axis.size and not layer.quantised:
             raise layer.refusal(
                 f"needs a 3-D average's kernel to fit the input without its padding: "
                 f"{axis.kernel} is more than {axis.size}"
