@@ -150,6 +150,7 @@ class Photograph:
 
 
 def before(plan: Plan, x: Array, zoom: Zoom) -> Photograph:
+    """Return the input's photograph, whose range sets the scale."""
     return Photograph("Before", plan, False, x, _range(x), zoom)
 
 

@@ -5,22 +5,15 @@ import random
 
 import pytest
 
-from tests.ui.browser.driving import serving
 from tests.visitor import PAGES, Visitor
 
 STEPS = 40
 
 
-@pytest.fixture(scope="module")
-def server():
-    with serving() as url:
-        yield url
-
-
 @pytest.mark.parametrize("seed", range(int(os.environ.get("POOLVIZ_WALKS", len(PAGES)))))
-def test_a_walk_meets_no_exception(server, seed):
+def test_a_walk_meets_no_exception(address, seed):
     rng, trail, addresses = random.Random(seed), [], set()
-    with Visitor(server) as visitor:
+    with Visitor(address) as visitor:
         visitor.open(PAGES[seed % len(PAGES)])
         for _ in range(STEPS):
             trail.append(f"/{visitor.page}?{visitor.query}")
@@ -34,8 +27,8 @@ def test_a_walk_meets_no_exception(server, seed):
     assert len(addresses) > STEPS / 10
 
 
-def test_no_user_sees_anothers_data(server):
-    with Visitor(server) as first, Visitor(server) as second:
+def test_no_user_sees_anothers_data(address):
+    with Visitor(address) as first, Visitor(address) as second:
         for visitor, number in ((first, 4711), (second, 4712)):
             visitor.open("check", "tab=output&kernel=1")
             visitor.set("Paste the input", f"{number} 1\n2 3")

@@ -46,11 +46,11 @@ def _wait_for(port, server):
     raise RuntimeError("The server did not start.")
 
 
-def launch(playwright):
+def launch(playwright, *flags):
     """The Chromium on PATH, or else Playwright's own. None if there is neither."""
     names = ("chromium", "chromium-browser", playwright.chromium.executable_path)
     path = next(filter(None, map(shutil.which, names)), None)
-    return path and playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+    return path and playwright.chromium.launch(executable_path=path, args=["--disable-background-networking", *flags])
 
 
 def choose(page, group, option):
