@@ -2,7 +2,7 @@ import warnings
 
 import pytest
 
-from poolviz.engines.simd import launch, window_jobs
+from poolviz.engines.simd import launch, target, window_jobs
 
 _LAUNCHES = set()  # a cached runner outlives the test that compiled it
 
@@ -31,6 +31,24 @@ def launches(monkeypatch):
         monkeypatch.setattr(module, name, value)
     monkeypatch.setattr(window_jobs, "TASK_CELLS", 144)
     return _LAUNCHES
+
+
+@pytest.fixture
+def vector_bytes(monkeypatch):
+    """Sets the width that kernels are written for. LLVM still compiles them for this processor, so they run."""
+    own, init = target.VECTOR_BYTES, launch.Launch.__init__
+
+    def named(self, *arguments):
+        init(self, *arguments)
+        self.name += f" for {target.VECTOR_BYTES} bytes"
+
+    def choose(size):
+        traits = {"VECTOR_BYTES": size, "HAS_MASKS": size == 64, "HAS_HALVES": size == 32}
+        for name, value in (traits | {"HAS_STATUS": size == own > 16}).items():
+            monkeypatch.setattr(target, name, value)
+
+    monkeypatch.setattr(launch.Launch, "__init__", named)
+    return choose
 
 
 @pytest.fixture

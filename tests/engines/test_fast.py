@@ -89,7 +89,11 @@ def assert_same_as_general(x, **layer):
 )
 @few
 @given(st.integers(0, 999), SPOILERS, st.sampled_from([2, 3, 19]))
-def test_each_kernel_on_odd_sizes_and_special_values(launches, kernel, shape, layer, seed, spoilers, channels):
+def test_each_kernel_on_odd_sizes_and_special_values(
+    launches, vector_bytes, kernel, shape, layer, seed, spoilers, channels
+):
+    if kernel == "flat":
+        vector_bytes(64)
     shape = (2, *shape, channels) if "layout" in layer else (2, channels, *shape)
     launches.clear()
     assert_same_as_general(data(shape, seed, spoilers), **layer)

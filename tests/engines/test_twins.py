@@ -71,7 +71,9 @@ def test_general_kernels_in_blocks_and_threads(monkeypatch, op):
     ],
 )
 @pytest.mark.parametrize("values", [(-1, -0.0), (-1, -0.0, 0.0)], ids=["alone", "tied"])
-def test_a_max_gives_its_first_zero_as_pytorch_does(launches, kernel, dtype, shape, layer, values):
+def test_a_max_gives_its_first_zero_as_pytorch_does(launches, vector_bytes, kernel, dtype, shape, layer, values):
+    if kernel == "flat":
+        vector_bytes(64)
     x = np.random.default_rng(0).choice(values, (1, 3, *shape)).astype(dtype)
     size, pad = layer["kernel"], layer.get("padding", 0)
     window = {"kernel": (size,) * 2, "stride": (layer.get("stride", size),) * 2, "padding": ((pad, pad),) * 2}

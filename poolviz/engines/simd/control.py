@@ -11,16 +11,16 @@ class Variable:
         self._like = first if isinstance(first, Value) else constant(first)
         builder = BUILDER.get()
         with builder.goto_entry_block():
-            self._place = builder.alloca(self._like.code.type)
+            self.place = builder.alloca(self._like.code.type)
         self.value = first
 
     @property
     def value(self) -> Any:
-        return Value(BUILDER.get().load(self._place), self._like.dtype)
+        return Value(BUILDER.get().load(self.place), self._like.dtype)
 
     @value.setter
     def value(self, new: Any) -> None:
-        BUILDER.get().store(as_value(new, self._like.dtype, self._like.lanes).code, self._place)
+        BUILDER.get().store(as_value(new, self._like.dtype, self._like.lanes).code, self.place)
 
 
 def when(condition: Any) -> Any:
@@ -28,12 +28,12 @@ def when(condition: Any) -> Any:
     return BUILDER.get().if_then(as_value(condition, BOOL).code)
 
 
-def cases(condition: Any) -> Iterator[bool]:
+def cases(condition: Any, likely: bool | None = None) -> Iterator[bool]:
     """Gives True, for the code that runs if `condition` holds, and then False, for the code that runs if not."""
     if not isinstance(condition, Value):
         yield bool(condition)
         return
-    with BUILDER.get().if_else(condition.code) as branches:
+    with BUILDER.get().if_else(condition.code, likely) as branches:
         for holds, branch in zip((True, False), branches, strict=True):
             with branch:
                 yield holds
@@ -41,6 +41,8 @@ def cases(condition: Any) -> Iterator[bool]:
 
 def either(condition: Any, compute: Callable[[bool], Sequence[Value]]) -> list[Value]:
     """The values that `compute` gives, when it is told whether `condition` holds."""
+    if not isinstance(condition, Value):
+        return list(compute(condition))
     results: list[Variable] = []
     for holds in cases(condition):
         values = compute(holds)

@@ -2,7 +2,7 @@
 
 Short rows would waste most of a vector, so the whole array is one line, and a table of masks says which taps are inside
 each lane's plane. There are two passes, down and across, and each shuffles the latest vectors of the one before.
-A task is one vector.
+A task is one vector. It pays only where masks are cheap.
 """
 
 from typing import Any, NamedTuple
@@ -70,7 +70,7 @@ def build(layer: Layer, formula: Formula) -> Kernel:
     back, ahead = (lanes * sum(each) for each in zip(*layer.reaches, strict=True))
 
     def between(place: Any, low: Any, high: Any) -> Any:
-        return first_lanes(high - place, lanes) & (first_lanes(low - place, lanes) ^ True)
+        return first_lanes(high - place, lanes) & ~first_lanes(low - place, lanes)
 
     def pool(call: Call, reduction: Reduction) -> None:
         job, identity = call.job, reduction.identity

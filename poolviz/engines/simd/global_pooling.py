@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from poolviz.engines.simd.building import Call, Kernel
 from poolviz.engines.simd.control import accumulate, cases, loop, when
 from poolviz.engines.simd.formulas import Formula
-from poolviz.engines.simd.pointers import Pointer
+from poolviz.engines.simd.pointers import Pointer, keep_order
 from poolviz.engines.simd.reductions import Reduction, reducing
 from poolviz.engines.simd.values import LANES, Value, first_lanes, lesser, shuffle, where
 from poolviz.engines.simd.zeros import put_first_zero
@@ -30,9 +30,8 @@ def _plane(reduction: Reduction, x: Pointer, length: Any) -> Value:
         """A cell for each of the first `count` strands."""
         totals = []
         for at in range(0, STRANDS if isinstance(count, Value) else min(count, STRANDS), LANES):
-            mask = first_lanes(count - at) if isinstance(count, Value) or count - at < LANES else None
-            total = reduction.lift(x.load(start + at, LANES, mask), start + at)
-            totals.append(total if mask is None else where(mask, total, reduction.identity))
+            total = reduction.lift(x.load_first(start + at, count - at), start + at)
+            totals.append(where(first_lanes(count - at), total, reduction.identity))
             x.prefetch_after(start + at)
         reduction.watch(totals)
         return totals
@@ -47,6 +46,7 @@ def _plane(reduction: Reduction, x: Pointer, length: Any) -> Value:
         totals = read(0, length)
         for start in range(STRANDS, length, STRANDS):
             add(read(start, length - start))
+    keep_order()
     return reduction.fold(reduction.fold(totals[half::2]) for half in range(min(len(totals), 2)))
 
 

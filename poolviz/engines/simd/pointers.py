@@ -29,6 +29,11 @@ def intrinsic(name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, kind, name), arguments)
 
 
+def keep_order() -> None:
+    """No access to memory moves past this. In long straight code, LLVM would put all the prefetches in one burst."""
+    BUILDER.get().asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+
+
 class Pointer:
     """Made from an address, or from LLVM's pointer. It is indexed, and added to, in cells."""
 
@@ -72,10 +77,16 @@ class Pointer:
             intrinsic(self._masked("store", value.lanes), ir.VoidType(), *arguments)
 
     def load_first(self, at: Any, count: Any, lanes: int = LANES) -> Value:
-        """A vector, but no more than `count` cells of it."""
-        return either(count >= lanes, lambda all_: [self.load(at, lanes, None if all_ else first_lanes(count, lanes))])[
-            0
-        ]
+        """A vector, but no more than `count` cells of it. The other lanes hold some number."""
+
+        def load(is_whole: bool) -> list[Value]:
+            if is_whole or isinstance(count, Value) or target.masks_loads(self.dtype.itemsize):
+                return [self.load(at, lanes, None if is_whole else first_lanes(count, lanes))]
+            half = 1 << count.bit_length() - 1
+            order = [lane if lane < half else min(lane + 2 * half - count, 2 * half - 1) for lane in range(lanes)]
+            return [shuffle(self.load(at, half), self.load(at + (count - half), half), order)]
+
+        return either(count >= lanes, load)[0]
 
     def store_first(self, at: Any, vector: Value, count: Any) -> None:
         """Store a vector, but no more than `count` cells of it."""

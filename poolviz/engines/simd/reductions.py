@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from poolviz.engines.dtypes import DType, nearest_value
+from poolviz.engines.simd import status
 from poolviz.engines.simd.building import Call, Kernel
 from poolviz.engines.simd.control import Variable, when
 from poolviz.engines.simd.formulas import Formula
-from poolviz.engines.simd.values import BOOL, LANES, Value, as_value, first_lanes, greater, ramp, where
+from poolviz.engines.simd.values import LANES, Value, as_value, first_lanes, greater, ramp, where
 
 TOP = 2**31 - 1
 
@@ -51,10 +52,12 @@ class Reduction:
 
     is_idempotent = True  # a cell may be taken twice
 
-    def __init__(self, formula: Formula, call: Call, lanes: int, channels: Any) -> None:
+    def __init__(self, formula: Formula, call: Call, lanes: int, channels: Any, watches: bool) -> None:
         self.formula, self.call, self.lanes, self.channels = formula, call, lanes, channels
         self.identity = as_value(formula.identity, formula.total, lanes)
-        self.needs_order = needs_order(formula)
+        self.needs_order, self.seen = needs_order(formula), Variable(as_value(0, formula.total, lanes))
+        may_flag = formula.name == "max_flag_nan" or (formula.total == np.float32 and not self.is_idempotent)
+        self.status = status.Status() if may_flag and watches and status.serves(formula.total, lanes) else None
 
     def read(self, cells: Value) -> Value:
         return _from_half(cells) if self.formula.source == np.float16 else cells
@@ -91,34 +94,28 @@ class Reduction:
 
 
 class Sum(Reduction):
-    """It flags a float32 total that is not finite."""
+    """It flags a float32 total that may have overflowed."""
 
     is_idempotent = False
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.checksum = Variable(self.identity)
 
     def combine(self, earlier: Value, later: Value) -> Value:
         return earlier + later
 
     def outputs(self, total: Value, divisors: Any, meant: Value | None) -> list[Value]:
-        seen = self.checksum.value
-        self.checksum.value = seen + total if meant is None else where(meant, seen + total, seen)
+        seen = self.seen.value
+        self.seen.value = seen + total if meant is None else where(meant, seen + total, seen)
         total = total + 0  # as if it had started from +0
         return [self.written(total / divisors if self.formula.name == "mean" else total)]
 
     def flag(self) -> Any:
-        seen = self.checksum.value
+        if self.status:
+            return self.status.may_have_met(status.OVERFLOW)
+        seen = self.seen.value
         return (seen - seen != 0).any() if self.formula.total == np.float32 else 0
 
 
 class Max(Reduction):
     """Of floats, "max_skip_nan" and "max_keep_nan" are as named. "max_flag_nan" is quicker, and wrong if it flags."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.has_nan = Variable(as_value(False, BOOL, self.lanes))
 
     def written(self, values: Value) -> Value:
         if self.formula.result == np.float16:  # a start value below its range stands for its lowest
@@ -130,12 +127,14 @@ class Max(Reduction):
         return greater(self.identity, values) if self.formula.name == "max_skip_nan" else values
 
     def watch(self, totals: Sequence[Value]) -> None:
-        if self.formula.name == "max_flag_nan" and totals:  # LLVM tests two vectors at once
+        if self.formula.name == "max_flag_nan" and totals and not self.status:  # LLVM tests two vectors at once
             pairs = [(a != a) | (b != b) for a, b in zip(totals[::2], [*totals[1::2], totals[-1]], strict=False)]
-            self.has_nan.value |= functools.reduce(operator.or_, pairs)
+            bits = f"i{self.formula.total.itemsize}"  # all ones is a NaN. LLVM would pack and unpack a plain mask.
+            found = where(functools.reduce(operator.or_, pairs), as_value(-1, np.dtype(bits), self.lanes), 0)
+            self.seen.value = (self.seen.value.view(bits) | found).view(self.formula.total)
 
     def combine(self, earlier: Value, later: Value) -> Any:
-        best = greater(earlier, later)
+        best = status.noting_max(earlier, later) if self.status else greater(earlier, later)
         return where(later == later, best, later) if self.formula.name == "max_keep_nan" else best
 
     def outputs(self, total: Value, divisors: Any, meant: Value | None) -> list[Value]:
@@ -143,7 +142,8 @@ class Max(Reduction):
         return [self.written(self.combine(self.identity, total) if has_start else total)]
 
     def flag(self) -> Any:
-        return self.has_nan.value.any()
+        seen = self.seen.value
+        return self.status.may_have_met(status.INVALID) if self.status else (seen != seen).any()
 
 
 class Argmax(Max):
@@ -187,12 +187,13 @@ def reducing(
     """The kernel that runs `function`. `channels` finds the interleaved channels in its job.
 
     A max that keeps NaN takes twice as long. So a function that `watches` goes without, and again if it meets one.
+    Such a function must compute on nothing but cells, or the scratch's junk could raise the flag.
     """
     kind = {"sum": Sum, "mean": Sum, "max": Max, "argmax": Argmax}[formula.name.partition("_")[0]]
 
     def kernel(call: Call) -> Any:
         def run(formula: Formula) -> Any:
-            function(call, reduction := kind(formula, call, lanes, channels(call.job)))
+            function(call, reduction := kind(formula, call, lanes, channels(call.job), watches))
             return reduction.flag()
 
         if not watches or formula.name != "max_keep_nan":

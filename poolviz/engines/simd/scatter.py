@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from poolviz.engines.simd.building import Call, Kernel
-from poolviz.engines.simd.control import Variable, cases, loop
+from poolviz.engines.simd.control import Variable, cases, loop, when
 from poolviz.engines.simd.pointers import Pointer
 from poolviz.engines.simd.values import LANES, Value, as_value
+
+UNROLLED = 8
 
 
 class Job(NamedTuple):
@@ -17,8 +19,14 @@ class Job(NamedTuple):
 
 
 def clear(cells: Pointer, count: Value) -> None:
-    for at in loop(0, count, LANES):
-        cells.store_first(at, as_value(0, cells.dtype, LANES), count - at)
+    """Between the ends, no store straddles two cache lines."""
+    zeros = as_value(0, cells.dtype, LANES)
+    cells.store_first(0, zeros, count)
+    skew = cells.address // cells.dtype.itemsize % LANES
+    for at in loop(LANES - skew, count - LANES, LANES):
+        cells.store(at, zeros)
+    with when(count > LANES):
+        cells.store(count - LANES, zeros)
 
 
 def scatter_plane(
@@ -32,15 +40,26 @@ def scatter_plane(
     adds: bool = True,
 ) -> None:
     """Add each gradient at its argmax, or put it there. `is_stray` becomes nonzero if one is outside the plane."""
-    for output in loop(0, outputs):
-        for channel in loop(0, channels):
-            index = argmax[at := output * channels + channel]
-            for is_inside in cases(index.view(np.uint64) < cells):
-                if is_inside:
-                    cell = dx + (index * channels + channel)
-                    cell[0] = cell[0] + dy[at] if adds else dy[at]
-                else:
-                    is_stray.value |= index + 1
+
+    def put(at: Value, channel: Any) -> None:
+        index = argmax[at]
+        for is_inside in cases(index.view(np.uint64) < cells, likely=True):
+            if is_inside:
+                cell = dx + (index * channels + channel)
+                cell[0] = cell[0] + dy[at] if adds else dy[at]
+            else:
+                is_stray.value |= index + 1
+
+    if isinstance(channels, Value):
+        for output in loop(0, outputs):
+            for channel in loop(0, channels):
+                put(output * channels + channel, channel)
+        return
+    for first in loop(0, outputs - (UNROLLED - 1), UNROLLED):
+        for at in range(UNROLLED):
+            put(first + at, 0)
+    for at in loop(outputs // UNROLLED * UNROLLED, outputs):
+        put(at, 0)
 
 
 def build(dtype: str, is_interleaved: bool, adds: bool) -> Kernel:

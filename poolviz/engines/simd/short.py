@@ -1,21 +1,24 @@
-"""The kernel for short windows, compiled for one size of plane. Going across a row takes only shuffles.
+"""The kernel for short windows, compiled for one size of plane.
 
 A max goes across each input row first, which keeps the order of tied zeros. A sum goes down first.
 A task is a band of output rows by a strip of tiles.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
+from poolviz.engines.simd import target
+from poolviz.engines.simd.across import Across, stages
 from poolviz.engines.simd.building import Call, Kernel
-from poolviz.engines.simd.control import accumulate, either, loop, split, when
+from poolviz.engines.simd.control import accumulate, cases, either, loop, split, when
 from poolviz.engines.simd.formulas import Formula
 from poolviz.engines.simd.passes import AxisTable, window
-from poolviz.engines.simd.picking import PADDING, Cells
-from poolviz.engines.simd.pointers import Pointer
+from poolviz.engines.simd.picking import Memory
+from poolviz.engines.simd.pointers import Pointer, keep_order
 from poolviz.engines.simd.reductions import Reduction, reducing
 from poolviz.engines.simd.tiles import Row, Tile
-from poolviz.engines.simd.values import Value, as_value, constant, first_lanes, greater, lesser, where
+from poolviz.engines.simd.values import Value, constant, greater, lesser, where
 from poolviz.plan.rules import ceil_div
 
 
@@ -54,6 +57,11 @@ class Layer(NamedTuple):
     lanes: int
     band: int
     strip: int
+    is_unrolled: bool = False  # each row of a small plane has its own code, with no tests and no scratch
+
+    @property
+    def cells(self) -> int:
+        return self.sizes[0] * self.sizes[1] * self.row.cells
 
     @property
     def parts(self) -> tuple[int, int]:
@@ -69,68 +77,73 @@ class Layer(NamedTuple):
         return 2 * (self.stream.span - 1) * vectors * self.lanes
 
 
-def stages(kernel: int, shares: bool) -> list[Sequence[int]]:
-    """Taps to combine, stage after stage. If neighbours can share, windows grow threefold, and may overlap."""
-    found, length = [], 1
-    while shares and 3 * length < kernel:
-        found.append(range(0, 3 * length, length))
-        length *= 3
-    return [*found, [*range(0, kernel - length, length), kernel - length]]
+class _Ring:
+    """The vectors of this step, which are put in the scratch, and those of the `lag` steps before."""
+
+    def __init__(self, scratch: Pointer, step: Any, lag: int, vectors: list[Value]) -> None:
+        self._scratch, self._step, self._length = scratch, step, sum(vector.lanes for vector in vectors)
+        self._slots = lag if lag < 2 else 1 << lag.bit_length()
+        self._held, self.cells = [vectors], self._slots * self._length
+        if lag == 1:  # read before it is overwritten, which lets LLVM keep it in registers
+            self._held.append([self.get(1, number) for number in range(len(vectors))])
+        for number, vector in enumerate(vectors if lag else ()):
+            self._slot(0).store(number * vector.lanes, vector)
+
+    def _slot(self, lag: int) -> Any:
+        return self._scratch + ((self._step - lag) & self._slots - 1) * self._length
+
+    def get(self, lag: int, number: int) -> Value:
+        lanes = self._held[0][number].lanes
+        return self._held[lag][number] if lag < len(self._held) else self._slot(lag).load(number * lanes, lanes)
 
 
 class _Part:
-    """The code for one output row of one tile."""
+    """The code for one tile, which lies `shift` cells past the first of its kind."""
 
-    def __init__(self, layer: Layer, reduction: Reduction, tile: Tile, plane: Pointer, shift: Any) -> None:
-        self.layer, self.reduction, self.tile, self.plane, self.shift = layer, reduction, tile, plane, shift
-        # A zero that LLVM cannot see through. It would shuffle in a constant one by `vexpand`, which is slow on AMD.
-        zero = as_value(reduction.call.low >> 63, reduction.formula.total, layer.lanes)
-        self.identity = reduction.identity if reduction.is_idempotent else zero
-        self.loads = layer.row.loads(tile, layer.lanes)
-        self.vectors = [slice(at, at + layer.lanes) for at in range(0, len(tile.starts), layer.lanes)]
-        self.nothing = [reduction.identity] * len(self.vectors if reduction.needs_order else self.loads)
+    def __init__(self, layer: Layer, across: Across, plane: Pointer, shift: Any) -> None:
+        self.layer, self.across, self.reduction, self.plane, self.shift = layer, across, across.reduction, plane, shift
+        self.nothing = [self.reduction.identity] * len(across.vectors if self.reduction.needs_order else across.loads)
 
     def read(self, line: Any) -> list[Value]:
         """An input row, ready for going down."""
-        reduction, lanes, totals = self.reduction, self.layer.lanes, []
+        reduction, lanes, loads = self.reduction, self.layer.lanes, self.across.loads
         origin = line * self.layer.row.cells + self.shift
-        x = self.plane + origin
-        for cells in self.loads:
-            mask = first_lanes(len(cells), lanes) if len(cells) < lanes else None
-            total = reduction.lift(x.load(cells.start, lanes, mask), origin + cells.start)
-            totals.append(total if mask is None else where(mask, total, self.identity))
-        for cells in self.loads[:: max(64 // x.dtype.itemsize // lanes, 1)]:
-            x.prefetch_after(cells.start)
+        x, own = self.plane + origin, range(loads[0].start, loads[-1].stop) if loads else range(0)
+        safe = range(-origin, self.layer.cells - origin) if isinstance(origin, int) else own
+
+        def load(start: int) -> Value:
+            return reduction.lift(x.load_first(start, safe.stop - start, lanes), origin + start)
+
+        totals = [load(cells.start) for cells in loads]
+        self.prefetch(x, origin, own)
         reduction.watch(totals)
-        return self.across(totals) if reduction.needs_order else totals
+        if not reduction.needs_order:
+            return totals
+        reloads = target.HAS_HALVES and reduction.formula.source == reduction.formula.total
+        return self.across.reduce(totals, Memory(range(safe.start, safe.stop - lanes + 1), load) if reloads else None)
 
-    def across(self, totals: Sequence[Value]) -> list[Value]:
-        row, tile, cells = self.layer.row, self.tile, Cells(self.identity)
-        for total, positions in zip(totals, self.loads, strict=True):
-            cells.add(total, [*positions, *[PADDING] * (self.layer.lanes - len(positions))])
-        starts, kernel = range(tile.starts[0], tile.starts[0] + len(tile.starts)), max(1, *tile.taps)
-        is_dense = tile.starts == tuple(starts) and len(starts) >= row.step and min(tile.taps) == kernel
-        if self.reduction.is_idempotent and is_dense and kernel > 3:
-            return self.across_in_stages(cells, starts, kernel)
-        # Taps that begin in the padding come last, since they are then one shuffle away from their neighbours.
-        inside = [tap for tap in range(kernel) if starts[0] + tap * row.step >= 0]
-        order = [*inside, *reversed(range(kernel - len(inside)))]
-        picked = {tap: [cells.pick(row.tap(tile, part, tap)) for part in self.vectors] for tap in order}
-        return [self.reduction.fold(taps) for taps in zip(*(picked[tap] for tap in range(kernel)), strict=True)]
+    def prefetch(self, x: Pointer, origin: Any, cells: range) -> None:
+        layer, line = self.layer, 64 // x.dtype.itemsize
+        for cell in cells[-(origin + cells.start) % line if isinstance(origin, int) else 0 :: line]:
+            if layer.stream and layer.parts[1] > 1 and layer.counts[1] > 1:  # what follows is another task's
+                x.prefetch(cell + layer.stream.stride * layer.row.cells)
+            else:
+                x.prefetch_after(cell)
 
-    def across_in_stages(self, cells: Cells, starts: range, kernel: int) -> list[Value]:
-        step, lanes, reach = self.layer.row.step, self.layer.lanes, kernel - 1
-        place: Callable[[int], int] = self.layer.row.inside
-        for taps in stages(kernel, shares=True):
-            reach -= taps[-1]
-            line = range(starts.start, starts.stop + reach * step)
-            parts = [line[at : at + lanes] for at in range(0, len(line), lanes)]
-            picked = [[cells.pick([place(at + tap * step) for at in part]) for part in parts] for tap in taps]
-            totals = [self.reduction.fold(each) for each in zip(*picked, strict=True)]
-            cells, place = Cells(self.identity), int
-            for total, part in zip(totals, parts, strict=True):
-                cells.add(total, part)
-        return totals
+    def unrolled(self, stream: Stream) -> Callable[[int], list[Value]]:
+        """Each output row's totals, for a plane whose rows all have code of their own."""
+        reduction, (kernel, stride, dilation, begin) = self.reduction, stream
+        passes = stages(kernel, reduction.is_idempotent and stride == 1)
+
+        @cache
+        def totals(line: int, stage: int) -> list[Value]:
+            """Empty for the padding."""
+            if stage < 0:
+                return self.read(line) if 0 <= line < self.layer.sizes[1] else []
+            found = [totals(line + tap * dilation, stage - 1) for tap in passes[stage]]
+            return [reduction.fold(each) for each in zip(*filter(None, found), strict=True)]
+
+        return lambda row: totals(row * stride - begin, len(passes) - 1) or self.nothing
 
     def down_by_tables(self, job: Job, level: Any, row: Any) -> list[Value]:
         (front, slices, _), (top, rows, _) = window(job.depth, level), window(job.rows, row)
@@ -160,30 +173,31 @@ class _Part:
             exists = is_inside or (line >= least) & (line < height)
             return either(exists, lambda holds: self.read(line) if holds else self.nothing)
 
-        totals: list[Value] = []
+        totals: list[Value] | None = None
         for taps in stages(kernel, reduction.is_idempotent and stride == 1):
+            # Which step read each tap's row, counting back from this one, and which of its rows that was.
             places = [divmod((tap - taps[-1]) * dilation + stride - 1, stride) for tap in taps]
-            found: dict[tuple[int, int], list[Value]] = {}
+            rings = {}
             for number in sorted({number for _, number in places}):
-                totals = found[0, number] = read(number) if found or not totals else totals
-                if lags := [-step for step, other in places if other == number and step]:
-                    slots, size = 1 << (max(lags) - 1).bit_length(), len(totals) * layer.lanes
-                    for lag in lags:
-                        old = scratch + ((row - lag) & slots - 1) * size
-                        found[-lag, number] = [old.load(at, layer.lanes) for at in range(0, size, layer.lanes)]
-                    for at, total in enumerate(totals):
-                        (scratch + (row & slots - 1) * size).store(at * layer.lanes, total)
-                    scratch += slots * size
-            totals = [reduction.fold(each) for each in zip(*(found[place] for place in places), strict=True)]
-        return totals
+                lag = max(-step for step, other in places if other == number)
+                rings[number] = ring = _Ring(scratch, row, lag, read(number) if totals is None else totals)
+                scratch += ring.cells
+            vectors = range(len(self.nothing))
+            totals = [reduction.fold(rings[number].get(-step, at) for step, number in places) for at in vectors]
+        return totals or []
 
-    def finish(self, totals: Sequence[Value], start: Any, divisor: Any) -> None:
-        reduction, lanes = self.reduction, self.layer.lanes
-        for part, total in zip(self.vectors, totals if reduction.needs_order else self.across(totals), strict=True):
-            own = self.tile.divisors[part]
+    def finish(self, job: Job, totals: Sequence[Value], slab: Any, row: Any, at: Any, room: Any) -> None:
+        """The tile is `at` outputs along its row. If there is `room`, the next row is yet to be written."""
+        reduction, layer, across, lanes = self.reduction, self.layer, self.across, self.layer.lanes
+        divisor = layer.divisor or window(job.depth, split(slab, layer.counts[0])[1])[2] * window(job.rows, row)[2]
+        start = (slab * layer.counts[1] + row) * layer.row.outputs + at
+        totals = across.in_order(totals if reduction.needs_order else across.reduce(totals))
+        for part, total in zip(across.vectors, totals, strict=True):
+            own = across.tile.divisors[part.start : part.stop]
             is_mean = reduction.formula.name == "mean"
             divisors = constant(own + own[-1:] * (lanes - len(own)), total.dtype) * divisor if is_mean else 1
-            reduction.finish(start + part.start, total, divisors, len(own))
+            for overruns in cases(len(own) < lanes and layer.parts[1] == 1 and room >= lanes - len(own)):
+                reduction.finish(start + part.start, total, divisors, len(own), lanes if overruns else None)
 
 
 def _tiles(layer: Layer, strip: Any) -> Iterator[tuple[Tile, Any]]:
@@ -196,23 +210,35 @@ def _tiles(layer: Layer, strip: Any) -> Iterator[tuple[Tile, Any]]:
 def build(layer: Layer, formula: Formula) -> Kernel:
     (bands, strips), stream, line, tile_scratch = layer.parts, layer.stream, layer.row, layer.tile_scratch
 
+    def pool_unrolled(call: Call, reduction: Reduction, stream: Stream) -> None:
+        across = Across(reduction, line, line.tiles[0])
+        for plane in loop(call.low, call.high):
+            part = _Part(layer, across, call.x + plane * layer.cells, 0)
+            totals = part.unrolled(stream)
+            for row in range(layer.counts[1]):
+                part.finish(call.job, totals(row), plane, row, 0, (layer.counts[1] - 1 - row) * line.outputs)
+                keep_order()
+
     def pool(call: Call, reduction: Reduction) -> None:
+        if stream and layer.is_unrolled and reduction.formula.name != "max_keep_nan":  # NaN is too rare for more code
+            return pool_unrolled(call, reduction, stream)
+        for at in loop(0, layer.strip * tile_scratch, layer.lanes):
+            call.scratch.store(at, reduction.identity)
         for task in loop(call.low, call.high):
             rest, strip = split(task, strips)
             slab, band = split(rest, bands)
             plane, level = split(slab, layer.counts[0])
-            x, first = call.x + plane * (layer.sizes[0] * layer.sizes[1] * line.cells), band * layer.band
-            for row in loop(first - (stream.lag if stream else 0), lesser(first + layer.band, layer.counts[1])):
+            x, first = call.x + plane * layer.cells, band * layer.band
+            stop = lesser(first + layer.band, layer.counts[1])
+            for row in loop(first - (stream.lag if stream else 0), stop):
                 for tile, number in _tiles(layer, strip):
-                    part = _Part(layer, reduction, tile, x, (number - tile.numbers.start) * line.pace)
+                    part = _Part(layer, Across(reduction, line, tile), x, (number - tile.numbers.start) * line.pace)
                     if stream:
                         scratch = call.scratch + (number - strip * layer.strip) * tile_scratch
                         totals = part.down_the_stream(stream, row, first, scratch)
                     else:
                         totals = part.down_by_tables(call.job, level, row)
                     with when(row >= first):
-                        divisor = layer.divisor or window(call.job.depth, level)[2] * window(call.job.rows, row)[2]
-                        start = (slab * layer.counts[1] + row) * line.outputs + number * line.length
-                        part.finish(totals, start, divisor)
+                        part.finish(call.job, totals, slab, row, number * line.length, (stop - 1 - row) * line.outputs)
 
     return reducing(pool, Job, formula, layer.lanes, lambda job: layer.channels)

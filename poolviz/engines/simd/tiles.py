@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poolviz.engines.simd.picking import PADDING, Positions
+from poolviz.engines.simd.picking import PADDING
 from poolviz.plan.axis import Axis
 from poolviz.plan.rules import ceil_div
 
@@ -37,15 +37,15 @@ class Row(NamedTuple):
     def inside(self, position: int) -> int:
         return position if 0 <= position < self.cells else PADDING
 
-    def tap(self, tile: Tile, outputs: slice, number: int) -> Positions:
-        """Where the tap of that number lies, for each of these outputs."""
-        windows = zip(tile.starts[outputs], tile.taps[outputs], strict=True)
-        return [self.inside(start + number * self.step) if number < taps else PADDING for start, taps in windows]
+    def window(self, tile: Tile, output: int) -> range:
+        """The cells that an output reads."""
+        start = tile.starts[output]
+        stop = min(start + tile.taps[output] * self.step, self.cells)
+        return range(start % self.step if start < 0 else start, stop, self.step)
 
     def loads(self, tile: Tile, lanes: int) -> list[range]:
         """The vectors that hold a tile's cells. None reaches past them, so the last may overlap or be short."""
-        taps = (self.tap(tile, slice(None), number) for number in range(max(tile.taps)))
-        cells = sorted({cell for tap in taps for cell in tap if cell is not None and cell != PADDING})
+        cells = sorted({cell for output in range(len(tile.starts)) for cell in self.window(tile, output)})
         loads: list[range] = []
         for cell in cells:
             if not loads or cell >= loads[-1].stop:

@@ -69,6 +69,9 @@ class Value:
     def __divmod__(self, other: Any) -> tuple["Value", "Value"]:
         return self // other, self % other
 
+    def __invert__(self) -> "Value":
+        return Value(BUILDER.get().not_(self.code), self.dtype)
+
     def __bool__(self) -> bool:
         raise TypeError("This is known only when the kernel runs. Use `when` or `where`.")
 

@@ -19,12 +19,12 @@ from poolviz.plan.axis import UNIT_AXIS, Axis
 from poolviz.plan.layout import Array
 from poolviz.plan.rules import ceil_div
 
-BUFFER_BYTES = 20 * 1024  # leaves room for the input in the first-level cache
+BUFFER_BYTES = 24 * 1024  # leaves room for the input in the first-level cache
 LONGEST_FLAT_WINDOW = 3
-STREAM_BYTES = 256 * 1024
 TASK_CELLS = 1 << 14
 LARGEST_FLAT_PLANE = 64 * 64
 LONGEST_UNROLLED_PLANE = 256
+MOST_UNROLLED_VECTORS = 128
 
 
 class Work(NamedTuple):
@@ -108,7 +108,7 @@ def _as_flat(work: Work) -> Launch | None:
     is_short = all(0 in taps and len(taps) <= LONGEST_FLAT_WINDOW for taps in (down, across))
     # Going row by row wastes some lanes, and about half a vector's time on each row. Masks waste a third.
     pays = (ceil_div(columns.size, lanes) + 0.5) * lanes > 1.45 * columns.size
-    if not is_short or not pays or work.cells > LARGEST_FLAT_PLANE:
+    if not (target.HAS_MASKS and is_short and pays) or work.cells > LARGEST_FLAT_PLANE:
         return None
     even = _even_divisor(work, work.axes)
     divisor, is_max = even and even * work.divisor, "max" in work.formula.name
@@ -134,9 +134,12 @@ def _as_short(work: Work) -> Launch | None:
     sizes = (depth.size, rows.size), (depth.count, rows.count)
     layer = short.Layer(*sizes, stream, row, work.channels, _even_divisor(work, [depth, rows]), work.lanes, 1, 1)
     held = max(layer.tile_scratch, 1)
-    strip = _evenly(row.all_tiles, min(TASK_CELLS // row.pace, STREAM_BYTES // work.formula.total.itemsize // held))
+    strip = _evenly(row.all_tiles, min(TASK_CELLS // row.pace, BUFFER_BYTES // work.formula.total.itemsize // held))
     band = max(TASK_CELLS * rows.count // (rows.size * strip * row.pace), 8 * stream.lag if stream else 0)
     layer = layer._replace(band=_evenly(rows.count, band), strip=strip)
+    vectors = max(rows.size, rows.count) * ceil_div(max(row.cells, row.outputs), work.lanes)
+    if stream and layer.parts == (1, 1) and row.all_tiles == 1 and vectors <= MOST_UNROLLED_VECTORS:
+        layer = layer._replace(is_unrolled=True)
     job, tasks = short.Job(_table(work, depth), _table(work, rows)), work.planes * depth.count * math.prod(layer.parts)
     return work.launch(short.build, [layer], job, tasks, strip * layer.tile_scratch)
 
