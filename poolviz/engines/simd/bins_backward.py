@@ -8,7 +8,7 @@ from poolviz.engines.simd.bins import Job, Side, side
 from poolviz.engines.simd.building import Call, Kernel
 from poolviz.engines.simd.control import Variable, loop
 from poolviz.engines.simd.pointers import Pointer
-from poolviz.engines.simd.scatter import clear, scatter_plane
+from poolviz.engines.simd.scatter import clear, put
 from poolviz.engines.simd.values import Value, lesser
 
 TOGETHER = 4  # few enough planes to stay in the cache
@@ -42,8 +42,8 @@ def build(op: str, dtype: str) -> Kernel:
                     box = Pointer(job.boxes)[number]
                     start = (box * job.channels + first) * bins
                     for i in loop(0, channels) if op == "roi" else ():
-                        at = start + i * bins
-                        scatter_plane(call.x + at, call.argmax + at, dx + i * area, bins, area, 1, is_stray)
+                        for at in loop(start + i * bins, start + (i + 1) * bins):
+                            put(call.x[at], call.argmax[at], dx + i * area, 1, area, is_stray)
                     for i in loop(0, job.rows.bins) if op != "roi" else ():
                         rows = side(job.rows, box * job.rows.bins + i, dtype)
                         for j in loop(0, job.columns.bins):

@@ -6,13 +6,15 @@ A task is a block of output rows by a tile of output columns. There are two ways
 - "interleaved": with channels last, it is one already.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
+from poolviz.engines.simd import target
 from poolviz.engines.simd.building import Call, Kernel
 from poolviz.engines.simd.control import Variable, accumulate, as_long_as, loop, when
 from poolviz.engines.simd.formulas import Formula
 from poolviz.engines.simd.passes import AxisTable, Lines, fold, scan, window
-from poolviz.engines.simd.pointers import Pointer
+from poolviz.engines.simd.pointers import Pointer, keep_order
 from poolviz.engines.simd.reductions import Reduction, reducing
 from poolviz.engines.simd.values import LANES, Value, greater, lesser, transposed, where
 from poolviz.engines.simd.zeros import Signs, put_first_zero
@@ -164,10 +166,14 @@ class _Task:
                     put_first_zero(self.reduction, output, x + left * channels + channel, axes)
 
 
-def transpose(source: Pointer, source_pitch: Any, target: Pointer, target_pitch: Any) -> None:
-    """A square of vectors, each a pitch after the last."""
-    for number, row in enumerate(transposed([source.load(number * source_pitch) for number in range(LANES)])):
-        target.store(number * target_pitch, row)
+def transpose(source: Pointer, source_pitch: Any, goal: Pointer, goal_pitch: Any) -> None:
+    """A square of vectors, each a pitch after the last. It goes in blocks that fit the processor's registers."""
+    lanes = target.native_lanes(source.dtype.itemsize)
+    for top, left in itertools.product(range(0, LANES, lanes), repeat=2):
+        block = [source.load((top + number) * source_pitch + left, lanes) for number in range(lanes)]
+        for number, row in enumerate(transposed(block)):
+            goal.store((left + number) * goal_pitch + top, row)
+        keep_order()
 
 
 def build(layer: Layer, formula: Formula) -> Kernel:
