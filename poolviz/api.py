@@ -15,11 +15,10 @@ from poolviz.engines import choice
 from poolviz.engines.choice import EngineName
 from poolviz.engines.cuda.device import adopt, hand_back
 from poolviz.engines.dtypes import as_numbers
-from poolviz.engines.prepared import backward_for, cached, plan_for, runner_for
+from poolviz.engines.prepared import backward_for, cached, cached_unpooling, plan_for, runner_for
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan, check_layout, framework_named
-from poolviz.frameworks.unpooling import unpooling_plan
 from poolviz.io.live_images import unwrap_image
 from poolviz.io.size_limit import check_size
 from poolviz.models.live.objects import has_no_values, sizes_of, unwrap_layer
@@ -102,12 +101,11 @@ def pool(
         call = _Call(x, op, framework, options, return_indices)
         array, return_indices = adopt(call.x), call.return_indices
     if type(array) is np.ndarray and engine in ("auto", "cpu"):
-        result = cached(runner_for, array.shape, array.dtype, return_indices, options)(array)
-    else:
-        plan = cached(plan_for, array.shape, array.dtype, return_indices, options)
-        result = choice.pool(engine, plan, array, False, FASTEST)
-        hand_back(x, array)
-    return result.output if result.indices is None else (result.output, result.indices)
+        return cached(runner_for, array.shape, array.dtype, return_indices, options)(array)
+    plan = cached(plan_for, array.shape, array.dtype, return_indices, options)
+    result = choice.pool(engine, plan, array, False, FASTEST)
+    hand_back(x, array)
+    return result.answer
 
 
 @_listing_layer_keywords
@@ -126,7 +124,8 @@ def pool_backward(
     A framework with no backward pass gets the true derivative of its forward pass, and so does any with
     `gradient="true"`. `indices` saved from `pool` spare a max from a second search. `op` may be a live layer.
     """
-    array = adopt(_Call(x, op, framework, options).x)
+    options["op"], options["framework"] = op, framework
+    array = adopt(x if type(x) is np.ndarray and type(op) is str else _Call(x, op, framework, options).x)
     plan, numbering = cached(backward_for, array.shape, array.dtype, indices is not None, options)
     saved = None if numbering is None else (numbering, adopt(indices, "indices"))
     gradient: Array = choice.pool_backward(engine, plan, array, dy := adopt(grad_output, "grad_output"), saved, FASTEST)
@@ -156,9 +155,9 @@ def unpool(
     """
     values, saved = adopt(y, "y"), adopt(indices, "indices")
     window = {"kernel": kernel, "stride": stride, "padding": padding, "dilation": dilation, "ceil_mode": ceil_mode}
-    given = read_options({"op": "max", "framework": framework, "layout": layout, **window})
-    wanted = None if output_shape is None else read_shape(output_shape)
-    unpooled: Array = choice.unpool(engine, unpooling_plan(values.shape, given, wanted), values, saved)
+    keywords = {"op": "max", "framework": framework, "layout": layout, **window}
+    plan = cached_unpooling(values.shape, output_shape, keywords)
+    unpooled: Array = choice.unpool(engine, plan, values, saved)
     hand_back(y, values, indices, saved)
     return unpooled
 

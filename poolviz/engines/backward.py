@@ -12,9 +12,10 @@ from poolviz.engines.eager.scatter import scatter
 from poolviz.engines.filling import with_fill
 from poolviz.engines.general import cpu, regions
 from poolviz.engines.indices import refuse_stray, to_argmax
-from poolviz.engines.memory import fitting_in_memory, refuse_huge, too_large
+from poolviz.engines.memory import refuse_huge, too_large
 from poolviz.engines.simd import scope, stages
 from poolviz.engines.simd.backward import for_plan
+from poolviz.engines.simd.forward import needs_no_copy
 from poolviz.engines.staging import Staged
 from poolviz.engines.tuning import PRECISE, Tuning
 from poolviz.errors import NotModelled, PoolingError
@@ -163,20 +164,25 @@ def _to_own_cells(plan: Plan, shift: tuple[int, ...], seen: Array) -> Array:
 def unpool(numbering: Plan, y: Array, indices: Array) -> Array:
     """Put values back at their indices, the last of any that share one. `numbering` is a plan for the pooled shape."""
     check_unpooling(numbering, y, indices)
-    layout, dtype = numbering.layout, y.dtype.newbyteorder("=")
-    with fitting_in_memory(layout.shape):
+    layout = numbering.layout
+    try:
+        staged, dtype = _unpooling(layout, y.size, y.dtype)
         argmax, output = _as_integers(indices), np.empty(layout.shape, dtype)
         if numbering.maximum.numbering is not Numbering.PLANE:
             planes = layout.planes(argmax := argmax.copy())
             planes[...] = to_argmax(numbering, planes)
-        if output.size:
-            bits = np.dtype(f"u{dtype.itemsize}")
-            staged = _unpooling(layout, y.size // (layout.batch * layout.channels), bits)
-            if staged.run(np.require(y, dtype, ["C", "A"]).view(bits), output.view(bits), np.ascontiguousarray(argmax)):
-                refuse_stray(argmax, argmax, math.prod(layout.spatial), Numbering.PLANE)
+        values = y if needs_no_copy(y) else np.require(y, dtype, ["C", "A"])
+        bits = f"u{dtype.itemsize}"
+        if output.size and staged.run(values.view(bits), output.view(bits), np.ascontiguousarray(argmax)):
+            refuse_stray(argmax, argmax, math.prod(layout.spatial), Numbering.PLANE)
         return output
+    except MemoryError:
+        raise too_large(layout.shape) from None
 
 
 @lru_cache(maxsize=32)
-def _unpooling(layout: Layout, outputs: int, bits: DType) -> Staged:
-    return stages.for_scatter(layout, math.prod(layout.spatial), outputs, bits, adds=False)
+def _unpooling(layout: Layout, size: int, dtype: DType) -> tuple[Staged, DType]:
+    """The kernel, which moves bits, and the result's type."""
+    bits = np.dtype(f"u{dtype.itemsize}")
+    outputs = size // max(layout.batch * layout.channels, 1)
+    return stages.for_scatter(layout, math.prod(layout.spatial), outputs, bits, adds=False), dtype.newbyteorder("=")

@@ -21,13 +21,17 @@ EngineName = Literal["auto", "cpu", "gpu"]
 
 def uses_gpu(engine: object, x: Any, *others: Any) -> bool:
     """Whether the GPU runs, given the engine that was asked for and the arrays, which are NumPy's or CuPy's."""
-    if type(engine) is str and engine == "auto" and not isinstance(x, np.ndarray):  # a launch takes microseconds
-        return True
+    if type(engine) is str and engine == "auto":  # a call takes microseconds
+        return not isinstance(x, np.ndarray) or _is_resident(others)
     name = one_of("engine", engine, get_args(EngineName))
-    is_resident = any(array is not None and not isinstance(array, np.ndarray) for array in (x, *others))
+    is_resident = _is_resident((x, *others))
     if is_resident and name == "cpu":
         raise PoolingError("An array is on a GPU, and engine is 'cpu'. Copy it to the host, or leave engine out.")
     return bool(is_resident or name == "gpu")
+
+
+def _is_resident(arrays: tuple[Any, ...]) -> bool:
+    return any(array is not None and not isinstance(array, np.ndarray) for array in arrays)
 
 
 def _beside(x: Any, result: Any) -> Any:

@@ -17,6 +17,8 @@ DType = np.dtype[Any]
 
 def as_numbers(x: object, name: str = "The input") -> Array:
     """`x` as a NumPy array of real numbers. An error calls it `name`."""
+    if type(x) is np.ndarray and x.dtype.kind in "biuf" and x.itemsize <= 8:
+        return x
     if hasattr(x, "mask") and isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):  # `np.ma` is slow to import
         raise PoolingError(f"{name} has masked cells. Give them a value first, with x.filled(value).")
     if hasattr(x, "detach"):  # a PyTorch tensor, which NumPy refuses if it wants a gradient or is bfloat16

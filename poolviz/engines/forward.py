@@ -23,6 +23,8 @@ from poolviz.plan.maximum import Nan
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
 
+Answer = Array | tuple[Array, Array]  # what `poolviz.pool` returns
+
 
 class Result(NamedTuple):
     """The arrays that a forward pass gives, in the input's layout."""
@@ -31,8 +33,13 @@ class Result(NamedTuple):
     indices: Array | None = None  # in the framework's numbering, if the plan asks for them
     argmax: Array | None = None  # indices into each plane, −1 for none, if the caller does
 
+    @property
+    def answer(self) -> Answer:
+        return self.output if self.indices is None else (self.output, self.indices)
+
 
 Runner = Callable[[Array], Result]
+Shortcut = Callable[[Array], Array]
 
 
 def run(plan: AnyPlan, x: Array, keep_argmax: bool = False, tuning: Tuning = PRECISE) -> Result:
@@ -51,11 +58,22 @@ def check_plan(plan: AnyPlan, dtype: DType) -> None:
 
 def prepare(plan: AnyPlan, dtype: DType, keep_argmax: bool = False, tuning: Tuning = PRECISE) -> Runner:
     """Do once all that does not depend on the data. The runner takes arrays of the plan's shape."""
+    return _runners(plan, dtype, keep_argmax, tuning)[0]
+
+
+def prepare_answer(plan: AnyPlan, dtype: DType, tuning: Tuning) -> Callable[[Array], Answer]:
+    """Like `prepare`, for a result's `answer`."""
+    runner, shortcut = _runners(plan, dtype, False, tuning)
+    return shortcut or (lambda x: runner(x).answer)
+
+
+def _runners(plan: AnyPlan, dtype: DType, keep_argmax: bool, tuning: Tuning) -> tuple[Runner, Shortcut | None]:
+    """The runner, and a shortcut to its output if there is nothing else to do."""
     check_plan(plan, dtype)
     if isinstance(plan, Plan) and plan.quantised and plan.op != "max":
         summing = replace(plan, op="sum", divides=False, scale=Fraction(1), quantised=None)
         sums = prepare(summing, np.dtype(np.int16), tuning=tuning)
-        return lambda x: Result(quantised.pool(plan, lambda centred: sums(centred).output, x))
+        return lambda x: Result(quantised.pool(plan, lambda centred: sums(centred).output, x)), None
     wants_argmax = plan.has_argmax and (keep_argmax or plan.return_indices or plan.op == "stochastic")
     shape, dtype = plan.output_shape, dtypes.pooled_dtype(plan, dtype)
     with fitting_in_memory(shape):
@@ -64,12 +82,12 @@ def prepare(plan: AnyPlan, dtype: DType, keep_argmax: bool = False, tuning: Tuni
     has_empty = isinstance(plan, Plan) and any(axis.empty is not None for axis in plan.axes) and plan.has_empty_window
     is_special = isinstance(plan, Plan) and (checks or has_empty or plan.saturates or plan.maximum.unbeaten is not None)
 
-    def plain_runner(x: Array) -> Result:  # for a small layer, each step in Python is a good part of the time
+    def shortcut(x: Array) -> Array:  # for a small layer, each step in Python is a good part of the time
         try:
             compute(x, output := np.empty(shape, result_dtype), None)
         except MemoryError:
             raise too_large(shape) from None
-        return tuple.__new__(Result, (output, None, None))
+        return output
 
     def runner(x: Array) -> Result:
         try:
@@ -88,7 +106,7 @@ def prepare(plan: AnyPlan, dtype: DType, keep_argmax: bool = False, tuning: Tuni
         except MemoryError:
             raise too_large(shape) from None
 
-    return runner if checks or is_special or wants_argmax else plain_runner
+    return runner, None if checks or is_special or wants_argmax else shortcut
 
 
 def _choose_kernel(plan: AnyPlan, dtype: DType, wants_argmax: bool, tuning: Tuning) -> Pass:

@@ -12,9 +12,12 @@ from poolviz.engines import forward
 from poolviz.engines.dtypes import DType, as_numbers
 from poolviz.engines.tuning import FASTEST
 from poolviz.frameworks import KEPT_PLANS, any_plan, backward_plan, check_layout
+from poolviz.frameworks.unpooling import unpooling_plan
 from poolviz.plan.backward import Backward
-from poolviz.plan.checks import flag
+from poolviz.plan.checks import flag, read_shape
+from poolviz.plan.layout import Array
 from poolviz.plan.options import Options, read_options
+from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
 
 Shape = tuple[int, ...]
@@ -27,21 +30,40 @@ _calls: dict[tuple[Any, ...], Any] = {}
 def cached[T](make: Maker[T], shape: Shape, dtype: DType, return_indices: Any, keywords: dict[str, Any]) -> T:
     """What `make` gives for a call's keywords.
 
-    Their key is their bytes by `marshal`, which is quick, cannot change, and tells 2 from 2.0 even inside a tuple.
+    The values' key is their bytes by `marshal`, which is quick, cannot change, and tells 2 from 2.0 even in a tuple.
     """
     made: T
+    values = return_indices, *keywords.values()
     try:
-        made = _calls[make, shape, dtype, return_indices is False or dumps(return_indices), dumps(keywords, 2)]
+        made = _calls[make, shape, dtype, dumps(values, 2), *keywords]
         return made
     except (KeyError, ValueError):
         pass
     options, wants_indices = read_options(keywords), flag("return_indices", return_indices)
     made = (_by_options if options.rois is None else _by_boxes)(make, shape, dtype, options, wants_indices)
-    if options.rois is None and all(map(_is_plain, (return_indices, *keywords.values()))):
-        if len(_calls) >= MOST_CALLS:
-            _calls.clear()
-        _calls[make, shape, dtype, return_indices is False or dumps(return_indices), dumps(keywords, 2)] = made
+    if options.rois is None and _is_plain(values):
+        _remember((make, shape, dtype, dumps(values, 2), *keywords), made)
     return made
+
+
+def cached_unpooling(shape: Shape, output_shape: Any, keywords: dict[str, Any]) -> Plan:
+    """The plan for unpooling values of `shape`. The keywords always have the same names."""
+    values = output_shape, *keywords.values()
+    try:
+        plan: Plan = _calls[shape, dumps(values, 2)]
+        return plan
+    except (KeyError, ValueError):
+        pass
+    plan = unpooling_plan(shape, read_options(keywords), None if output_shape is None else read_shape(output_shape))
+    if _is_plain(values):
+        _remember((shape, dumps(values, 2)), plan)
+    return plan
+
+
+def _remember(key: tuple[Any, ...], made: object) -> None:
+    if len(_calls) >= MOST_CALLS:
+        _calls.clear()
+    _calls[key] = made
 
 
 def _is_plain(value: Any) -> bool:
@@ -69,12 +91,12 @@ def plan_for(shape: Shape, dtype: DType, options: Options, return_indices: bool)
     return any_plan(shape, options, return_indices)
 
 
-def runner_for(shape: Shape, dtype: DType, options: Options, return_indices: bool) -> forward.Runner:
-    """The CPU engine's function for arrays of this shape and type."""
+def runner_for(shape: Shape, dtype: DType, options: Options, return_indices: bool) -> Callable[[Array], forward.Answer]:
+    """The CPU engine's function from an array of this shape and type to what `pool` returns."""
     if (wide := as_numbers(np.empty(0, dtype)).dtype) != dtype:  # bfloat16
         runner = runner_for(shape, wide, options, return_indices)
         return lambda x: runner(x.astype(wide))
-    return forward.prepare(any_plan(shape, options, return_indices), dtype, tuning=FASTEST)
+    return forward.prepare_answer(any_plan(shape, options, return_indices), dtype, FASTEST)
 
 
 def backward_for(shape: Shape, dtype: DType, options: Options, has_indices: bool) -> tuple[Backward, AnyPlan | None]:
