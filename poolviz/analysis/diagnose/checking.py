@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from poolviz.analysis.diagnose.attempt import ROUNDINGS
-from poolviz.analysis.diagnose.mistakes import Part
+from poolviz.analysis.diagnose.mistakes.rows import Part
 from poolviz.analysis.diagnose.places import where_wrong
 from poolviz.analysis.diagnose.rounding import own_rounding, rounding_in_words, roundings_used
 from poolviz.analysis.diagnose.tolerance import EXACT, Allowance, Tolerance, tolerance_for

@@ -11,7 +11,8 @@ import numpy as np
 from poolviz.analysis.compare.comparison import framework_names
 from poolviz.analysis.compare.difference import find_difference
 from poolviz.analysis.diagnose.checking import Check, check_output
-from poolviz.analysis.diagnose.mistakes import MISTAKES, ZEROS
+from poolviz.analysis.diagnose.mistakes import MISTAKES
+from poolviz.analysis.diagnose.mistakes.arithmetic import ZEROS
 from poolviz.analysis.diagnose.naming import evidence
 from poolviz.analysis.diagnose.places import where_wrong
 from poolviz.analysis.diagnose.results import Fit

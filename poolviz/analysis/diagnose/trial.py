@@ -11,7 +11,8 @@ import numpy as np
 from poolviz.analysis.diagnose import attempt as model
 from poolviz.analysis.diagnose.attempt import Attempt
 from poolviz.analysis.diagnose.checking import Check, integer_type, is_written_as
-from poolviz.analysis.diagnose.mistakes import MISTAKES, Mistake, Numbers
+from poolviz.analysis.diagnose.mistakes import MISTAKES
+from poolviz.analysis.diagnose.mistakes.rows import Mistake, Numbers
 from poolviz.frameworks import backward_plan, framework_named, layer_for
 from poolviz.plan.axis import Ints
 from poolviz.plan.backward import Ties

@@ -8,7 +8,8 @@ import ml_dtypes
 import numpy as np
 
 from poolviz.analysis.diagnose.checking import Check, right_output
-from poolviz.analysis.diagnose.mistakes import MISTAKES, Numbers
+from poolviz.analysis.diagnose.mistakes import MISTAKES
+from poolviz.analysis.diagnose.mistakes.rows import Numbers
 from poolviz.analysis.diagnose.tolerance import EXACT, RELATIVE, Tolerance
 from poolviz.analysis.diagnose.trial import LARGEST_UNIT, Form, Trial, can_try
 from poolviz.analysis.vectors.inputs import candidates

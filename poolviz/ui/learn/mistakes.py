@@ -10,7 +10,7 @@ import numpy as np
 
 from poolviz.analysis.diagnose.attempt import Attempt, outputs, read_windows
 from poolviz.analysis.diagnose.mistakes import MISTAKES
-from poolviz.analysis.diagnose.mistakes import Numbers as NumberTypes
+from poolviz.analysis.diagnose.mistakes.rows import Numbers as NumberTypes
 from poolviz.analysis.diagnose.trial import LARGEST_UNIT
 from poolviz.analysis.explain.arithmetic import Calculator
 from poolviz.analysis.explain.box_steps import bin_cells, box_rounding
