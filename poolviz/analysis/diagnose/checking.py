@@ -11,7 +11,7 @@ import numpy as np
 from poolviz.analysis.diagnose.attempt import ROUNDINGS
 from poolviz.analysis.diagnose.mistakes.rows import Part
 from poolviz.analysis.diagnose.places import where_wrong
-from poolviz.analysis.diagnose.rounding import own_rounding, rounding_in_words, roundings_used
+from poolviz.analysis.diagnose.rounding import own_rounding, rounding_in_words, roundings_used, usual_roundings
 from poolviz.analysis.diagnose.tolerance import EXACT, Allowance, Tolerance, tolerance_for
 from poolviz.engines import backward, forward
 from poolviz.errors import PoolingError
@@ -36,7 +36,7 @@ class Check:
     tolerance: Tolerance
     part: Part = "output"
     upstream: Array | None = None  # for a gradient
-    rounds_away: bool = False  # the textbook's integer average, which no plan rounds
+    rounded_by: str = ""  # of ROUNDINGS, for an integer average that its plan does not round
 
     @cached_property
     def count(self) -> int:
@@ -86,7 +86,7 @@ class Check:
 
     @cached_property
     def roundings(self) -> list[str]:
-        return roundings_used(forward.run(self.plan, self.x).output if self.rounds_away else self.expected, self.y)
+        return roundings_used(forward.run(self.plan, self.x).output if self.rounded_by else self.expected, self.y)
 
 
 def is_written_as(shape: tuple[int, ...], given: tuple[int, ...]) -> bool:
@@ -114,32 +114,33 @@ def as_typed(x: Array, y: Array) -> tuple[Array, Array]:
     return x, y
 
 
-def right_output(options: Options, x: Array, is_whole: bool, is_strict: bool) -> tuple[AnyPlan, Array, bool]:
-    """The plan, its output, and whether that was then rounded as the textbook rounds.
+def right_output(options: Options, x: Array, is_whole: bool, is_strict: bool) -> tuple[AnyPlan, Array, str]:
+    """The plan, its output, and the way in which that was then rounded, if it was.
 
     An average that `is_whole` is rounded by the framework's 8-bit rule. Where there is none, it is left unrounded,
-    unless `is_strict`.
+    unless `is_strict`: then halves go as in the framework's other 8-bit averages, or else away from zero.
     """
     is_rounded = is_whole and options.op == "avg" and all(getattr(options, name) is None for name in INT8_OPTIONS)
     if is_rounded and framework_named(options.framework).is_real:
         with suppress(PoolingError):
             plan = any_plan(x.shape, replace(options, input_scale=1.0))
-            return plan, forward.run(plan, x).output, False
+            return plan, forward.run(plan, x).output, ""
     output = forward.run(plan := any_plan(x.shape, options), x).output
     if is_rounded and is_strict:
-        return plan, ROUNDINGS["half_away"](output, np.array(1)), True
-    return plan, output, False
+        way = usual_roundings().get(options.framework, "half_away")
+        return plan, ROUNDINGS[way](output, np.array(1)), way
+    return plan, output, ""
 
 
 def check_output(options: Options, x: Array, y: Array, allowance: Allowance, is_strict: bool = False) -> Check:
     """Check an output, with a tolerance that suits its numbers. See `right_output` for `is_strict`."""
-    plan, expected, rounds_away = right_output(options, x, "f" not in (x.dtype.kind, y.dtype.kind), is_strict)
+    plan, expected, rounded_by = right_output(options, x, "f" not in (x.dtype.kind, y.dtype.kind), is_strict)
     tolerance, wrong = tolerance_for(x, y, allowance, options.op), None
     if is_written_as(expected.shape, y.shape):
         wrong = tolerance.wrong_cells(plan, x, expected, y := y.reshape(expected.shape))
         if isinstance(plan, Plan) and plan.quantised and plan.op == "avg" and wrong.any():
             wrong &= ~_is_exact_half(plan, x, y)
-    return Check(options, plan, x, expected, y, wrong, tolerance, rounds_away=rounds_away)
+    return Check(options, plan, x, expected, y, wrong, tolerance, rounded_by=rounded_by)
 
 
 def _is_exact_half(plan: Plan, x: Array, y: Array) -> Array:

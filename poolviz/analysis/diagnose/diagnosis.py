@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from poolviz.analysis.diagnose import axis_guesses, hints
 from poolviz.analysis.diagnose.checking import Check, check_gradient, check_indices, check_output
 from poolviz.analysis.diagnose.mistakes import MISTAKES
@@ -57,6 +59,7 @@ def read_known(keywords: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.keywords().items() if name in given}
 
 
+@np.errstate(invalid="ignore")  # junk in memory holds signalling NaNs
 def diagnose_arrays(
     x: Array,
     y: Array,
@@ -85,6 +88,7 @@ def diagnose_arrays(
     return found
 
 
+@np.errstate(invalid="ignore")
 def why_it_fails(check: Check, allowance: Allowance) -> Diagnosis:
     """Diagnose a failed check of a layer that has nothing left open."""
     if found := explanations([check]):
@@ -152,7 +156,7 @@ def _with_a_layer(search: Search, known: dict[str, Any], allowance: Allowance) -
 
     def otherwise(check: Check) -> Diagnosis:
         search.most_classes = MOST_CLASSES if check.wrong is None else FEW_CLASSES
-        is_rounded = isinstance(check.plan, Plan) and (check.plan.quantised or check.rounds_away)
+        is_rounded = isinstance(check.plan, Plan) and (check.plan.quantised or check.rounded_by)
         fits = search.fits() if is_searchable and not is_rounded else []
         # Where the layer as given has the right shape, one that only happens to fit must not pass for right.
         fits = [each for each in fits if check.wrong is None or is_no_accident(each.plan, y, known)]

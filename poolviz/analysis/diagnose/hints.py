@@ -8,7 +8,8 @@ from poolviz.analysis.diagnose.checking import Check
 from poolviz.analysis.diagnose.naming import PAIR_BITS, RARE, Explanation, Naming, evidence
 from poolviz.analysis.diagnose.other_layers import fit_of
 from poolviz.analysis.diagnose.results import Diagnosis, Fit
-from poolviz.analysis.explain.number_text import for_arithmetic
+from poolviz.analysis.diagnose.tolerance import RELATIVE
+from poolviz.analysis.explain.number_text import for_arithmetic, rounded
 from poolviz.analysis.explain.pooled import subscript
 
 ACCIDENT = "The data is too small to rule out an accident."
@@ -19,7 +20,7 @@ _SUSPECTS = {
     "channel": "How a channel's address is worked out, in the input and in the output.",
     "batch item": "How a batch item's address is worked out, in the input and in the output.",
     "border": "The tests on positions outside the input, and the divisor there.",
-    "scattered": "A race between threads, or a narrow number type. Test vectors may show more.",
+    "scattered": "A race between threads, or memory that is read before it is written.",
 }
 
 
@@ -77,5 +78,10 @@ def unknown(check: Check) -> Diagnosis:
     where = check.where
     advice = next((text for place, text in _SUSPECTS.items() if place in where), "")
     cause = "The cause is unknown: no usual mistake gives this, nor any likely pair of them."
+    if check.wrong is not None and check.y.dtype.kind == "f" and check.part != "indices":
+        error = np.abs(check.y[check.wrong] - check.expected[check.wrong].astype(np.float64)).max()
+        if error <= RELATIVE["bfloat16"] * np.abs(check.expected[np.isfinite(check.expected)]).max(initial=0):
+            cause += f" No cell is off by more than {rounded(1.05 * error, 2)}."
+            advice = f"{advice} Numbers of 16 bits, or few printed digits, which a larger `atol` allows.".strip()
     hint = Fit(check.options, check.x.shape, (), cause, check.count, False, look_for=advice, example=example(check))
     return failed(check, [hint])

@@ -22,6 +22,7 @@ MOST_PAIRS = 3  # that are reported
 # Mistakes with many forms and few takers. Each is paired only with the slips that code has whatever else it does.
 RARE = {"not_reset", "window_off_by_one", "wrong_divisor", "wrong_operation", "wrong_stride", "edge_repeated"}
 _EVERYDAY = {*ROUNDINGS, "max_starts_at_zero"}
+PLENTY = 8  # wrong cells to explain, where most cells come from stray memory
 PAIR_BITS = 10  # of evidence, below which some pair fits anything
 
 
@@ -112,8 +113,8 @@ class Naming:
             known, cells = known + int(outcome.is_known.sum()), cells + len(outcome.cells)
             explained += int((outcome.is_known & counts & self.trial.wrong[outcome.cells]).sum())
         # Stray memory can hold anything, so it is no evidence.
-        enough = 1 if known == cells else 2
-        return int(left) if explained - left >= enough and 3 * known >= cells else None
+        enough = 1 if known == cells or explained == self.check.count else 2 if 3 * known >= cells else PLENTY
+        return int(left) if explained - left >= enough else None
 
     def _pairs(self) -> Iterator[tuple[Form, ...]]:
         trial, firsts = self.trial, []

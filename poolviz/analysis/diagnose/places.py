@@ -79,12 +79,13 @@ def where_wrong(layout: Layout, wrong: Array, borders: list[range] | None = None
                 places.append(f"in every {noun} but number {np.setdiff1d(range(size), hit)[0]}")
             elif hit[0] + len(hit) == size or len(hit) <= 4:
                 places.append(f"in {noun}s {listed(hit) if len(hit) <= 4 else f'{hit[0]} to {hit[-1]}'}")
-    if edge := _on_the_border(layout, wrong, borders):
-        places.append(edge)
+    edge = _on_the_border(layout, wrong, borders)
     tails = [name for name, mask in _ends(layout, wrong, NEARLY_ALL) if "tail" in name and not (wrong & ~mask).any()]
     is_few = count <= NEARLY_ALL * wrong.size
-    if tails and is_few and (not places or ("memory" in tails[0] and "but" not in places[0])):
+    if tails and is_few and (not (places or edge) or ("memory" in tails[0] and "but" not in "".join(places[:1]))):
         places.insert(0, f"in {tails[0]}")
+    elif edge:
+        places.append(edge)
     spread = "scattered" if is_few else "nearly everywhere"
     return f"The wrong cells are {', '.join(places) or spread}."
 
@@ -125,7 +126,8 @@ def untouched(layout: Layout, y: Array, largest: float) -> list[Region]:
 def full_of_junk(layout: Layout, y: Array, wrong: Array, largest: float) -> list[Region]:
     """The regions at an array's ends that are wrong, if most wrong cells hold junk."""
     is_junk = y.dtype.kind == "f" and (_is_junk(y[wrong], largest) & (y[wrong] != 0)).mean() > 0.6
-    return list(_ends(layout, wrong, NEARLY_ALL)) if is_junk else []
+    whole = [("the whole array", wrong)] if wrong.all() else []
+    return [*whole, *_ends(layout, wrong, NEARLY_ALL)] if is_junk else []
 
 
 def unrelated(layout: Layout, y: Array, expected: Array, wrong: Array) -> Region | None:

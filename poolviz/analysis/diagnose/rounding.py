@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from poolviz.analysis.diagnose.attempt import ROUNDINGS
-from poolviz.frameworks import frameworks_that_run, make_plan
+from poolviz.frameworks import framework_named, frameworks_that_run, make_plan
 from poolviz.plan.layout import Array
 from poolviz.plan.options import Options
 from poolviz.plan.plan import Halves, Quantised
@@ -30,13 +30,17 @@ def own_rounding(rule: Quantised) -> tuple[str, bool]:
 
 
 @cache
-def whose_rounding(name: str) -> str:
+def usual_roundings() -> dict[str, str]:
+    """How each framework that has an 8-bit average rounds a plain one, by the framework's name."""
+    shape, probe = (1, 1, 2, 2), Options("avg", kernel=2, stride=2, input_scale=1.0)
+    names = [each.name for each in frameworks_that_run(shape, probe, False) if each.is_real]
+    rules = {name: make_plan(shape, replace(probe, framework=name)).quantised for name in names}
+    return {name: own_rounding(rule)[0] for name, rule in rules.items() if rule}
+
+
+def whose_rounding(way: str) -> str:
     """A clause that names the frameworks whose 8-bit average rounds so, or nothing if none does."""
-    shape, probe, titles = (1, 1, 2, 2), Options("avg", kernel=2, stride=2, input_scale=1.0), []
-    for framework in frameworks_that_run(shape, probe, False):
-        rule = make_plan(shape, replace(probe, framework=framework.name)).quantised
-        if framework.is_real and rule and own_rounding(rule)[0] == name:
-            titles.append(framework.title)
+    titles = [framework_named(name).title for name, own in usual_roundings().items() if own == way]
     return f", as {listed(titles)} {'does' if len(titles) == 1 else 'do'}" if titles else ""
 
 

@@ -1,5 +1,6 @@
 """Decides how close two outputs must be to count as the same."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -86,7 +87,7 @@ def _for_floats(x: Array, y: Array, is_bfloat16: bool, is_max: bool) -> Toleranc
     names = [_float_name(y), x.dtype.name if x.dtype.kind == "f" else "float64", *["bfloat16"][:is_bfloat16]]
     name = max(names, key=RELATIVE.__getitem__)
     why = f"as suits {name}"
-    if name not in _BITS and (seen := _narrow_type(y, absolute)):
+    if name not in _BITS and (seen := _narrow_type(x, y, decimals)):
         name, why = seen, f"since your output's numbers are all of {seen}"
     relative = RELATIVE[name] / (4 if is_max and name in _BITS else 1)  # a max is rounded once
     if decimals and name not in _BITS:
@@ -96,14 +97,18 @@ def _for_floats(x: Array, y: Array, is_bfloat16: bool, is_max: bool) -> Toleranc
     return Tolerance(relative, absolute, f"to a relative error of {rounded(relative, 2)}, {why}")
 
 
-def _narrow_type(y: Array, printed_to: float) -> str:
-    """The 16-bit type that a widened or printed output was computed in, if its numbers show one."""
-    values = _finite_sample(y)
-    for name, bits in _BITS.items() if (values % 1).any() else ():
+def _narrow_type(x: Array, y: Array, decimals: int) -> str:
+    """The 16-bit type that a widened or printed output was computed in, if its numbers show one.
+
+    A few printed numbers fit a type by chance, so the input's may have to fit it too.
+    """
+    own, printed_to = _finite_sample(y), decimals and 0.5 * 10.0**-decimals
+    samples = [own, np.r_[own, _finite_sample(x)]] if decimals > 1 else [own]
+    for values, (name, bits) in itertools.product(samples if (own % 1).any() else (), _BITS.items()):
         step = np.ldexp(1.0, np.frexp(values)[1] - bits)
         steps = np.rint(values / step)
         is_on_grid = (np.abs(values - steps * step) <= printed_to * 1.001).all()
-        chance = np.prod(np.minimum(2 * printed_to / step, 1))
+        chance = np.prod(np.minimum(2 * printed_to / step, 1)[values * 16 % 1 != 0 if decimals else ...])
         # Short numbers fit any type, and leave its last bit unused.
         if is_on_grid and chance < 1e-3 and (steps % 2).any():
             return name

@@ -77,7 +77,7 @@ class Trial:
         stored_as = own if own == check.y.dtype else cells if is_within else None
         stored_as = stored_as if is_output and (check.plan.op != "sum" or check.plan.quantised) else None
         self.right = Attempt.right(check.plan, _spelled_out(check), stored_as)
-        self.right = replace(self.right, rounding="half_away" if check.rounds_away else "")
+        self.right = replace(self.right, rounding=check.rounded_by)
         if check.part == "gradient" and (ties := backward_plan(check.x.shape, check.options).ties) is not Ties.FIRST:
             self.right = replace(self.right, ties="shared" if ties is Ties.SHARED else "all")
         layout, is_gradient = check.plan.layout, check.part == "gradient"

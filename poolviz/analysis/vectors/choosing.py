@@ -10,6 +10,7 @@ import numpy as np
 from poolviz.analysis.diagnose.checking import Check, right_output
 from poolviz.analysis.diagnose.mistakes import MISTAKES
 from poolviz.analysis.diagnose.mistakes.rows import Numbers
+from poolviz.analysis.diagnose.rounding import ROUNDING_WORDS
 from poolviz.analysis.diagnose.tolerance import EXACT, RELATIVE, Tolerance
 from poolviz.analysis.diagnose.trial import LARGEST_UNIT, Form, Trial, can_try
 from poolviz.analysis.vectors.inputs import candidates
@@ -50,12 +51,12 @@ def choose_vectors(
     numbers = Numbers(whole, whole is not None, floor)
     forms: dict[Key, Form] = {}
     kept: list[tuple[Vector, set[Key]]] = []
-    rounds_away = False
+    rounded_by = ""
     for name, x in candidates(plan, dtype):
         vector, checks = _answered(name, x, options, return_indices, backward)
         trials = {check.part: Trial(check) for check in checks}
         if not kept:
-            rounds_away = checks[0].rounds_away
+            rounded_by = checks[0].rounded_by
             for part, trial in trials.items():
                 trial.numbers = numbers
                 forms |= {(part, at): form for at, form in enumerate(trial.forms(trial.right))}
@@ -63,7 +64,7 @@ def choose_vectors(
         shows_tail = _shows_unwritten(vector) and not any(_shows_unwritten(other) for other, _ in kept)
         if not kept or shows_tail or _caught(trials, open_forms):
             kept.append((vector, _caught(trials, forms)))
-    return Vectors(_named(_without_spares(kept), forms), options, _notes(plan, options, rounds_away))
+    return Vectors(_named(_without_spares(kept), forms), options, _notes(plan, options, rounded_by))
 
 
 def _checked_plan(shape: tuple[int, ...], options: Options, dtype: DType, has_indices: bool, backward: bool) -> Plan:
@@ -89,7 +90,7 @@ def _checked_plan(shape: tuple[int, ...], options: Options, dtype: DType, has_in
 def _answered(name: str, x: Array, options: Options, has_indices: bool, backward: bool) -> tuple[Vector, list[Check]]:
     """A vector for this input, and for each of its answers a check in which that answer is the user's."""
     cells, is_whole = as_numbers(x), x.dtype.kind in "iu"
-    plan, output, rounds_away = right_output(options, cells, is_whole, is_strict=True)
+    plan, output, rounded_by = right_output(options, cells, is_whole, is_strict=True)
     if is_whole and not np.isfinite(output).all():
         raise PoolingError(f"A window holds no input cell, and {x.dtype} has no number for its result.")
     output = output.astype(output.dtype if is_whole and options.op == "sum" else x.dtype)
@@ -113,7 +114,7 @@ def _answered(name: str, x: Array, options: Options, has_indices: bool, backward
         answer = as_numbers(answer)
         return Check(options, plan, cells, answer, answer, np.zeros(answer.shape, bool), **more)
 
-    checks = [check(plan, output, tolerance=tolerance, rounds_away=rounds_away)]
+    checks = [check(plan, output, tolerance=tolerance, rounded_by=rounded_by)]
     if vector.indices is not None:
         checks.append(check(any_plan(x.shape, options, True), vector.indices, tolerance=EXACT, part="indices"))
     if backward:
@@ -160,7 +161,7 @@ def _named(kept: list[tuple[Vector, set[Key]]], forms: dict[Key, Form]) -> list[
     return vectors
 
 
-def _notes(plan: Plan, options: Options, rounds_away: bool) -> list[str]:
+def _notes(plan: Plan, options: Options, rounded_by: str) -> list[str]:
     layout, notes = plan.layout, []
     hidden = {
         "two batch items": layout.batch == 1 and layout.outer_axes == 2,
@@ -169,10 +170,9 @@ def _notes(plan: Plan, options: Options, rounds_away: bool) -> list[str]:
     }
     if wishes := [name for name, is_so in hidden.items() if is_so]:
         notes.append(f"A shape with {listed(wishes)} would show more mistakes in addresses.")
-    if rounds_away:
+    if rounded_by:
         framework = framework_named(options.framework)
-        why = (
-            f"poolviz has no rule for {framework.who}'s rounding here" if framework.is_real else "no framework is named"
-        )
-        notes.append(f"Averages are rounded with halves away from zero, since {why}.")
+        why = f". That is a guess: poolviz has no rule for {framework.who}'s rounding in this layer"
+        why = why if framework.is_real else ", since no framework is named"
+        notes.append(f"The average {ROUNDING_WORDS[rounded_by]}{why}.")
     return notes

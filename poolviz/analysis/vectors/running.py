@@ -10,6 +10,7 @@ from poolviz.analysis.diagnose.tolerance import Allowance, read_allowance
 from poolviz.analysis.vectors.vector import Vector, Vectors
 from poolviz.engines.dtypes import as_numbers, on_host
 from poolviz.errors import PoolingError
+from poolviz.frameworks import framework_named
 from poolviz.plan.options import Options
 
 
@@ -44,7 +45,9 @@ def _checked(function: Callable[..., Any], vector: Vector, layer: Options, allow
     y = function(vector.input.copy())
     if vector.indices is not None and not (isinstance(y, tuple) and len(y) == 2):
         raise PoolingError("With return_indices, the function must return (output, indices).")
-    check = check_output(layer, x, _array(y if vector.indices is None else y[0]), allowance, is_strict=True)
+    # A framework's halves go by its rule. Where poolviz has none, a guess must not fail anyone's code.
+    is_strict = not framework_named(layer.framework).is_real
+    check = check_output(layer, x, _array(y if vector.indices is None else y[0]), allowance, is_strict)
     return check_indices(layer, x, _array(y[1])) if check.passes and vector.indices is not None else check
 
 

@@ -78,11 +78,10 @@ def shifted_same(a: Attempt, _: Numbers) -> Forms:
 )
 def padding_ignored(a: Attempt, _: Numbers) -> Forms:
     if any(per_axis(a, "begin")):
-        moved = a.with_axes(lambda axis: replace(axis, begin=0, end=axis.begin + axis.end))
-        yield (
-            moved,
-            f"The windows start at the input's corner, and not {sizes_in_words(per_axis(a, 'begin'))} before it.",
-        )
+        sentence = f"The windows start at the input's corner, and not {sizes_in_words(per_axis(a, 'begin'))} before it."
+        yield a.with_axes(lambda axis: replace(axis, begin=0, end=axis.begin + axis.end)), sentence
+        if a.plan.op == "avg":  # the divisor may still stop at the padding's end
+            yield a.with_axes(lambda axis: replace(axis, begin=0)), sentence
         yield from as_layer(a, "The padding was left out, of the size and of the windows.", padding=0)
 
 
