@@ -43,4 +43,5 @@ def _parser() -> argparse.ArgumentParser:
 def _with_flags(error: Exception) -> str:
     """The library's advice names Python keywords, such as kernel=(2, 2), which here is --kernel 2,2."""
     message = error.message("--layout {}") if isinstance(error, AmbiguousLayout) else str(error)
-    return re.sub(r"\bkernel=\(([\d, ]+)\)", lambda sizes: f"--kernel {sizes[1].replace(' ', '')}", message)
+    keyword = r"\bkernel=(\([\d, ]+\)|\d+|'global')"
+    return re.sub(keyword, lambda found: "--kernel " + re.sub("[()' ]", "", found[1]), message)

@@ -6,6 +6,7 @@ from poolviz.api import diagnose
 from poolviz.cli.files import in_layout, read_named
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords
 from poolviz.cli.reports import add_json, print_report
+from poolviz.io.raw import is_raw
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(parsed: argparse.Namespace) -> bool:
-    from poolviz.analysis.diagnose.checking import as_typed  # the other commands start faster without it
+    # The other commands start faster without these.
+    import ml_dtypes
+
+    from poolviz.analysis.diagnose.checking import as_typed
 
     given = read_named(parsed.input, dump=(parsed.input_shape, parsed.dtype))
     pooled = read_named(parsed.output, dump=(parsed.output_shape, parsed.output_dtype or parsed.dtype), is_flat=True)
@@ -39,5 +43,7 @@ def execute(parsed: argparse.Namespace) -> bool:
             keywords[name] = read_named(path, dump=(None, dtype), is_flat=True).array
     if pooled.was_text and (given.was_text or x.dtype.kind != "f") and keywords.get("op") and not parsed.grad_output:
         x, y = as_typed(x, y)
+    if (parsed.output_dtype or parsed.dtype) == "bfloat16" and (parsed.output_shape or is_raw(parsed.output)):
+        y = y.astype(ml_dtypes.bfloat16)  # it was widened when read, but its type sets the tolerance
     print_report(fits := diagnose(x, y, **keywords), parsed)
     return not fits

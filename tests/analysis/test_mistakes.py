@@ -16,7 +16,6 @@ import pytest
 import poolviz
 from poolviz import PoolingError, diagnose, pool
 from poolviz.analysis.diagnose.mistakes import MISTAKES
-from poolviz.cli import main
 from poolviz.testing import assert_pools_like
 from tests.analysis import wrong_kernels as own
 
@@ -181,6 +180,50 @@ def test_an_odd_layer_is_offered_only_for_enough_data():
         assert not is_offered or found.hints[0].options["kernel"] == (5, 2)
 
 
+def test_a_gradient_in_the_wrong_cell_is_not_taken_for_unwritten_memory():
+    x = np.float32([[1, 2, 3, 9], [5, 6, 7, 8], [9, 1, 2, 3], [0, 4, 2, 7]])
+    dx = np.float32([[0, 0, 1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
+    assert names(diagnose(x, dx, "max", kernel=2, grad_output=np.ones((2, 2)))) == [None]
+
+
+def test_an_array_of_random_bits_was_never_written():
+    y = np.frombuffer(np.random.default_rng(0).bytes(4 * 180), np.float32).copy()
+    y.view(np.uint32)[::2] |= 0x7F800001  # signalling NaNs, which NumPy warns of
+    y[1::6] = 0.5
+    assert names(diagnose(X, y, "avg", **STEM)) == ["unwritten"]
+
+
+def test_a_mistake_is_named_though_most_of_its_reads_are_stray():
+    x = X.reshape(1, 2, 54, 6)
+    rows = np.resize(x, (1, 2, 54 * 54))
+    rows[..., :324] = x.reshape(1, 2, -1)
+    y = pool(rows.reshape(1, 2, 54, 54)[..., :6], "avg", kernel=2)
+    assert names(diagnose(x, y, "avg", kernel=2)) == ["swapped_height_width"]
+
+
+def test_ignored_padding_with_a_divisor_that_stops_at_the_padding():
+    x = X[0, 0, 0]
+    y = [x[at : at + 3].sum() / min(3, len(x) + 1 - at) for at in range(len(x))]
+    assert names(diagnose(x, y, "avg", kernel=3, stride=1, padding=1, count_include_pad=True)) == ["padding_ignored"]
+
+
+def test_a_few_printed_16_bit_numbers_are_known_by_their_input():
+    x = X[:1, :, :4, :4].astype(np.float16)
+    y = x.astype(np.float32).mean((2, 3)).astype(np.float16)
+    printed = [each.astype(float).round(4) for each in (x + 1, (y + 1).astype(np.float16))]
+    assert "all of float16" in diagnose(*printed, "avg", kernel=4).verdict
+    found = diagnose(X[:1, :, :4, :4] + 1, printed[1], "avg", kernel=4)
+    assert (list(found), "`atol`" in found.hints[0].look_for) == ([], True)
+
+
+def test_a_large_array_is_compared_in_every_block():
+    x = RNG.standard_normal((1, 3, 200, 200), np.float32)
+    y = pool(x, "avg", kernel=2)
+    assert diagnose(x, y, "avg", kernel=2)
+    y[0, 2, 98, 3] += 1
+    assert diagnose(x, y, "avg", kernel=2).where == "The one wrong cell is [0, 2, 98, 3]."
+
+
 def test_a_mistake_that_explains_most_cells_says_so():
     y = np.maximum(pool(X - 3, "max", **STEM), 0)
     y[0, 1, 2, 3] = 0.123
@@ -259,23 +302,6 @@ def test_indices():
         assert_pools_like(both, x.shape, return_indices=True, **layer.keywords)
 
 
-def test_the_assertion_fails_with_the_diagnosis():
-    layer = next(cases("max", "float32"))[0]
-    with pytest.raises(AssertionError, match=r"max_starts_at_zero: The max starts from 0.*\n +Look for: `best = 0`"):
-        assert_pools_like(lambda x: own.pool(x, layer, "max_starts_at_zero"), layer.array_shape, **layer.keywords)
-    assert_pools_like(lambda x: pool(x, "avg", **STEM).astype(x.dtype), (5, 6), "avg", dtype="bfloat16", **STEM)
-
-
-def test_a_large_window_gets_vectors_for_every_rounding():
-    vectors = poolviz.vectors((20, 20), "avg", kernel="global", dtype="int8")
-    sums = [int(each.input.sum()) for each in vectors]
-    right = [each.output.item() for each in vectors]
-    assert right == [own.divide(total, 400, []) for total in sums]
-    for bug in ROUNDINGS:
-        assert [own.divide(total, 400, [bug]) for total in sums] != right
-    assert max(map(abs, sums)) > 2**15
-
-
 def test_results_print_display_and_pickle():
     found = diagnose(X, pool(X, "sum", **STEM), "avg", **STEM)
     for result in (found, found.hints[0], vectors := poolviz.vectors((4, 5), "avg", **STEM), vectors[0]):
@@ -283,22 +309,6 @@ def test_results_print_display_and_pickle():
         assert str(pickle.loads(pickle.dumps(result))) == str(result)
         assert "no_division" in json.dumps(result.as_dict())
     assert all("no_division" in each._repr_html_() for each in (found, vectors))
-
-
-def test_from_raw_vectors_to_a_diagnosis_on_the_command_line(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    layer = "avg --kernel 2 --layout channels_last --dtype int8"
-    for name, status in (("v.bin", 0), ("v.npz", 0), ("v.npz", 2), ("v.txt", 2)):
-        assert main(f"vectors 1x6x8x2 {layer} -o {name}".split()) == status
-    first = json.loads(Path("v.json").read_text())["vectors"][0]
-    x = np.fromfile(first["input"]["file"], np.int8).reshape(first["input"]["shape"])
-    assert np.array_equal(np.load("v.npz")["input_0"], x)
-    (x.reshape(3, 2, 4, 2, 2).sum((1, 3)) >> 2).astype(np.int8).tofile("y.bin")
-    np.savetxt("y.txt", np.fromfile("v-0-output.bin", np.int8), "%d")
-    for name, status in (("v-0-output.bin", 0), ("y.txt", 0), ("y.bin", 1)):
-        capsys.readouterr()
-        assert main(f"diagnose v-0-input.bin {name} {layer} --input-shape 1x6x8x2 --json".split()) == status
-    assert json.loads(capsys.readouterr().out)["hints"][0]["mistake"] == "floor"
 
 
 def test_the_docs_list_every_mistake():

@@ -20,7 +20,7 @@ from poolviz.plan.layout import Array, Layout
 from poolviz.plan.options import INT8_OPTIONS, Options
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
-from poolviz.plan.steps import times
+from poolviz.plan.steps import counted, times
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +56,11 @@ class Check:
         noun, nouns = ("index", "indices") if self.part == "indices" else ("cell", "cells")
         of, compared = " of the gradient" if self.part == "gradient" else "", f"compared {self.tolerance.reason}"
         if self.wrong is None:
-            yours = f"your {self.part} {'are' if self.part == 'indices' else 'is'} {times(self.y.shape)}"
-            return f"Fail: {yours}, but this layer gives {times(self.expected.shape)}."
+            yours, right = (
+                times(a.shape) if a.ndim > 1 else counted(a.size, "number") for a in (self.y, self.expected)
+            )
+            verb = "are" if self.part == "indices" else "is"
+            return f"Fail: your {self.part} {verb} {yours}, but this layer gives {right}."
         if self.passes:
             all_right = f"all {self.y.size:,} {nouns}{of} are" if self.y.size > 1 else f"the one {noun}{of} is"
             return f"Pass: {all_right} right, {compared}."

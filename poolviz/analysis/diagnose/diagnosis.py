@@ -222,7 +222,7 @@ def _without_a_layer(search: Search, allowance: Allowance) -> Diagnosis:
     if not search.layouts:
         shapes = f"{times(x.shape)} became {times(y.shape)}"
         diagnosis.verdict += f" Pooling keeps the axes, the batch and the channels, but {shapes}."
-    elif not diagnosis.hints:
+    if not diagnosis.hints:
         diagnosis.verdict += " The cause is unknown. Give the layer that you meant, to see which cells are wrong."
     return _with_search(diagnosis, search)
 

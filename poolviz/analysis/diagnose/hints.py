@@ -37,7 +37,7 @@ def example(check: Check) -> str:
 
 def failed(check: Check, hints: list[Fit], more: str = "") -> Diagnosis:
     diagnosis = Diagnosis([], hints, f"{check.sentence} {more}".strip())
-    diagnosis.where, diagnosis.tolerance = check.where, check.tolerance.reason
+    diagnosis.where, diagnosis.tolerance = check.where, "" if check.wrong is None else check.tolerance.reason
     return diagnosis
 
 
@@ -78,10 +78,12 @@ def unknown(check: Check) -> Diagnosis:
     where = check.where
     advice = next((text for place, text in _SUSPECTS.items() if place in where), "")
     cause = "The cause is unknown: no usual mistake gives this, nor any likely pair of them."
-    if check.wrong is not None and check.y.dtype.kind == "f" and check.part != "indices":
+    if check.wrong is None:
+        advice = "The output's size, which is `(n + 2 * p - k) / s + 1`, and whether all of the array was given."
+    elif check.y.dtype.kind == "f" and check.part != "indices":
         error = np.abs(check.y[check.wrong] - check.expected[check.wrong].astype(np.float64)).max()
         if error <= RELATIVE["bfloat16"] * np.abs(check.expected[np.isfinite(check.expected)]).max(initial=0):
             cause += f" No cell is off by more than {rounded(1.05 * error, 2)}."
-            advice = f"{advice} Numbers of 16 bits, or few printed digits, which a larger `atol` allows.".strip()
+            advice = "Numbers of 16 bits, or few printed digits, which a larger `atol` allows."
     hint = Fit(check.options, check.x.shape, (), cause, check.count, False, look_for=advice, example=example(check))
     return failed(check, [hint])

@@ -74,7 +74,8 @@ class Naming:
         for form in self.forms if self.check.count >= 16 and not trial.is_sampled else ():
             if trial.has_shape(form.attempt) and form.mistake.name not in found:
                 outcome = trial.run(form.attempt, self.sample)
-                if outcome.differs.sum() <= trial.wrong[outcome.cells].sum() / 4:
+                is_wrong = trial.wrong[outcome.cells]
+                if (outcome.differs | (is_wrong & ~outcome.is_known)).sum() <= is_wrong.sum() / 4:
                     left = self._left(form.attempt, None, self.check.count // 10)
                     found |= {} if left is None else {form.mistake.name: Explanation((form,), left)}
         return [each for each in found.values() if each.left == min(other.left for other in found.values())]
@@ -132,13 +133,21 @@ class Naming:
         reads = 0
         for first in firsts:
             at = names.index(first.mistake.name)
-            later = (name for name in [*names[at:], *late] if name not in names[: at + 1])
+            done = {*names[: at + 1], *(() if self._is_near(first.attempt) else ROUNDINGS)}
+            later = (name for name in [*names[at:], *late] if name not in done)
             pairs = {name: {name, first.mistake.name} for name in later}
             seconds = [MISTAKES[name] for name, pair in pairs.items() if pair & _EVERYDAY or not pair & RARE]
             for second in trial.forms(first.attempt, seconds):
                 if (reads := reads + len(self.sample) * trial.unit_reads) > PAIR_READS:
                     return
                 yield first, second
+
+    def _is_near(self, attempt: Attempt) -> bool:
+        """Whether another rounding could give the array: it moves a result by 1, which may then wrap around."""
+        if not self.trial.numbers.is_rounded or not self.trial.has_shape(attempt):
+            return self.trial.numbers.is_rounded
+        outcome = self.trial.run(attempt, self.sample)
+        return bool(((outcome.values - self.trial.actual[outcome.cells] + 2)[outcome.differs] % 256 < 4).all())
 
     @cached_property
     def _largest(self) -> float:

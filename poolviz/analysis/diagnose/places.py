@@ -11,6 +11,10 @@ Region = tuple[str, Array]  # its name, and a mask in the array's own shape
 NEARLY_ALL = 0.85  # a wrong kernel is right in some cells by luck
 
 
+def _some(count: int, noun: str) -> str:
+    return noun if count == 1 else counted(count, noun)
+
+
 def _region(layout: Layout, axis: int, chosen: Array | slice) -> Array:
     mask = np.zeros(layout.shape, bool)
     layout.planes(mask)[(slice(None),) * axis + (chosen,)] = True
@@ -34,18 +38,18 @@ def _ends(layout: Layout, mask: Array, share: float) -> Iterator[Region]:
         is_full = _share_along(planes, axis) >= share * (mask.size // size)
         for end, count in (("last", _run(is_full[::-1])), ("first", _run(is_full) if axis > 1 else 0)):
             if 0 < count < size:
-                name = f"the {end} {noun if count == 1 else counted(count, noun)}"
+                name = f"the {end} {_some(count, noun)}"
                 yield name, _region(layout, axis, slice(-count, None) if end == "last" else slice(count))
     first = int(mask.argmax()) if share < 1 else mask.size - _run(mask.ravel()[::-1])
     if 0 < first < mask.size and mask.ravel()[first:].mean() >= share:
         tail = np.zeros(mask.size, bool)
         tail[first:] = True
-        yield f"the tail, the last {counted(mask.size - first, 'cell')} in memory", tail.reshape(mask.shape)
+        yield f"the tail, the last {_some(mask.size - first, 'cell')} in memory", tail.reshape(mask.shape)
     is_full = planes.sum(axis=(0, 1)).ravel() >= share * layout.batch * layout.channels
     if 0 < (count := _run(is_full[::-1])) < len(is_full):
         tail = np.zeros(layout.shape, bool)
         layout.planes(tail)[...] = (np.arange(len(is_full)) >= len(is_full) - count).reshape(layout.spatial)
-        yield f"the tail of each plane, its last {counted(count, 'cell')}", tail
+        yield f"the tail of each plane, its last {_some(count, 'cell')}", tail
 
 
 def covering(regions: list[Region], wrong: Array) -> Region | None:
@@ -98,7 +102,7 @@ def _on_the_border(layout: Layout, wrong: Array, borders: list[range] | None) ->
             if count < size:
                 mask = np.zeros(plane.shape, bool)
                 mask[(slice(None),) * axis + (slice(-count, None) if end == "last" else slice(count),)] = True
-                sides.append((f"the {end} {noun if count == 1 else counted(count, noun)}", mask))
+                sides.append((f"the {end} {_some(count, noun)}", mask))
     sides.sort(key=lambda side: -plane[side[1]].mean())
     if not (found := covering(sides, plane)) or found[1].mean() ** np.count_nonzero(wrong) > 0.1:
         return ""
@@ -115,7 +119,8 @@ def _is_junk(y: Array, largest: float) -> Array:
 def untouched(layout: Layout, y: Array, largest: float) -> list[Region]:
     """The regions at an array's ends that hold one number throughout, or junk. No true value passes `largest`."""
     is_junk = _is_junk(y, largest)
-    is_blank = is_junk | (y == y.flat[-1])
+    # Zeros among another number are what a gradient or a ReLU gives, and not what memory holds.
+    is_blank = is_junk if is_junk.flat[-1] else y == y.flat[-1]
     if is_blank.all() and (y.size > 2 or is_junk.all()):
         return [("the whole array", is_blank)]
     regions = [each for each in _ends(layout, is_blank, 1) if np.count_nonzero(each[1]) > 2 or is_junk[each[1]].all()]

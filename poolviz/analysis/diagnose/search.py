@@ -63,6 +63,8 @@ class Search:
         """Another search, within this one's time. If it is cut short, so is this."""
         other = Search(x, y, known, self.tolerance, self.deadline)
         other.most_classes = self.most_classes
+        if x is self.x and y is self.y:
+            other._results = self._results
         self._others.append(other)
         return other
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from poolviz.plan.regions import AnyPlan
 
 RELATIVE = {"bfloat16": 1.6e-2, "float16": 2e-3, "float32": 1e-5, "float64": 1e-12}  # a few roundings of a sum
 _BITS = {"bfloat16": 8, "float16": 11}  # significant ones
-_SAMPLE = 4096
+_SAMPLE, _BLOCK = 4096, 2**14
 
 
 class Allowance(NamedTuple):
@@ -46,8 +47,18 @@ class Tolerance:
     reason: str
     is_of_terms: bool = True  # relative to the size of a window's numbers, and not only to the result's
 
-    def matches(self, expected: Array, actual: Array, size: Array | float | None = None) -> Array:
+    def matches(self, expected: Array, actual: Array, size: Array | None = None) -> Array:
         """`size` is that of the terms, which is larger than the result's where they cancel."""
+        if expected.size <= _BLOCK or expected.shape != actual.shape:
+            return self._matches(expected, actual, size)
+        return np.concatenate(list(self._by_block(expected, actual, size))).reshape(expected.shape)
+
+    def _by_block(self, *arrays: Array | None) -> Iterator[Array]:
+        """Blocks stay in the cache, which is several times faster."""
+        flat = [array.ravel() for array in arrays if array is not None]
+        return (self._matches(*(a[at : at + _BLOCK] for a in flat)) for at in range(0, flat[0].size, _BLOCK))
+
+    def _matches(self, expected: Array, actual: Array, size: Array | None = None) -> Array:
         with np.errstate(invalid="ignore", over="ignore"):
             expected, actual = np.asarray(expected, np.float64), np.asarray(actual, np.float64)
             scale = np.fmax(size, abs(expected)) if size is not None and self.is_of_terms else np.abs(expected)
@@ -56,11 +67,12 @@ class Tolerance:
         return np.asarray(is_near | (expected == actual) | (np.isnan(expected) & np.isnan(actual)))
 
     def wrong_cells(self, plan: AnyPlan, x: Array, expected: Array, actual: Array) -> Array:
-        wrong = ~self.matches(expected, actual)
-        if wrong.any() and plan.traits.is_linear and x.dtype.kind == "f":
-            positive = replace(plan, unknown_if_not_finite=False) if isinstance(plan, Plan) else plan
-            return ~self.matches(expected, actual, np.abs(forward.run(positive, np.abs(x)).output))
-        return wrong
+        if not (plan.traits.is_linear and x.dtype.kind == "f" and self.is_of_terms):
+            return ~self.matches(expected, actual)
+        if all(block.all() for block in self._by_block(expected, actual)):
+            return np.zeros(expected.shape, bool)
+        positive = replace(plan, unknown_if_not_finite=False) if isinstance(plan, Plan) else plan
+        return ~self.matches(expected, actual, np.abs(forward.run(positive, np.abs(x)).output))
 
 
 EXACT = Tolerance(0, 0, "exactly")

@@ -13,6 +13,7 @@ from poolviz.analysis.diagnose.mistakes.rows import Numbers
 from poolviz.analysis.diagnose.rounding import ROUNDING_WORDS
 from poolviz.analysis.diagnose.tolerance import EXACT, RELATIVE, Tolerance
 from poolviz.analysis.diagnose.trial import LARGEST_UNIT, Form, Trial, can_try
+from poolviz.analysis.explain.number_text import exact
 from poolviz.analysis.vectors.inputs import candidates
 from poolviz.analysis.vectors.vector import Vector, Vectors
 from poolviz.engines import backward as backward_engine
@@ -24,7 +25,7 @@ from poolviz.io.raw import DUMP_TYPES
 from poolviz.io.size_limit import check_size
 from poolviz.plan.checks import one_of
 from poolviz.plan.layout import Array
-from poolviz.plan.options import Options
+from poolviz.plan.options import INT8_OPTIONS, Options
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import listed
 
@@ -47,7 +48,7 @@ def choose_vectors(
     """Test vectors for a layer. They hold a max's indices, or a gradient, if asked to."""
     plan = _checked_plan(shape, options, dtype, return_indices, backward)
     whole = dtype if dtype.kind in "iu" else None
-    floor = None if dtype.kind == "u" else -1.0 if whole is None else max(np.iinfo(dtype).min + 1.0, -9999.0)
+    floor = None if dtype.kind == "u" else max(np.iinfo(dtype).min + 1.0 if whole is not None else -math.inf, -9999.0)
     numbers = Numbers(whole, whole is not None, floor)
     forms: dict[Key, Form] = {}
     kept: list[tuple[Vector, set[Key]]] = []
@@ -170,6 +171,9 @@ def _notes(plan: Plan, options: Options, rounded_by: str) -> list[str]:
     }
     if wishes := [name for name, is_so in hidden.items() if is_so]:
         notes.append(f"A shape with {listed(wishes)} would show more mistakes in addresses.")
+    if rule := plan.quantised if options.keywords().keys() & set(INT8_OPTIONS) else None:
+        scales = "The input has scale {} and zero point {}, and the output {} and {}."
+        notes.append(scales.format(*map(exact, rule[:4])))
     if rounded_by:
         framework = framework_named(options.framework)
         why = f". That is a guess: poolviz has no rule for {framework.who}'s rounding in this layer"

@@ -19,6 +19,12 @@ from poolviz.io.size_limit import check_size
 from poolviz.plan.layout import Array
 
 MOST_IN_A_HEADER = 2**20  # values of one input
+# For each array that a user's function writes: the header's test, and the arrays that the function reads.
+_TESTS = {
+    "output": ("poolviz_test", ["input"]),
+    "indices": ("poolviz_test_indices", ["input"]),
+    "grad_input": ("poolviz_test_backward", ["input", "grad_output"]),
+}
 
 
 def files_for(vectors: Vectors, path: Path) -> dict[Path, bytes]:
@@ -78,6 +84,23 @@ def _literals(array: Array) -> str:
     return ",\n".join("    " + ", ".join(texts[at : at + 10]) for at in range(0, len(texts), 10))
 
 
+def _template(name: str) -> Template:
+    return Template((files("poolviz.analysis.vectors") / name).read_text("utf-8"))
+
+
+def _test_of(role: str, arrays: dict[str, Array]) -> tuple[str, str]:
+    """How to call the C function that tests one array, and that function."""
+    test, given = _TESTS[role]
+    own = _c_type(arrays[role])
+    parameters = ", ".join([*(f"const {_c_type(arrays[name])} *{name}" for name in given), f"{own} *{role}"])
+    size = "POOLVIZ_INPUT_SIZE" if role == "grad_input" else "POOLVIZ_OUTPUT_SIZE"
+    arguments = ", ".join(f"vector->{name}" for name in given)
+    code = _template("test.h.in").substitute(
+        test=test, parameters=parameters, type=own, size=size, role=role, arguments=arguments
+    )
+    return f" *     {test}(f), for void f({parameters})", code
+
+
 def to_header(vectors: Vectors) -> str:
     """A header for C99 and C++. 16-bit floats are written as `float`, which holds them exactly."""
     first, arrays, rows = vectors[0], [], []
@@ -88,7 +111,10 @@ def to_header(vectors: Vectors) -> str:
         pointers = ", ".join(f"poolviz_{role}_{number}" for role in vector.arrays)
         rows.append(f'    {{"{vector.name}", "{" ".join(vector.catches)}", {vector.atol!r}, {pointers}}},')
     about = " ".join([vectors.headline, *vectors.notes]).replace("×", "x").replace("−", "-").replace("∞", "inf")
-    return Template((files("poolviz.analysis.vectors") / "header.h.in").read_text("utf-8")).substitute(
+    usages, tests = zip(*(_test_of(role, first.arrays) for role in _TESTS if role in first.arrays), strict=True)
+    return _template("header.h.in").substitute(
+        usage="\n".join(usages),
+        tests="\n".join(tests),
         about=textwrap.fill(about, 110, subsequent_indent=" * "),
         count=len(vectors),
         input_shape=", ".join(map(str, first.input.shape)),

@@ -40,7 +40,9 @@ def _whole_inputs(plan: Plan, low: int, high: int, is_whole: bool) -> Iterator[t
     yield "mixed", mixed
     yield "negative" if low else "low", between(low, low + span // 2 - 1)
     yield "high", between(high - span // 8, high)
-    yield "lowest", between(low, low + 1) if is_whole or not low else between(-127, -64) * 64
+    # float16 holds a max down to −65,504, but not a sum of such numbers.
+    far = 8192 if plan.op == "max" else 64
+    yield "lowest", between(low, low + 1) if is_whole or not low else between(-127, -64) * far
     yield "highest", np.full(shape, high)
     yield "ties", between(1, 2)
     if is_whole and plan.op != "max":

@@ -52,12 +52,14 @@ def array_boxes(view: View, part: str = "output") -> None:
             paste_box(view, f"Paste {role.name}", role, 104)
         key = "input-file" if role is INPUT else "upstream-file" if role is _UPSTREAM else "output-file"
         with next(columns), st.container(key=key):
-            file_box(view, f"Or open {role.name}", role)
+            file_box(view, f"Or open {'that gradient' if role is _UPSTREAM else role.name}", role)
     sentences = [data_caption(view) or f"The input is the {times(view.source.shape)} pattern from Explore."]
     for role in roles[1:]:
         if own := role.get(view):
             sentences += [f"{role.name.capitalize()}: {own.name}, {times(own.array.shape)}, {own.array.dtype}."]
             sentences += own.notes
+    if part == "gradient" and not view.dy:
+        sentences.append("Until you give the output's gradient, it is 1 everywhere.")
     if view.mine and not (links.holds_data(view.source) and links.holds_output(view)):
         sentences.append("These are too many numbers for a link, and a reload drops them.")
     caption(" ".join(sentences))
@@ -73,7 +75,7 @@ def _controls(view: View) -> str:
         choice("What to check", parts, part, set_field("checked"), **COMPACT)
         for name in ("atol", "rtol") if part != "indices" else ():
             shown = "" if getattr(view, name) is None else option_text(getattr(view, name))
-            text(name, shown, partial(_with_tolerance, name), placeholder="automatic", width=150)
+            text(name, shown, partial(_with_tolerance, name), placeholder="automatic", width=215)
     return part
 
 
@@ -94,8 +96,6 @@ def _check(view: View, run: Run, part: str) -> Check:
 
 def my_output(view: View) -> None:
     array_boxes(view, part := _controls(view))
-    if part == "gradient" and not view.dy:
-        caption("Until you give the output's gradient, it is 1 everywhere.")
     if view.mine is None:
         current = f"The current layer: {options_in_words(view.layer_options)}."
         prose(
@@ -128,7 +128,7 @@ def my_output(view: View) -> None:
 
 def _hint(hint: Fit) -> str:
     layer = f" Your output is exactly this: {options_in_words(hint.layer)}." if hint.is_layer else ""
-    name = f"<b>{escape(hint.mistake)}</b> " if hint.mistake else ""
+    name = f"<b>{escape(hint.mistake)}</b>: " if hint.mistake else ""
     advice = f"<small>Look for: {with_code(hint.look_for)}</small>" if hint.look_for else ""
     return f'<span class="pv-hint">{name}{escape(hint.sentence + layer)}{advice}</span>'
 

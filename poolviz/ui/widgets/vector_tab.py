@@ -33,7 +33,10 @@ def vector_tab(view: View) -> None:
         vectors = cached("vectors", (*arguments[:2], view.vector_type, part), lambda: choose_vectors(*arguments))
     prose(f"{vectors.headline} Code with any of these mistakes fails at least one.")
     table(["Vector", "Catches"], [[f"{at} {each.name}", _chips(each.catches)] for at, each in enumerate(vectors)])
-    caption(" ".join(vectors.notes))
+    more = (
+        "An input with channels and batch items would show mistakes in their addresses too." if len(shape) < 3 else ""
+    )
+    caption(" ".join([*vectors.notes, more]))
     with st.container(horizontal=True, gap="xsmall"):
         download("C header", partial(files.to_header, vectors), "vectors.h")
         download("NumPy .npz", partial(files.to_npz, vectors), "vectors.npz")
