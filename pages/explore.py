@@ -2,6 +2,7 @@ import streamlit as st
 
 from poolviz.analysis.explain.explanation import headline
 from poolviz.errors import PoolingError
+from poolviz.ui.state.photographs import with_mark
 from poolviz.ui.widgets.agreement import chips
 from poolviz.ui.widgets.before_after import show_before_after
 from poolviz.ui.widgets.frame import caption, heading
@@ -33,7 +34,7 @@ else:
     else:
         # First, so that the new picture is on its way to the browser while the rest is made.
         show = show_pinned if view.pinned else show_before_after if view.shown == "picture" else show_picture
-        figure = show(view, run)
+        figure = show(with_mark(view, run), run)
         with top:
             with st.container(horizontal=True, vertical_alignment="center"):
                 heading(headline(run.plan))

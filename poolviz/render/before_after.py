@@ -49,12 +49,27 @@ class Zoom(NamedTuple):
         places = zip(starts, lengths, fitted, sizes, strict=True)
         return cls(*(clamp(at - (new - old) // 2, range(size - new + 1)) for at, old, new, size in places), *fitted)
 
+    @property
+    def middle(self) -> tuple[float, float]:
+        return self.top + self.height / 2, self.left + self.width / 2
+
+    def nearest(self, point: tuple[float, ...]) -> tuple[float, ...]:
+        """Return the point of this part that is nearest to `point`."""
+        sides = zip(point, self[:2], self[2:], strict=True)
+        return tuple(min(max(at, start + 0.5), start + length - 0.5) for at, start, length in sides)
+
 
 def _spacing(axis: Axis) -> tuple[float, float]:
     """Where the first output's pixel begins, and how wide each is. A pixel is centred on its window."""
     first, last = ((axis.start(at) + axis.stop(at)) / 2 - axis.fill[0] for at in (0, axis.count - 1))
     pitch = (last - first) / (axis.count - 1) if last > first else (axis.stop(0) - axis.start(0)) / axis.count
     return first - pitch / 2, pitch
+
+
+def middle_of(plan: Plan, window: Index) -> tuple[float, ...]:
+    """Return the point of the input on which a window, or else the last one, is centred."""
+    places = zip(map(_spacing, plan.axes), window, plan.counts, strict=True)
+    return tuple(edge + (min(at, count - 1) + 0.5) * pitch for (edge, pitch), at, count in places)
 
 
 def place_at(plan: Plan, point: tuple[float, ...]) -> tuple[Index, Index]:

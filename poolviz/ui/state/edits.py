@@ -58,9 +58,9 @@ def with_output_size(view: View, axis: int, size: int) -> View:
     return view.with_options(output_size=replaced([each.count for each in shown_layer(view).axes], axis, size))
 
 
-def with_padding_mode(view: View, mode: str) -> View:
-    """Return the view with that mode. Explicit amounts come back after a look at VALID or SAME."""
-    if not isinstance(view.options.padding, str):
+def with_padding_mode(view: View, mode: str | None) -> View:
+    """Return the view with that mode, or none. Explicit amounts come back after a look at VALID or SAME."""
+    if view.options.padding is not None and not isinstance(view.options.padding, str):
         view = replace(view, explicit_padding=view.options.padding)
     return view.with_options(padding=view.explicit_padding if mode == "explicit" else mode).with_source(view.source)
 

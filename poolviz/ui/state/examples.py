@@ -20,7 +20,7 @@ def _view(source: Source, window: tuple[int, ...] = (), **options: Any) -> View:
 EXAMPLES = {
     "A first max pool": Example(
         _view(Source((6, 6), seed=3), op="max", kernel=2, stride=2),
-        "Hover or tap an output to see its window, or an input to see who reads it. Double-click an input to edit it.",
+        "Hover or tap an output to see its window. Drag the window's corner to resize it. Double-click edits a cell.",
     ),
     "Ceil mode's last window": Example(
         _view(

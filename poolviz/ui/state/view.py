@@ -80,7 +80,7 @@ class View:
     avoid: tuple[str, ...] = ()  # the options that a port does without
     # No link holds the rest. They bring back what the user had before.
     other_layer: Options | None = field(default=None, compare=False)  # of boxes if this has windows, and vice versa
-    explicit_padding: Any = field(default=None, compare=False)  # from before VALID or SAME was chosen
+    explicit_padding: Any = field(default=0, compare=False)  # from before VALID or SAME was chosen
     pasted: PastedText | None = field(default=None, compare=False)
     dock: str = field(default="Kernel", compare=False)  # the open part of a phone's controls
     slide: int = field(default=0, compare=False)  # how many columns a lesson has moved its data to the right

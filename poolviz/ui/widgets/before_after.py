@@ -1,7 +1,6 @@
 """A picture before and after, beside the exact grid of a detail."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from html import escape
 from typing import Any
@@ -10,13 +9,14 @@ import streamlit as st
 
 from poolviz.analysis.explain.pooled import Index, Run
 from poolviz.plan.plan import Plan
-from poolviz.render.arrangement import HALF_PAGE, PAGE
-from poolviz.render.before_after import Photograph, Zoom, after, before, place_at
+from poolviz.render.arrangement import HALF_PAGE, PAGE, PHONE
+from poolviz.render.before_after import Photograph, Zoom, after, before
 from poolviz.render.choice import draw_forward
 from poolviz.render.drawing import Panel
 from poolviz.render.exports.figure import Figure
 from poolviz.render.picture import asset
 from poolviz.ui.state.pairs import Half
+from poolviz.ui.state.photographs import with_point, with_zoom
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import reported
 from poolviz.ui.widgets.picture import mount, on_this_screen, palette
@@ -24,15 +24,16 @@ from poolviz.ui.widgets.place_controls import place_controls
 from poolviz.ui.widgets.session import Session, cached, current
 
 KEY = "photographs"
-STACKED, IN_A_ROW = (HALF_PAGE.width, 245), (PAGE.width / 3 - 8, 245)  # the room for each
+STACKED, IN_A_ROW, ON_A_PHONE = (HALF_PAGE.width, 245), (PAGE.width / 3 - 8, 245), (PHONE.width, 165)  # room for each
 _SCRIPT, _STYLE = (asset(f"before_after.{kind}", "poolviz.ui.widgets") for kind in ("js", "css"))
 _TOOLS = {"in": ("Zoom in", "+"), "out": ("Zoom out", "−"), "all": ("Whole picture", "Whole picture")}
 
 
 def show_before_after(view: View, run: Run) -> Figure:
     """Draw the input and the output as images, in which a click moves the grid beside them."""
-    place_controls(view, run.windows, is_narrow=True)
-    left, right = st.columns(2)
+    above, (left, right) = st.container(key="above"), st.columns(2)
+    with right if current().is_phone else above:  # a phone has room for the two pictures and no more
+        place_controls(view, run.windows, is_narrow=True)
     with right:
         mount(panel := Panel(draw_forward(run, view.focus, palette(), on_this_screen(HALF_PAGE))))
     with left:
@@ -52,7 +53,7 @@ def show_photographs(view: View, layers: Sequence[Half], windows: Sequence[Index
         make = partial(after, name, run.windows, plan.layout.planes(run.result.output)[shown], source)
         photographs.append(cached(f"after {number}", (key, name, own.layer_options, own.engine), make))
         marks.append((run.windows, window))
-    size = source.size_in(*(IN_A_ROW if layers[1:] else STACKED))
+    size = source.size_in(*(ON_A_PHONE if current().is_phone else IN_A_ROW if layers[1:] else STACKED))
     figures = [
         f"<figure><figcaption>{escape(each.title)}</figcaption>"
         f"{each.draw(*size, *mark, role='img', aria_label=each.title)}</figure>"
@@ -89,12 +90,10 @@ def _take_change(session: Session, plans: list[Plan]) -> None:
 
 
 def _changed(plans: list[Plan], change: dict[str, Any], view: View) -> View:
-    if len(sizes := view.layout.spatial) != 2:
+    if len(view.layout.spatial) != 2:
         return view
     if "zoom" in change:
-        zoom = Zoom.within(tuple(map(round, change["zoom"])), sizes)
-        view = replace(view, zoom=() if zoom[2:] == sizes else tuple(zoom))
+        view = with_zoom(view, plans[0], tuple(map(round, change["zoom"])))
     if "point" in change:
-        window, corner = place_at(plans[min(change["on"], len(plans) - 1)], change["point"])
-        view = replace(view, window=window, corner=corner)
+        view = with_point(view, plans[min(change["on"], len(plans) - 1)], change["point"])
     return view

@@ -7,6 +7,10 @@ let lastId = 0;
 addEventListener("click", ({ target }) => {
   const name = target.closest?.("[data-action]")?.dataset.action;
   if (name) clicked({ name, id: (lastId = Math.max(Date.now(), lastId + 1)) });
+  // The sidebar would go on covering the page that was asked for.
+  if (phone.matches && target.closest?.("[data-testid=stSidebarNavLink]")) {
+    document.querySelector("[data-collapsed=false] [data-testid=stSidebarCollapseButton] button")?.click();
+  }
 });
 
 export default function ({ data, setStateValue, setTriggerValue }) {

@@ -21,7 +21,8 @@ def frame() -> None:
 
 def heading(text: str) -> None:
     """Draw a page's heading. `st.header` parses Markdown in the browser, which slows every click."""
-    st.html(f'<h2 class="pv-heading">{escape(text)}</h2>')
+    whole_shapes = re.sub(r"[\d,]+( × [\d,]+)+", r"<span>\g<0></span>", escape(text))
+    st.html(f'<h2 class="pv-heading">{whole_shapes}</h2>')
 
 
 def table(head: list[str], rows: list[list[str]]) -> None:

@@ -1,5 +1,8 @@
 """The controls for a layer with windows."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import streamlit as st
 
 from poolviz.frameworks import FRAMEWORKS
@@ -35,7 +38,11 @@ FILLS = {None: "None", 0.0: "Number", "reflect": "Reflect", "replicate": "Replic
 LAYOUTS = {"channels_first": "Channels first", "channels_last": "Channels last"}
 POWER, DIVISOR, SPLIT = "Power, p", "Padding in the divisor", "Split the axes"
 _PARTS = {"size": "Size", "output_size": "Output", "kernel": "Kernel", "stride": "Stride", "padding": "Padding"}
-_DEFAULTED_CHOICES = {"ceil_mode": ("Rounding", ROUNDINGS), "count_include_pad": (DIVISOR, DIVISORS)}
+_DEFAULTED_CHOICES: dict[str, tuple[str, Mapping[Any, str]]] = {
+    "padding": ("Padding mode", PADDINGS),
+    "ceil_mode": ("Rounding", ROUNDINGS),
+    "count_include_pad": (DIVISOR, DIVISORS),
+}
 
 
 def window_controls(view: View) -> None:
@@ -55,7 +62,8 @@ def window_controls(view: View) -> None:
         with st.container(key="numbers"):  # so that what follows keeps its place
             numbers([field for field in fields if _PARTS[field.option] in shown], is_split(view))
         if "Padding" in shown:
-            choice("Padding mode", PADDINGS, layer.padding, edits.with_padding_mode)
+            mode = None if options.padding is None else layer.padding
+            optional_choice("Padding mode", PADDINGS, mode, edits.with_padding_mode)
         if "Rounding" in shown:
             optional_choice("Rounding", ROUNDINGS, options.ceil_mode, set_option("ceil_mode"))
         if "Divisor" in shown:

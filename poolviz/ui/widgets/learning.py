@@ -108,27 +108,34 @@ def show_step(place: Place, step: LessonStep) -> None:
     view, student, pictures = current().views["lesson"], progress(), []
     is_open, is_changed = bool(step.ask) and not student.answered, _differ(view, step.view)
     asked = _asked(step, student.answered or view)
+    above, problem = st.container(), ""
+    try:
+        screen, room = Screen(step, view), on_this_screen(ROOM)
+        if is_open:
+            pictures = screen.question_pictures(palette(), room, student.misses >= HINT_AFTER)
+        else:
+            pictures = screen.answer_pictures(palette(), room)
+    except PoolingError as error:
+        problem = str(error)
     with st.container():
+        if pictures:
+            mount_pictures(*pictures, on_pick=lambda cell: student.answer(asked, ", ".join(map(str, cell))))
+    with above:
         marked_prose(asked.html(step.text))
-        with st.container():
+        with st.container(key="question"):
             if is_open and asked.question:
                 _ask(asked, asked.question, repr(place))
-            else:
-                _answer(asked, is_outdated=_differ(view, asked.view))
-        try:
-            screen, room = Screen(step, view), on_this_screen(ROOM)
-            if is_open:
-                pictures = screen.question_pictures(palette(), room, student.misses >= HINT_AFTER)
-            else:
-                pictures = screen.answer_pictures(palette(), room)
-        except PoolingError as error:
-            warning(str(error), "block")
+            elif asked.question:
+                _answer(asked.question, is_outdated=_differ(view, asked.view))
+    # Where a click on the grid is the answer, a reply above it would move the grid under the pointer.
+    with (st if step.ask == "gradient" and not current().is_phone else above).container(key="reply"):
+        _reply(asked, is_open)
+        if problem:
+            warning(problem, "block")
         if "controls" not in place.hide:
             lesson_controls(view, step, is_open, is_changed)
             if step.network and not is_open:
                 _model_button(step)
-    if pictures:
-        mount_pictures(*pictures, on_pick=lambda cell: student.answer(asked, ", ".join(map(str, cell))))
 
 
 def _differ(a: View, b: View) -> bool:
@@ -149,16 +156,25 @@ def _asked(step: LessonStep, view: View) -> Screen:
     return screen
 
 
-def _answer(asked: Screen, is_outdated: bool) -> None:
-    step = asked.step
-    if question := asked.question:
-        praise = "Right. " if (feedback := progress().feedback) and feedback.is_right else ""
-        since = " That was before your change." if is_outdated else ""
-        verdict(f"{praise}{question.prompt} {question.answer_text}.{since}", is_good=True)
-        if step.trace:
-            prose(question.working)
-    if step.then and not (step.ask and _differ(asked.view, step.view)):  # it is true of the step's own numbers only
-        marked_prose(Screen(step).html(step.then))
+def _answer(question: Question, is_outdated: bool) -> None:
+    praise = "Right. " if (feedback := progress().feedback) and feedback.is_right else ""
+    since = " That was before your change." if is_outdated else ""
+    verdict(f"{praise}{question.prompt} {question.answer_text}.{since}", is_good=True)
+
+
+def _reply(asked: Screen, is_open: bool) -> None:
+    """Say what is wrong with the last try, or what follows from the answer."""
+    step, student = asked.step, progress()
+    with st.container(key="remarks"):
+        if is_open and asked.question:
+            if student.feedback:
+                lit = f" {HINTED}" if student.misses == HINT_AFTER else ""
+                verdict(student.feedback.sentence + lit, is_good=False)
+            return
+        if asked.question and step.trace:
+            prose(asked.question.working)
+        if step.then and not (step.ask and _differ(asked.view, step.view)):  # it is true of the step's own numbers only
+            marked_prose(Screen(step).html(step.then))
 
 
 def _model_button(step: LessonStep) -> None:
@@ -187,6 +203,3 @@ def _ask(asked: Screen, question: Question, key: str) -> None:
         st.text_input(question.prompt, key=key, placeholder=hint, **looks)
         st.form_submit_button("Check", on_click=lambda: student.answer(asked, reported(key, "")), type="primary")
         st.form_submit_button("Show me", on_click=reveal)
-    if student.feedback:
-        lit = f" {HINTED}" if student.misses == HINT_AFTER else ""
-        verdict(student.feedback.sentence + lit, is_good=False)

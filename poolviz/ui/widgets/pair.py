@@ -12,6 +12,7 @@ from poolviz.analysis.explain.pooled import Run
 from poolviz.analysis.explain.words import option_in_words, options_in_words
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
+from poolviz.plan.kinds import TRAITS, Op
 from poolviz.plan.options import OPTION_READERS, Options
 from poolviz.render.arrangement import HALF_PAGE
 from poolviz.render.box_stages import StagedGrids
@@ -78,11 +79,12 @@ def show_pinned(view: View, run: Run) -> Figure | None:
         show_picture(view, run)
         return None
     now, difference = Half("The current layer", view, run), None
-    same = "Both give the same answer on every finite input."
-    if pinned.view.options == view.options:
-        same = "The layer on the left is pinned. Change an option to see what it does."
-    if pinned.run.plan.op == run.plan.op:
-        show_difference(pinned, now, difference := difference_between(pinned, now), same)
+    with st.container(key="difference"):
+        if pinned.view.options == view.options:
+            _offer_a_change(view)
+        elif pinned.run.plan.op == run.plan.op:
+            difference = difference_between(pinned, now)
+            show_difference(pinned, now, difference, "Both give the same answer on every finite input.")
     above = st.container(key="above")
     names = _names_apart(pinned.view.layer_options, view.layer_options)
     halves = [half._replace(title=name) for half, name in zip((pinned, now), names, strict=True)]
@@ -94,6 +96,13 @@ def show_pinned(view: View, run: Run) -> Figure | None:
     for role, (name, own, _), panel in zip(_ROLES, halves, panels, strict=True):
         titled.append(panel._replace(title=panel.title.replace(name, f"{role} {options_in_words(own.layer_options)}")))
     return Figure(titled, photographs)
+
+
+def _offer_a_change(view: View) -> None:
+    other: Op = "avg" if view.options.op == "max" else "max"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        verdict("This layer is pinned. Change an option, and see the two side by side.", is_good=True)
+        button(f"Put {TRAITS[other].title.lower()} beside it", lambda v: edits.with_op(v, other))
 
 
 def _names_apart(*both: Options) -> list[str]:

@@ -15,6 +15,7 @@ from poolviz.ui.state.boxes import with_family
 from poolviz.ui.state.edits import shown_layer
 from poolviz.ui.state.examples import FIRST_VIEW, open_example
 from poolviz.ui.state.history import History
+from poolviz.ui.state.photographs import with_mark_kept
 from poolviz.ui.state.source import LOST
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.binding import RECEIPT, Bindings, reported
@@ -37,6 +38,7 @@ class Session:
     views: dict[str, View] = field(default_factory=dict)  # the user's own, and a lesson's
     edited: str = "own"  # which of them this page's controls change
     problems: list[str] = field(default_factory=list)
+    problems_shown: list[str] | None = None  # by the last run
     page: str = ""
     next_page: str = ""
     tabs: dict[str, str] = field(default_factory=dict)  # the open one, by page
@@ -57,7 +59,7 @@ class Session:
     def apply(self, change: Change) -> bool:
         """Change the view, and return whether that worked. If not, the view stays and the page says why."""
         try:
-            view = change(self.views[self.edited])
+            view = with_mark_kept(old := self.views[self.edited], change(old))
             if not view.options.is_regions:
                 shown_layer(view)  # two quick changes may not fit together, and the controls must still be drawn
             # An edit can arrive after the click that left its page.
@@ -128,6 +130,8 @@ def page_run(page: Callable[[], Any]) -> Iterator[Any]:
     if session.page not in ("", name):
         session.leave_page()
         session.is_new_page, session.address, session.old_addresses = True, (), {}
+        if session.problems is session.problems_shown:
+            session.problems = []
     session.page, session.next_page = name, ""
     hidden = st.container(key="hidden")
     hidden.html(_SCRIPT, unsafe_allow_javascript=True)
@@ -147,6 +151,7 @@ def page_run(page: Callable[[], Any]) -> Iterator[Any]:
         session.bindings.finish_run()
     session.cache = {slot: entry for slot, entry in session.cache.items() if slot in session.slots_used}
     session.slots_used.clear()
+    session.problems_shown = session.problems
 
 
 def open_view(is_regions: bool | None = None, example: str = "") -> View:

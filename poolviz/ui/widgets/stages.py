@@ -24,7 +24,7 @@ def stage_controls(view: View, plan: AnyPlan) -> None:
     stages = list(titles)
     following = dict(zip(stages, stages[1:] + stages[:1], strict=True))
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        choice("Stage", titles, view.stage, set_field("stage"), **COMPACT)
+        choice("Stage", titles, view.stage, set_field("stage"), wrap=True, **COMPACT)
         label = "From the start" if view.stage == "pooled" else "Next stage"
         button(label, lambda v: replace(v, stage=following[v.stage]), key="next stage")
 

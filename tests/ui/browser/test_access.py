@@ -152,3 +152,7 @@ def test_a_phone_has_the_main_controls_with_the_picture_and_says_why_a_paste_is_
         page.get_by_role("button", name="Use these numbers").tap()
         reason = page.get_by_test_id("stSidebar").get_by_text("Row 2, column 2: 'x' is not a number")
         expect(reason).to_be_in_viewport(ratio=1)
+        page.get_by_role("link", name="Compare").tap()
+        expect(page.locator("h2")).to_contain_text("frameworks")
+        expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
+        expect(page.get_by_text("is not a number")).to_have_count(0)

@@ -60,6 +60,11 @@ def test_a_square_layer_has_one_field_for_each_number_and_shows_what_is_left_out
     expect(fields).to_have_count(4)
     expect(rounding).to_have_count(0)
     assert [is_marked(label) for label in ("Kernel", "Stride", "Rounding")] == [False, True, True]
+    assert is_marked("Padding-mode")
+    choose(page, "Padding mode", "Explicit")
+    expect(page).to_have_url(re.compile("padding=0"))
+    choose(page, "Padding mode", "Explicit")
+    expect(page).not_to_have_url(re.compile("padding"))
     choose(page, "Rounding", "Floor")
     expect(page).to_have_url(re.compile("ceil_mode=false"))
     expect(page.locator(".pv-notes")).not_to_contain_text("rounds down")

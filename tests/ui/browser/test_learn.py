@@ -53,14 +53,20 @@ def test_an_exercise_names_the_mistake_then_takes_the_answer(page, address):
 def test_a_click_answers_a_second_miss_lights_a_step_and_an_edit_keeps_the_verdict(page, address):
     page.goto(f"{address}/learn?lesson=gradients&step=2")
     verdict = page.locator(".pv-cause")
+    corner = page.locator('[data-at="0,0"] rect').first
+    expect(page.get_by_role("button", name="Check")).to_be_visible()
+    place = corner.bounding_box()
     page.locator('[data-at="0,0"]').click()
     expect(verdict).to_contain_text("x[0, 0] is outside the orange window")
     expect(page.locator(".pv-hint")).to_have_count(0)
     page.locator('[data-at="3,5"]').click()
     expect(verdict).to_contain_text("not its largest")
     expect(page.locator(".pv-hint")).to_have_count(1)
+    assert corner.bounding_box() == place  # no reply moves the grid under the pointer
     page.locator('[data-at="2,5"]').click()
     expect(verdict).to_contain_text("Right.")
+    expect(page.get_by_text("The mask is all")).to_be_in_viewport(ratio=1)
+    assert abs(corner.bounding_box()["y"] - place["y"]) < 2
     page.locator('[data-at="3,5"]').dblclick()
     page.keyboard.type("99\n")
     expect(verdict).to_have_text(re.compile(r"Right. Which input cell .* x\[2, 5\]. That was before your change."))

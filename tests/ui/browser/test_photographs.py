@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.ui.browser.driving import choose, unfold
+from tests.ui.browser.driving import enter, unfold
 
 PIXELS = np.random.default_rng(0).integers(0, 255, (120, 160, 3), np.uint8)
 BLOCKS = PIXELS.reshape(60, 2, 80, 2, 3)
@@ -29,6 +29,13 @@ def picks(user, number, row, column):
     assert mark["width"] >= 13 and 0 < at[0] - mark["x"] < mark["width"] and 0 < at[1] - mark["y"] < mark["height"]
 
 
+def marks(user, row, column):
+    """Whether the mark is within two pixels of that one."""
+    mark, (x, y) = user.page.locator(".pv-mark").first.bounding_box(), spot(user, 0, row, column)
+    reach = 2 * (spot(user, 0, row, column + 1)[0] - x)
+    return np.allclose([mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2], [x, y], 0, reach)
+
+
 def downloaded(page, label):
     with page.expect_download() as download:
         page.get_by_role("button", name=re.compile(f"{label}$")).click()
@@ -44,6 +51,7 @@ def test_a_photograph_is_zoomed_picked_pinned_and_saved(user):
     expect(page.locator("figcaption")).to_have_text(["Before, 120 × 160", "After, 60 × 80"])
     user.wait()
     expect(page.get_by_role("button", name="Zoom in")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".pv-formula")).to_contain_text("out[30, 40]")  # in the middle, where the mark is seen whole
     picks(user, 0, 101, 37)
 
     page.mouse.move(*spot(user, 1, 60, 80))
@@ -55,14 +63,21 @@ def test_a_photograph_is_zoomed_picked_pinned_and_saved(user):
     user.wait()
     zoom = user.query["zoom"]
     assert np.allclose([int(n) for n in zoom.split("x")], [30, 40, 30, 40], atol=1)
+    assert marks(user, 45, 60)  # the old place is out of sight
     picks(user, 1, 45, 71)
     picks(user, 0, 33, 44)
     # What is drawn under the pointer is that very pixel.
     x, y = spot(user, 0, 50, 60)
     assert Image.open(io.BytesIO(page.screenshot())).getpixel((int(x), int(y)))[:3] == tuple(PIXELS[50, 60])
 
+    for stride, output in ((1, "119 × 159"), (2, "60 × 80")):
+        enter(page, "Stride", stride)
+        expect(page.locator("figcaption").last).to_contain_text(output)
+        user.wait()
+        assert user.query["zoom"] == zoom and marks(user, 33, 44)
+
     page.get_by_role("button", name="Pin").click()
-    choose(page, "Operation", "Average")
+    page.get_by_role("button", name="Put average beside it").click()
     expect(page.locator("figcaption")).to_contain_text(["Before", "Pinned max pool", "Current average pool"])
     user.wait()
     assert user.query["zoom"] == zoom
