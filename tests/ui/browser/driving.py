@@ -15,6 +15,11 @@ import numpy as np
 
 SCREEN = {"width": 1366, "height": 768}
 POOLVIZ_APP = (sys.executable, "-m", "poolviz", "app", "--no-browser", "--port")
+IS_IDLE = """async () => {
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done, 20)));
+  const has = (selector) => document.querySelector(selector) !== null;
+  return has('[data-test-script-state="notRunning"] h2') && !has("[data-testid=stSkeleton]");
+}"""
 
 
 @contextlib.contextmanager
@@ -80,11 +85,9 @@ class User:
 
     def wait(self):
         deadline, quiet = time.monotonic() + 90, 0
-        idle = self.page.locator('[data-test-script-state="notRunning"]:has(h2):not(:has([data-testid=stSkeleton]))')
         while quiet < 2:
             assert time.monotonic() < deadline, "The page never came to rest."
-            self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 10)))")
-            quiet = quiet + 1 if idle.count() and self.proxy.is_quiet() else 0
+            quiet = quiet + 1 if self.page.evaluate(IS_IDLE) and self.proxy.is_quiet() else 0
 
     def open(self, link):
         self.page.goto(f"{self.proxy.address}/{link}")

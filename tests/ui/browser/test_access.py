@@ -60,6 +60,8 @@ def test_axe_finds_nothing_serious_in_our_components(user, page, theme):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("`make test` installs axe-core, if npm is there.")
     page.emulate_media(color_scheme=theme)
     page.add_init_script(path=AXE)
+    # The themes differ in nothing but their colours.
+    options = {"resultTypes": ["violations"]} | ({"runOnly": ["cat.color"]} if theme == "dark" else {})
     faults = []
     for view in VIEWS:
         user.visit(view)
@@ -68,7 +70,7 @@ def test_axe_finds_nothing_serious_in_our_components(user, page, theme):
             page.get_by_role("button", name="Open the example").click()
             expect(page.locator(".pv-row").first).to_be_visible()
         page.wait_for_function(IS_DRAWN)
-        report = page.evaluate("selector => axe.run(selector, {resultTypes: ['violations']})", OURS)
+        report = page.evaluate("([selector, options]) => axe.run(selector, options)", [OURS, options])
         assert report["passes"], view
         serious = [each for each in report["violations"] if each["impact"] in ("serious", "critical")]
         faults += [
