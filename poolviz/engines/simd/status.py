@@ -11,7 +11,7 @@ from poolviz.engines.dtypes import DType
 from poolviz.engines.simd import target
 from poolviz.engines.simd.control import Variable
 from poolviz.engines.simd.pointers import intrinsic
-from poolviz.engines.simd.values import BUILDER, INT32, Value, constant
+from poolviz.engines.simd.values import BUILDER, INT32, Value, constant, shuffle
 
 INVALID, OVERFLOW = 1, 8
 _MAX_OF_NAN = "vpcmpeqd %xmm0, %xmm0, %xmm0; vmaxps %xmm0, %xmm0, %xmm0"
@@ -38,12 +38,16 @@ class Status:
 
 def serves(dtype: DType, lanes: int) -> bool:
     """Whether there is a status word, and `noting_max` takes such vectors."""
-    return target.HAS_STATUS and dtype.kind == "f" and dtype.itemsize * lanes == target.VECTOR_BYTES
+    return target.HAS_STATUS and dtype.kind == "f" and dtype.itemsize * lanes >= target.VECTOR_BYTES
 
 
 def noting_max(earlier: Value, later: Value) -> Value:
     """`greater`, by the one instruction that is sure to note a NaN. LLVM might turn a comparison into a quiet one."""
-    bits = 8 * earlier.dtype.itemsize * earlier.lanes
+    bits, half = 8 * earlier.dtype.itemsize * earlier.lanes, earlier.lanes // 2
+    if bits > 8 * target.VECTOR_BYTES:
+        parts = range(half), range(half, 2 * half)
+        low, high = (noting_max(shuffle(earlier, None, part), shuffle(later, None, part)) for part in parts)
+        return shuffle(low, high, range(2 * half))
     family, rounding = ("avx512", [constant(4, INT32).code]) if bits == 512 else ("avx", [])
     name = f"llvm.x86.{family}.max.p{'s' if earlier.dtype.itemsize == 4 else 'd'}.{bits}"
     return Value(intrinsic(name, earlier.code.type, later.code, earlier.code, *rounding), earlier.dtype)
