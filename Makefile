@@ -55,7 +55,7 @@ $(BIN)/python:
 	touch $@
 
 # Paddle has no build for Python 3.14.
-.venv-peers/paddle/ready: PYTHON = python3.13
+.venv-peers/paddle/ready: PYTHON = PYENV_VERSION=3.13 python3.13
 
 .venv-peers/main/has-poolviz: pyproject.toml .venv-peers/main/ready
 	$(@D)/bin/pip install -e .
