@@ -14,10 +14,10 @@ from poolviz.render import svg
 from poolviz.render.arrangement import Room
 from poolviz.render.box_marks import BoxMarks
 from poolviz.render.cards import box_cards
-from poolviz.render.grid import Grid, smallest_cell
+from poolviz.render.grid import Grid, legible_cells
 from poolviz.render.overview import thumbnail
 from poolviz.render.palette import Palette
-from poolviz.render.region_grids import LEFT, RegionGrids
+from poolviz.render.region_grids import LEFT, BinLook, RegionGrids
 from poolviz.render.scene import Focus
 
 GAP = 84  # between the image and the map
@@ -53,16 +53,12 @@ class StagedGrids(RegionGrids):
 
     def _arrange(self, room: Room) -> tuple[Grid, Grid]:
         source, bins = super()._arrange(room)
-        out_cell = max(min(bins.cell, room.width / 6 / len(bins.columns)), smallest_cell(self.output[:16, :16]))
+        out_cell = max(min(bins.cell, room.width / 6 / len(bins.columns)), legible_cells(self.output[:16, :16]).full)
         spare = room.width - LEFT - 2 * GAP - max(out_cell * len(bins.columns), 100)
         cell = min(source.cell, spare / 2 / len(source.columns))
         if self.has_numbers:
             cell = int(cell)
-        if (
-            room.is_narrow
-            or cell <= 0
-            or (self.has_numbers and cell < smallest_cell(self.channels[self.shown_channel]))
-        ):
+        if room.is_narrow or cell <= 0 or cell < self.smallest_cell:
             return source, bins
         source = replace(source, x=LEFT + cell * len(source.columns) + GAP, cell=cell)
         top = source.y + max(source.box.height - out_cell * len(bins.rows or ()), 0) / 2
@@ -111,8 +107,8 @@ class StagedGrids(RegionGrids):
         arrow = f'<path d="M{left:.5g} {y:.5g}H{right:.5g}m-6-4l6 4l-6 4"{svg.stroke(colour, 1.4)}/>'
         return arrow + svg.text((left + right) / 2, y - 13, f"× {rounded(self.scale, 4)}", 13, colour)
 
-    def bin_look(self, at: Index) -> tuple[Any, str, str]:
-        return super().bin_look(at) if self.stage == "pooled" else (None, self.palette.panel, "")
+    def bin_look(self, at: Index) -> BinLook:
+        return super().bin_look(at) if self.stage == "pooled" else (None, self.palette.panel, None)
 
     def overlay(self, window: Index) -> str:
         return super().overlay(window) if self.stage == "pooled" else ""

@@ -25,7 +25,7 @@ class ChannelGrids(Grids):
         values = dict(zip(positions, self.plane.cells[own].flat, strict=False))
         count = min(numbers.size, MOST_CELLS)
         across = min(ACROSS, int(self.room.width - 34) // CELL)
-        grid = Grid(0, 0, CELL, range(math.ceil(count / across)), range(across), least_font=self.room.least_font)
+        grid = Grid(0, 0, CELL, range(math.ceil(count / across)), range(across))
 
         def look(at: Index) -> Look:
             if (position := at[0] * across + at[1]) in values:

@@ -40,7 +40,7 @@ class ComparedGrids(Grids):
             output, *others = flowed([output] * len(outputs), source.box.bottom + 12, room.width)
         else:
             left = source.box.right + 1.6 * GAP
-            spare = (max(room.width, 640) - left - MARGIN + GAP) / len(outputs) - GAP
+            spare = (room.width - left - MARGIN + GAP) / len(outputs) - GAP
             cell = max(min(output.cell, spare / len(output.columns)), 20)
             top = source.y + max(source.box.height - cell * len(output.rows or "1"), 0) / 2
             pitch = max(cell * len(output.columns), NARROWEST) + GAP

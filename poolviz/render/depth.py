@@ -95,7 +95,7 @@ class Stack(Depth):
         )
 
     def _entry(self, top: float) -> Grid:
-        return Grid(self.OUTPUT + 8, top, self.pitch, None, range(1), least_font=11)
+        return Grid(self.OUTPUT + 8, top, self.pitch, None, range(1))
 
     def shapes(self) -> str:
         palette, count = self.palette, len(self.x)

@@ -1,5 +1,7 @@
 """Draws one plane's grids with the stack or the block that they are a part of."""
 
+from functools import partial
+
 from poolviz.analysis.explain.pooled import Run
 from poolviz.render import svg
 from poolviz.render.arrangement import Room
@@ -14,16 +16,18 @@ GAP = 18
 
 
 class DepthGrids(Grids):
-    """The whole stands left of the grids, or on a phone below them."""
+    """The whole stands left of the grids, or below them where they need the width."""
 
     def __init__(self, run: Run, focus: Focus, palette: Palette, room: Room) -> None:
         plane, scene = plane_and_scene(run, focus, room)
         is_volume = len(scene.bands) == 3
         self.depth = Block(run, plane.place, palette) if is_volume else Stack(run, plane.place, palette, room.height)
-        super().__init__(
-            plane, scene, palette, focus.show, room._replace(left=0 if room.is_phone else self.depth.width + GAP)
-        )
-        self.top = self.height + GAP if room.is_phone else 0
+        lay_out = partial(super().__init__, plane, scene, palette, focus.show)
+        lay_out(room._replace(left=0 if room.is_phone else self.depth.width + GAP))
+        is_below = room.is_phone or (len(scene.bands) == 2 and self.arrangement.is_wrapped)
+        if is_below and self.room.left:
+            lay_out(room)
+        self.top = self.height + GAP if is_below else 0
         self.width, self.height = max(self.width, self.depth.width), max(self.height, self.top + self.depth.height)
         self.spotlight = Spotlight(self.axes, scene, self.arrangement, palette, self.depth.edges)
         beam, frames = self.spotlight.templates

@@ -11,13 +11,14 @@ from poolviz.analysis.explain.flow import Flow, GradientRun, box_flow, window_fl
 from poolviz.analysis.explain.number_text import exact
 from poolviz.analysis.explain.pooled import Index
 from poolviz.plan.axis import Kind
+from poolviz.plan.layout import Array
 from poolviz.render import svg
 from poolviz.render.arrangement import Room
 from poolviz.render.drawing import Drawing, words
 from poolviz.render.grid import Grid, Look, Shades, cell_text, key
-from poolviz.render.grids import Grids, plane_and_scene
+from poolviz.render.grids import Grids, part, plane_and_scene
 from poolviz.render.palette import Palette
-from poolviz.render.region_grids import RegionGrids
+from poolviz.render.region_grids import BinLook, RegionGrids
 from poolviz.render.scene import Focus
 
 
@@ -49,8 +50,7 @@ class _Backward(Drawing):
         if not senders and not gradient:
             self.legend["receives nothing"] = paint = svg.unread_paint(palette)
             colour = palette.muted
-        note = "" if self.plan.traits.is_linear else f"x={cell_text(value)}"  # only where x matters
-        footer, lift = grid.footer(note, colour, weight="")
+        footer, lift = ("", 0) if self.plan.traits.is_linear else grid.footer("x=", value, colour, weight="")
         shapes = grid.tile(paint) + footer
         if len(senders) > 1:
             self.legend["sum of several"] = ring = svg.stroke(palette.muted, 2.4)
@@ -64,7 +64,7 @@ class _Backward(Drawing):
 
     def _receiver_words(self, at: Index, gradient: Any, outputs: Grid, channel: int = 0) -> dict[str, Any]:
         amounts = {sender.window: sender.amount for sender in self.flow.senders(at, channel) if sender.is_drawn}
-        tags = "".join(outputs.tag(window, cell_text(amount), self.palette) for window, amount in amounts.items())
+        tags = outputs.tags({window: cell_text(amount) for window, amount in amounts.items()}, self.palette)
         arithmetic = self.flow.describe_cell(at, gradient, channel)
         return words(arithmetic) | {"readers": list(map(key, amounts)), "overlay": tags}
 
@@ -76,8 +76,9 @@ class GradientGrids(_Backward, Grids):
 
     def __init__(self, run: GradientRun, focus: Focus, palette: Palette, room: Room, flagged: Container[Index]) -> None:
         plane, scene = plane_and_scene(run.run, focus, room)
+        dy, self.dx = (plane.plan.layout.planes(array)[plane.place] for array in (run.dy, run.dx))
+        self.dy = dy
         super().__init__(plane, scene, palette, room=room)
-        dy, self.dx = (self.plan.layout.planes(array)[plane.place] for array in (run.dy, run.dx))
         self.flow = window_flow(run.backward, plane, dy, scene.windows(), [band.cells for band in scene.bands])
         drawn = (at for grid in self.arrangement.inputs for at, _ in grid.cells())
         self.own_cells = {at: plane.own_coordinates(at) for at in drawn if self._kind(at) is Kind.INPUT}
@@ -88,6 +89,11 @@ class GradientGrids(_Backward, Grids):
     def shown_cells(self) -> list[Index]:
         """List the input cells that are drawn, each with its batch item and channel."""
         return [(*self.plane.place, *at) for at in self.own_cells.values()]
+
+    def _numbers(self, inputs: Array, outputs: Array) -> tuple[Array, Array]:
+        pairs = list(zip(self.axes, self.scene.bands, strict=True))
+        own = [[at - axis.fill[0] for at in band.cells if axis.kind(at) is Kind.INPUT] for axis, band in pairs]
+        return part(self.dx, own), part(self.dy, [list(band.windows) for _, band in pairs])
 
     def _input_title(self, grid: Grid) -> str:
         return super()._input_title(grid) if grid.slice else "Gradient of the input, dx"
@@ -103,7 +109,7 @@ class GradientGrids(_Backward, Grids):
 
     def _output_cell(self, window: Index) -> Look:
         grid, dy = self.arrangement.output, self.flow.dy[window]
-        footer, lift = grid.footer(f"y={cell_text(self.plane.output[window])}", self.palette.ink, weight="")
+        footer, lift = grid.footer("y=", self.plane.output[window], self.palette.ink, weight="")
         shapes = grid.tile(f' fill="{self.dy_shade(abs(dy))}"') + footer
         shapes += grid.number(dy, self.palette.ink, svg.BOLD, lift)
         return Look(shapes, exact(dy))
@@ -140,8 +146,8 @@ class RegionGradientGrids(_Backward, RegionGrids):
     def cell(self, channel: int, at: Index) -> str:
         return self._receiver(self.map, at, self.values[channel][at], self.channels[channel][at], channel)
 
-    def bin_look(self, at: Index) -> tuple[Any, str, str]:
-        return self.flow.dy[at], self.dy_shade(abs(self.flow.dy[at])), f"y={cell_text(self.output[at])}"
+    def bin_look(self, at: Index) -> BinLook:
+        return self.flow.dy[at], self.dy_shade(abs(self.flow.dy[at])), ("y=", self.output[at])
 
     def tags(self, window: Index) -> dict[Index, str]:
         return {at: cell_text(amount) for at, amount in self.flow.amounts(window).items()}

@@ -1,6 +1,7 @@
 """Lays out a labelled grid of square cells, and colours them by their values."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from poolviz.render.svg import Box
 
 CAPTION_HEIGHT = 18
 RULER_HEIGHT = 16
-SMALLEST_FONT = 9
+SMALLEST_FONT = 11  # a number that would need a smaller one is shortened, or left out
 SMALLEST_CELL_WITH_FOOTER = 26
 MOST_SEPARATE_CELLS = 400
 
@@ -26,6 +27,13 @@ class Look(NamedTuple):
 
     shapes: str
     value: str | None = None  # in full, for a cell that can be pointed at
+
+
+class Legible(NamedTuple):
+    """The smallest cells in which some numbers can be read: as they are, and at their shortest."""
+
+    full: float
+    short: float
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,6 @@ class Grid:
     rows: range | None
     columns: range
     slice: Index = ()
-    least_font: float = 0  # a number that would need a smaller one is shortened, or left out
 
     @property
     def box(self) -> Box:
@@ -83,56 +90,59 @@ class Grid:
         left, top = self.columns.index(column) * self.cell, rows.index(row) * self.cell
         return Box(self.x + left, self.y + top, self.cell, self.cell)
 
-    def tag(self, at: Index, content: str, palette: Palette) -> str:
-        """A small label on a cell's top edge, in the current window's colour."""
-        if (box := self.place(at)) is None:
+    def tags(self, texts: Mapping[Index, str], palette: Palette) -> str:
+        """Small labels on cells' top edges, in the current window's colour. None are drawn if they would collide."""
+        widths = {at: SMALLEST_FONT * svg.text_width(text) + 7 for at, text in texts.items()}
+        if self.cell < SMALLEST_CELL_WITH_FOOTER or (len(texts) > 1 and max(widths.values()) > self.cell + 2):
             return ""
-        size = min(11.5, self.cell / 3.7 + 0.8, (self.cell - 2) / (svg.DIGIT_WIDTH * (len(content) + 0.8)))
-        size = max(size, self.least_font)
-        width, centre = size * svg.DIGIT_WIDTH * (len(content) + 1.2), box.centre[0]
-        pill = svg.rect(Box(centre - width / 2, box.y - 2, width, size + 2), f' fill="{palette.accent_text}"', size / 2)
-        return pill + svg.text(centre, box.y - 1 + size / 2, content, size, palette.background, svg.BOLD)
+        shapes = ""
+        for at, text in texts.items():
+            if box := self.place(at):
+                pill = Box(box.centre[0] - widths[at] / 2, box.y - 4, widths[at], SMALLEST_FONT + 1)
+                shapes += svg.rect(pill, f' fill="{palette.accent_text}"', 6)
+                shapes += svg.text(*pill.centre, text, SMALLEST_FONT, palette.background, svg.BOLD)
+        return shapes
 
-    def footer(self, content: str, colour: str, weight: str = ' font-weight="600"') -> tuple[str, float]:
-        """A note at the foot of a cell, and how far the value moves up for it."""
+    def footer(self, name: str, value: Any, colour: str, weight: str = ' font-weight="600"') -> tuple[str, float]:
+        """A named number at the foot of a cell, and how far the cell's own value moves up for it."""
+        content = self._fitting(name + text for text in ([exact(value)] if type(value) is int else spellings(value)))
         if not content or self.cell < SMALLEST_CELL_WITH_FOOTER:
             return "", 0
-        size = min(11.5, max(self.cell / 3.3, self.least_font), (self.face.width - 5) / svg.text_width(content))
-        if size < self.least_font or self.cell < 3 * self.least_font:
-            return "", 0
-        return svg.text(self.cell / 2, self.cell * 0.74, content, size, colour, weight), 0.13
+        return svg.text(self.cell / 2, self.cell * 0.75, content, SMALLEST_FONT, colour, weight), 0.16
 
     def tile(self, paint: str) -> str:
         return svg.rect(self.face, paint, self.radius)
 
     def heading(self, title: str, origin: Index, palette: Palette) -> str:
         """The title and the rulers, which count from `origin`."""
-        size = min(11, max(SMALLEST_FONT, self.least_font, self.cell / 2.6))
+        size = SMALLEST_FONT
         parts = [svg.caption(self.x + 1, self.y - RULER_HEIGHT - CAPTION_HEIGHT / 2, title, palette)]
+
+        def labelled(cells: range, first: int, room: float) -> list[tuple[float, str]]:
+            """Where labels would crowd, only round numbers get one."""
+            every = next((n for n in (1, 2, 5) if n * self.cell >= room), 10)
+            places = [(i, at - first) for i, at in enumerate(cells)]
+            return [((i + 0.5) * self.cell, exact(at)) for i, at in places if at % every == 0 or len(cells) == 1]
+
         widest = max(len(str(at - origin[-1])) for at in (self.columns[0], self.columns[-1]))
-        every = 1 + int(widest * size * svg.DIGIT_WIDTH + 3) // int(self.cell)
-        for j, column in list(enumerate(self.columns))[::every]:
-            x = self.x + (j + 0.5) * self.cell
-            parts.append(svg.text(x, self.y - RULER_HEIGHT / 2, exact(column - origin[-1]), size, palette.muted))
-        for i, row in enumerate(self.rows or ()):
-            y, label = self.y + (i + 0.5) * self.cell, exact(row - origin[-2])
-            parts.append(svg.text(self.x - 4, y, label, size, palette.muted, ' text-anchor="end"'))
-        return svg.group("".join(parts), aria_hidden="true")
+        for x, label in labelled(self.columns, origin[-1], widest * size * svg.DIGIT_WIDTH + 6):
+            parts.append(svg.text(self.x + x, self.y - RULER_HEIGHT / 2, label, size, palette.muted))
+        for y, label in labelled(self.rows, origin[-2], size + 6) if self.rows else ():
+            parts.append(svg.text(self.x - 4, self.y + y, label, size, palette.muted, ' text-anchor="end"'))
+        return svg.group("".join(parts), aria_hidden="true", class_="pv-labels")
 
     def label(self, content: str, colour: str, extra: str = "", lift: float = 0) -> str:
-        content = content if self._font(content) >= self.least_font else "…"
-        return svg.text(self.cell / 2, self.cell * (0.5 - lift), content, self._font(content), colour, extra)
+        content = self._fitting([content]) or "…"
+        wanted = max(self.cell * 0.36, 0 if lift else min(self.cell / 2, 13))
+        size = max(min(wanted, 17, (self.face.width - 4) / svg.text_width(content)), SMALLEST_FONT)
+        return svg.text(self.cell / 2, self.cell * (0.5 - lift), content, size, colour, extra)
 
     def number(self, value: Any, colour: str, extra: str = "", lift: float = 0) -> str:
         """Label a cell with a value, which loses a digit if it would not fit."""
-        content = cell_text(value)
-        if self._font(content) < self.least_font and "." in content:
-            content = rounded(value, 1 if abs(float(value)) < 1 else 2)
-        return self.label(content, colour, extra, lift)
+        return self.label(self._fitting(spellings(value)) or "…", colour, extra, lift)
 
-    def _font(self, content: str) -> float:
-        margin = 1 if self.least_font else 3
-        return min(max(self.cell * 0.36, 11), 17, (self.face.width - margin) / svg.text_width(content))
+    def _fitting(self, texts: Iterable[str]) -> str:
+        return next((text for text in texts if _tightest_cell(text) <= self.cell), "")
 
 
 def key(index: Index) -> str:
@@ -143,12 +153,22 @@ def cell_text(value: Any) -> str:
     return rounded(value, 2 if abs(float(value)) < 1 or abs(float(value)) >= 1e6 else 3)
 
 
-def smallest_cell(values: Array, least_font: float = 0) -> float:
-    """The cell size at which these values can still be read."""
-    texts = [cell_text(value) for value in np.unique(values)]
-    if least_font:
-        return max(16, max(map(svg.text_width, texts), default=0) * least_font + 5)
-    return max(16, round(min(max(map(len, texts), default=1), 6) * SMALLEST_FONT * svg.DIGIT_WIDTH + 4))
+def spellings(value: Any) -> Iterator[str]:
+    """Write a cell's value, and then ever more briefly: with no leading zero, and with a digit less."""
+    yield (text := cell_text(value))
+    if "." in text:
+        for briefer in (text, rounded(value, 1 if abs(float(value)) < 1 or "e" in text else 2)):
+            yield briefer.replace("0.", ".", 1) if briefer.lstrip("−").startswith("0.") else briefer
+
+
+def _tightest_cell(text: str) -> int:
+    return math.ceil(SMALLEST_FONT * svg.text_width(text) + 1.6)
+
+
+def legible_cells(values: Array) -> Legible:
+    """Return the sizes of cell at which these values can still be read."""
+    sizes = [list(map(_tightest_cell, spellings(value))) for value in np.unique(values)] or [[0]]
+    return Legible(max(16, *(each[0] + 3 for each in sizes)), max(12, *map(min, sizes)))
 
 
 def ordinary_range(values: Array) -> tuple[float, float]:

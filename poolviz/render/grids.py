@@ -20,7 +20,7 @@ from poolviz.render import svg
 from poolviz.render.arrangement import PAGE, Room, arrange
 from poolviz.render.cards import derivation_cards
 from poolviz.render.drawing import Drawing, focusable
-from poolviz.render.grid import Grid, Look, Shades, smallest_cell
+from poolviz.render.grid import Grid, Legible, Look, Shades, legible_cells
 from poolviz.render.overview import draw_overview
 from poolviz.render.palette import Palette
 from poolviz.render.scene import Focus, Scene, Show, make_scene
@@ -63,17 +63,17 @@ class Grids(Drawing):
             else dict(zip(band.cells, times_read(axis, band.cells).tolist(), strict=True))
             for axis, band in pairs
         ]
-        inputs = _part(plane.cells, [[at for at in band.cells if 0 <= at < axis.size] for axis, band in pairs])
-        outputs = _part(plane.output, [list(band.windows) for band in scene.bands])
+        inputs = part(plane.cells, [[at for at in band.cells if 0 <= at < axis.size] for axis, band in pairs])
+        outputs = part(plane.output, [list(band.windows) for band in scene.bands])
         self._input_shade = Shades(palette.values, inputs)
         self._output_shade = self._input_shade if self.plan.traits.keeps_range else Shades(palette.values, outputs)
         most = math.prod(max(counts.values()) for counts in self.times_read)
         self._read_shade = Shades(palette.reads, np.array([1, max(most, 2)]))
         self._chosen, self._tied = self._mask() if show == "mask" else ({}, set())
-        smallest_input, smallest_output = (smallest_cell(values, room.least_font) for values in (inputs, outputs))
+        sizes = [legible_cells(values) for values in self._numbers(inputs, outputs)]
         if room.is_phone and (self.has_footers or show == "mask"):  # two lines of text
-            smallest_input, smallest_output = max(smallest_input, 38), max(smallest_output, 38)
-        self.arrangement = arrange(scene, smallest_input, smallest_output, room)
+            sizes = [Legible(max(each.full, 38), each.short) for each in sizes]
+        self.arrangement = arrange(scene, sizes[0], sizes[1], room)
         self.spotlight = Spotlight(self.axes, scene, self.arrangement, palette)
         self.width, self.height = self.arrangement.width, self.arrangement.height
         self.summary = coverage_sentence(plane.plan) if show == "coverage" else ""
@@ -133,12 +133,15 @@ class Grids(Drawing):
             "planes": {"input": self.plane.place},
         }
 
+    def _numbers(self, inputs: Array, outputs: Array) -> tuple[Array, Array]:
+        """What the cells of each grid must have room for, given the values that are drawn."""
+        return (np.array(self._read_shade.high) if self.show == "coverage" else inputs), outputs
+
     def _extras(self) -> str:
         return ""
 
     def _tags(self, texts: dict[Index, str]) -> str:
-        tags = (grid.tag(at, text, self.palette) for at, text in texts.items() for grid in self.arrangement.inputs)
-        return "".join(tags)
+        return "".join(grid.tags(texts, self.palette) for grid in self.arrangement.inputs)
 
     def _input_title(self, grid: Grid) -> str:
         if grid.slice:
@@ -164,7 +167,7 @@ class Grids(Drawing):
                 chosen.setdefault(cell, set()).add(int(self.plane.indices[window]))
                 reads = (reach.reads for reach in self.calculator.reaches(window))
                 drawn = [[at for at in band.cells if at in r] for r, band in zip(reads, self.scene.bands, strict=True)]
-                equal = np.argwhere(_part(self.plane.cells, drawn) == self.plane.output[window])
+                equal = np.argwhere(part(self.plane.cells, drawn) == self.plane.output[window])
                 tied.update(tuple(axis[i] for axis, i in zip(drawn, at, strict=True)) for at in equal.tolist())
         return chosen, tied - chosen.keys()
 
@@ -240,8 +243,9 @@ class Grids(Drawing):
         return svg.rect(grid.face.inset(1.5), f'{paint} class="pv-{name}"', grid.radius)
 
     def _index(self, grid: Grid, index: int | None) -> tuple[str, float]:
-        return ("", 0) if index is None else grid.footer(f"#{exact(index)}", self.palette.mark)
+        return ("", 0) if index is None else grid.footer("#", index, self.palette.mark)
 
 
-def _part(array: Array, positions: list[list[int]]) -> Array:
+def part(array: Array, positions: list[list[int]]) -> Array:
+    """Return the cells of an array at these positions along each axis."""
     return array[np.ix_(*(np.array(p, np.intp) for p in positions))]

@@ -92,7 +92,7 @@ class Handles {
     if (this.drag || grip === this.explained) return;
     this.explained = grip;
     if (grip) return this.outline(grip.dataset.handle, this.values(grip.dataset.handle, true), "Drag it, or use the arrow keys: right and down add, left and up take away.");
-    if (!Object.keys(this.sent).length) this.marks.layer("measure").replaceChildren();
+    if (!Object.keys(this.sent).length) this.marks.measure();
     this.picture.light();
   }
 
@@ -116,9 +116,9 @@ class Handles {
     const isOne = frame[0].number === null || (values[0] === values[1] && ["stride", "padding"].includes(name));
     const amount = isOne ? values[1] : values.join(" × ");
     const [[top], across] = this.marks.pixels(areas[0], grid);
-    this.marks.layer("measure").innerHTML = areas.map((area) => this.marks.box(area, "pv-tint", grid)).join("") +
+    this.marks.measure(areas.map((area) => this.marks.box(area, "pv-tint", grid)).join("") +
       this.areas(name, exact).map((area) => this.marks.box(area, "pv-outline", grid)).join("") +
-      this.marks.pill(middle(across), Math.max(top - 12, 9), `${name === "size" ? "input" : name} ${amount}`);
+      this.marks.pill(middle(across), Math.max(top - 12, 9), `${name === "size" ? "input" : name} ${amount}`));
     this.picture.say(`The ${handles[name].title}: ${amount}`, sentence + (handles[name].linked && frame[0].number !== null ? " Shift changes one axis alone." : ""));
   }
 
@@ -162,7 +162,7 @@ class Handles {
       this.picture.releasedAt = performance.now();
       this.picture.host.classList.remove("pv-holding");
       if (isKept && String(values) !== String(this.values(name, true))) return this.commit(name, values);
-      this.marks.layer("measure").replaceChildren();
+      this.marks.measure();
       this.picture.light();
     };
     const own = (listener) => (each) => each.pointerId === event.pointerId && listener(each);
@@ -190,7 +190,7 @@ class Handles {
     if (!Object.keys(this.sent).length) return;
     this.sent = {};
     this.explained = null;
-    this.marks.layer("measure").replaceChildren();
+    this.marks.measure();
     this.picture.light();
   }
 }

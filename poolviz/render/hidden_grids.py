@@ -18,7 +18,7 @@ from poolviz.render.drawing import Drawing
 from poolviz.render.grid import Grid, Look, key
 from poolviz.render.grids import Grids, plane_and_scene
 from poolviz.render.palette import Palette
-from poolviz.render.region_grids import RegionGrids
+from poolviz.render.region_grids import BinLook, RegionGrids
 from poolviz.render.scene import Band, Focus, make_scene
 
 
@@ -159,7 +159,7 @@ class HiddenRegionGrids(_Hidden, RegionGrids):
     def bin_marks(self) -> str:
         return self.marks.bins(self.legend, self.has_numbers)
 
-    def bin_look(self, at: Index) -> tuple[Any, str, str]:
+    def bin_look(self, at: Index) -> BinLook:
         return None, self.palette.panel, super().bin_look(at)[2]
 
     def overlay(self, window: Index) -> str:

@@ -22,6 +22,11 @@ class Marks {
     return overlay.querySelector(`.pv-${name}`);
   }
 
+  measure(shapes = "") {
+    this.layer("measure").innerHTML = shapes;
+    this.picture.host.classList.toggle("pv-measuring", Boolean(shapes));
+  }
+
   // The area of a window, and how far along each axis the next one starts.
   window(key, { frame, edges } = this.picture.data) {
     const at = numbers(key);
@@ -41,6 +46,16 @@ class Marks {
   box(area, look, grid) {
     const [[top, bottom], [left, right]] = this.pixels(area, grid);
     return bottom > top && right > left ? `<rect class="${look}" x="${left}" y="${top}" width="${right - left}" height="${bottom - top}" rx="5"/>` : "";
+  }
+
+  // One outline round a band on the right and a band below, or round one alone. It stays within a cell of `bounds`.
+  joined(areas, bounds, look, grid) {
+    const near = (span, axis) => span.map((at) => Math.min(Math.max(at, bounds[axis][0] - 1), bounds[axis][1] + 1));
+    const stage = [this.picture.find(".pv-grids").viewBox.baseVal.height + 6, this.picture.find(".pv-stage").clientWidth - 2];
+    const [side, foot = side] = areas.map((area) =>
+      this.pixels(area.map(near), grid).map((span, axis) => span.map((at) => Math.min(Math.max(at, 1), stage[axis]))));
+    const [[[top], [inner, right]], [[step, bottom], [left]]] = [side, foot];
+    return `<path class="${look}" d="M${inner} ${top}H${right}V${bottom}H${left}V${step}H${inner}z"/>`;
   }
 
   pill(x, y, text, look = "") {
@@ -89,11 +104,11 @@ class Marks {
   showTerm(element) {
     if (element === this.shown) return;
     const card = (this.shown = element)?.closest("[data-axes]");
-    if (!card) return this.layer("measure").replaceChildren();
+    if (!card) return this.measure();
     const [own, name, key] = [numbers(card.dataset.axes), element.dataset.term, this.picture.chosen];
     let axes = [1, 0].filter((axis) => own.includes(this.frame[axis].number));
     if (name === "stride") axes = axes.slice(0, 1); // two moves at once are hard to read
-    this.layer("measure").innerHTML = axes.map((axis, i) => this.term(name, axis, key, !i)).join("");
+    this.measure(axes.map((axis, i) => this.term(name, axis, key, !i)).join(""));
     // The strip's mark goes to the current window too.
     const mark = card.querySelector(`[data-measure="${name}"][data-from]`);
     const isBack = name === "stride" && axes.length && this.neighbour(key, axes[0]).direction < 0;
@@ -110,7 +125,7 @@ class Marks {
     const differs = (part) => String(part(before)) !== String(part(now));
     const lengths = (area) => area.map(([start, stop]) => stop - start);
     const firstWindow = (data) => this.window(data.windows[0].at.join(), data);
-    const isAnotherWindow = differs((data) => [lengths(firstWindow(data).area), firstWindow(data).steps]) && !now.handles.output && now.handles.stride;
+    const isAnotherWindow = differs((data) => [lengths(firstWindow(data).area), firstWindow(data).steps]);
     if (isAnotherWindow && differs((data) => lengths(data.frame.map(({ own }) => own)))) return;
     const kept = counts[0].map((count, axis) => Math.min(count, counts[1][axis]));
     const keyOf = (data, at) => [...data.windows[0].at.slice(0, -2), ...at.slice(-data.counts.length)].join();
@@ -118,10 +133,12 @@ class Marks {
     [[before, "pv-dropped", "dropped"], [now, "pv-added", "added"]].forEach(([data, look, verb], side) => {
       const [rows, columns] = counts[side];
       const bands = [[[0, rows], [kept[1], columns]], [[kept[0], rows], [0, kept[1]]]].filter((band) => band.every(([a, b]) => a < b));
-      for (const band of bands) {
+      const read = bands.map((band) => {
         const [first, last] = [0, 1].map((end) => this.window(keyOf(data, band.map((span) => span[end] - end)), data).area);
-        shapes.push(this.box(band, look, "output"), this.box(first.map((span, axis) => [span[0], last[axis][1]]), look));
-      }
+        return first.map((span, axis) => [span[0], last[axis][1]]);
+      });
+      const [inputs, outputs] = [now.frame.map(({ drawn }) => drawn), counts[1].map((count) => [0, count])];
+      if (bands.length) shapes.push(this.joined(bands, outputs, look, "output"), this.joined(read, inputs, look));
       const count = rows * columns - kept[0] * kept[1];
       if (count) words.push(`<span class="${look}">${count} window${count > 1 ? "s" : ""} ${verb}${now.counts.length > 2 ? " in this slice" : ""}</span>`);
     });

@@ -66,7 +66,7 @@ class Picture {
       this.markPlaying();
       if (!this.find(".pv-input").matches(":focus")) this.cell = null;
       this.marks.clearNews();
-      this.find(".pv-measure")?.replaceChildren();
+      if (this.find(".pv-measure")) this.marks.measure();
       this.marks.shown = this.handles.explained = null;
       if (data.handles && previous?.handles) this.marks.showNews(previous);
     }

@@ -74,7 +74,8 @@ def _legend(paints: dict[str, str]) -> str:
         swatch = svg.document(16, 16, svg.rect(svg.Box(1, 1, 14, 14), paints[name], 3), aria_hidden="true")
         return f"<span>{swatch}{name}</span>"
 
-    return f'<div class="pv-legend">{"".join(entry(name) for name in legend_names(paints))}</div>'
+    names = [] if paints.keys() == {"input"} else legend_names(paints)  # one kind of cell needs no key
+    return f'<div class="pv-legend">{"".join(map(entry, names))}</div>'
 
 
 def colour_variables(palette: Palette) -> str:

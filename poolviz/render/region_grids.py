@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,14 @@ from poolviz.render.arrangement import MARGIN, TOP, Room
 from poolviz.render.box_marks import SPILL, BoxMarks
 from poolviz.render.cards import box_cards
 from poolviz.render.drawing import Drawing, focusable
-from poolviz.render.grid import Grid, Look, Shades, key, smallest_cell
+from poolviz.render.grid import Grid, Look, Shades, key, legible_cells
 from poolviz.render.overview import thumbnail
 from poolviz.render.palette import Palette
 from poolviz.render.scene import MOST_CELLS, Focus, clamp
 
 MOST_BINS = 14
 LEFT = 34
+BinLook = tuple[Any, str, tuple[str, Any] | None]
 
 
 class RegionGrids(Drawing):
@@ -48,9 +50,10 @@ class RegionGrids(Drawing):
         self.argmax = np.full(plan.counts, -1) if result.argmax is None else result.argmax
         self.current = tuple(clamp(at, range(n)) for at, n in zip((0, 0, *focus.window)[-2:], plan.counts, strict=True))
         self.shown_channel = self.source(self.current)
-        self.has_numbers = max(plan.layout.spatial) <= MOST_CELLS
-        if self.has_numbers and room.is_phone:
-            self.has_numbers = plan.layout.spatial[1] * 16 <= room.width - LEFT - SPILL
+        sizes = plan.layout.spatial
+        legible = legible_cells(self.channels[self.shown_channel]) if max(sizes) <= MOST_CELLS else None
+        self.has_numbers = bool(legible and sizes[1] * max(legible.short, 16) <= room.width - LEFT - SPILL)
+        self.smallest_cell = legible.full if legible and self.has_numbers else 0
         self.map, self.bins = self._arrange(room)
         self.marks = BoxMarks(plan, self.box, self.map, palette)
         self.width = max(self.bins.box.right + MARGIN, self.bins.x + 100 + MARGIN, self.map.box.right + SPILL)
@@ -68,19 +71,20 @@ class RegionGrids(Drawing):
         height, width = self.plan.layout.spatial
         pages = zip(self.current, self.plan.counts, strict=True)
         rows, columns = (range(count)[at - at % MOST_BINS :][:MOST_BINS] for at, count in pages)
-        if room.is_phone:  # the output goes below the map
-            cell = min(room.largest_cell, (room.width - LEFT - SPILL) / width, max(room.height / height, 24))
-            source = Grid(LEFT, TOP + 8, cell, range(height), range(width), least_font=room.least_font)
-            out_cell = min(room.largest_cell, (room.width - LEFT - MARGIN) / len(columns))
-            return source, Grid(LEFT, source.box.bottom + TOP + 16, out_cell, rows, columns, (), room.least_font)
+        smallest_bin = legible_cells(self.output[np.ix_(rows, columns)]).full
         share = min(max(len(columns) / (width + len(columns)), 0.25), 0.4)
         cell = min(room.largest_cell, (room.height - 10) / height, (room.width * (1 - share) - LEFT - 30) / width)
         if self.has_numbers:
-            cell = int(max(cell, smallest_cell(self.channels[self.shown_channel])))
+            cell = int(max(cell, self.smallest_cell))
         source = Grid(LEFT, TOP + 8, cell, range(height), range(width))
         left = source.box.right + room.width / 9
+        if room.is_phone or left + max(smallest_bin * len(columns), 100) + MARGIN > room.width:  # so it goes below
+            tall = max(room.height / height, self.smallest_cell, 24 if room.is_phone else 0)
+            source = replace(source, cell=min(room.largest_cell, (room.width - LEFT - SPILL) / width, tall))
+            out_cell = min(max(room.largest_cell, smallest_bin), (room.width - LEFT - MARGIN) / len(columns))
+            return source, Grid(LEFT, source.box.bottom + TOP + 16, out_cell, rows, columns)
         out_cell = min(room.largest_cell * 1.15, (room.width - left - MARGIN) / len(columns), room.height / len(rows))
-        out_cell = max(out_cell, smallest_cell(self.output[np.ix_(rows, columns)]))
+        out_cell = max(out_cell, smallest_bin)
         top = source.y + max(source.box.height - out_cell * len(rows), 0) / 2
         return source, Grid(left, top, out_cell, rows, columns)
 
@@ -125,16 +129,17 @@ class RegionGrids(Drawing):
         tile = self.map.tile(f' fill="{self.shade(value)}" fill-opacity=".6"')
         return tile + self.map.number(value, self.palette.ink)
 
-    def bin_look(self, at: Index) -> tuple[Any, str, str]:
+    def bin_look(self, at: Index) -> BinLook:
         """An output cell's value, colour and footer."""
-        return self.output[at], self.shade(self.output[at]), f"ch {self.source(at)}" if self.plan.op == "psroi" else ""
+        footer = ("ch ", self.source(at)) if self.plan.op == "psroi" else None
+        return self.output[at], self.shade(self.output[at]), footer
 
     def _output_cell(self, at: Index) -> Look:
         value, colour, note = self.bin_look(at)
         paint = f' fill="{colour}"'
         if not all(bin_cells(self.plan, self.box, at)):
             self.legend["empty bin"] = paint = svg.unread_paint(self.palette)
-        footer, lift = self.bins.footer(note, self.palette.ink)
+        footer, lift = self.bins.footer(*note, self.palette.ink) if note else ("", 0)
         ink = self.palette.ink
         label = self.bins.label("?", ink, lift=lift) if value is None else self.bins.number(value, ink, lift=lift)
         flag = self._flag(self.bins) if self.differs is not None and self.differs[at] else ""
@@ -155,8 +160,8 @@ class RegionGrids(Drawing):
         target, channel = self.bins.place(window), self.source(window)
         assert target
         shapes = self._other_channel(channel, window) if channel != self.shown_channel else ""
-        tags = (self.map.tag(at, text, self.palette) for at, text in self.tags(window).items() if self.map.cell > 20)
-        shapes += self.marks.lit(window, target, self.lights_points) + "".join(tags)  # no point may hide a digit
+        shapes += self.marks.lit(window, target, self.lights_points)
+        shapes += self.map.tags(self.tags(window), self.palette)  # no point may hide a digit
         shapes += svg.outline(target, self.palette.accent, 3, self.bins.radius + 2)
         argmax = int(self.argmax[window])
         if self.map.cell > 20 and argmax >= 0 and (won := self.map.place(divmod(argmax, len(self.map.columns)))):

@@ -90,7 +90,7 @@ class Spotlight:
         source, target = self.layout.inputs[0], self.layout.output
         y, height, out_y = "{y_low}", "{y_size}", "{y_out_low}"
         points = "{x_exit},{y_entry} {x_out_low},{y_out_low} {x_out_low},{y_out_high} {x_exit},{y_exit}"
-        if target.y > self.layout.inputs[-1].box.bottom:
+        if self.layout.is_wrapped:
             points = "{x_entry},{y_exit} {x_exit},{y_exit} {x_out_high},{y_out_low} {x_out_low},{y_out_low}"
         if self.layout.is_stacked:
             y, height, out_y, bottom = (f"{v:.5g}" for v in (source.y, source.cell, target.y, source.box.bottom))

@@ -3,13 +3,15 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from poolviz.analysis.explain.equation import Arithmetic, statement
 from poolviz.analysis.explain.number_text import exact
 from poolviz.analysis.explain.pooled import Index, PooledPlane, subscript
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
 from poolviz.render import svg
-from poolviz.render.arrangement import MARGIN, PAGE, TOP, Room, flowed
+from poolviz.render.arrangement import PAGE, TOP, Room, bottom_of, flowed, right_of
 from poolviz.render.cards import card, card_row
 from poolviz.render.grid import Grid, Look
 from poolviz.render.grids import Grids
@@ -25,9 +27,10 @@ class UnpoolGrids(Grids):
     def __init__(
         self, plane: PooledPlane, scene: Scene, palette: Palette, unpooled: Array, sizes: list[str], room: Room = PAGE
     ) -> None:
-        is_row = len(scene.bands) == 2
+        is_row, width = len(scene.bands) == 2, room.width
         if not room.is_phone:
-            room = Room(490, 260, 42) if is_row else Room(PAGE.width - 1, 150, 42)
+            # The input and the pooled values take half of a row, unless their numbers need more.
+            room = Room(width / 2 - GAP / 2, 260, 42) if is_row else Room(width, 150, 42, has_overview=False)
         super().__init__(plane, scene, palette, "mask", room)
         self.unpooled, self.sizes, layout = unpooled, sizes, self.arrangement
         pairs = zip(scene.bands[-2:], unpooled.shape[-2:], strict=True)
@@ -35,17 +38,24 @@ class UnpoolGrids(Grids):
         rows, columns = shown[0] if shown[1:] else None, shown[-1]
         inside = [grid for grid in layout.inputs if all(0 <= at < len(unpooled) for at in grid.slice)]
         targets = [replace(grid, rows=rows, columns=columns) for grid in inside]
-        if room.is_phone:
-            self.mask, *self.targets = flowed([layout.output, *targets], layout.height + 8, room.width)
-        elif is_row:
-            self.mask = replace(layout.output, x=layout.output.box.right + GAP)
-            self.targets = [replace(targets[0], x=self.mask.box.right + GAP + 10)]
-        else:
+        if layout.is_stacked and not room.is_phone:
             self.mask = replace(layout.output, y=layout.height + TOP + 6)
-            top = self.mask.box.bottom + TOP + 10 if layout.is_stacked else self.mask.y
-            self.targets = [replace(grid, y=top) for grid in targets]
-        self.width = max(self.width, *(max(g.box.right, g.x + 90) + MARGIN for g in (self.mask, *self.targets)))
-        self.height = max(self.height, *(grid.box.bottom + MARGIN for grid in (self.mask, *self.targets)))
+            self.targets = [replace(grid, y=self.mask.box.bottom + TOP + 10) for grid in targets]
+        elif is_row and not room.is_phone:
+            output, target = layout.output, targets[0]
+            if layout.is_wrapped:  # they go round: down, across, and up again
+                self.mask = replace(output, x=layout.width + GAP)
+                self.targets = [replace(target, x=self.mask.x)]
+            else:
+                self.mask = replace(output, x=max(output.box.right, output.x + 40) + GAP)
+                self.targets = [replace(target, x=max(self.mask.box.right, self.mask.x + 40) + GAP)]
+        else:
+            self.mask, *self.targets = flowed([layout.output, *targets], layout.height + 8, width)
+        self.width = min(max(self.width, right_of([self.mask, *self.targets])), width)
+        self.height = max(self.height, bottom_of([self.mask, *self.targets]))
+
+    def _numbers(self, inputs: Array, outputs: Array) -> tuple[Array, Array]:
+        return inputs, np.append(outputs, self.plane.cells.size)  # the mask has the output's cells
 
     def _output_title(self) -> str:
         return "Pooled"
@@ -64,7 +74,7 @@ class UnpoolGrids(Grids):
     def _mask_cell(self, window: Index) -> Look:
         assert self.plane.indices is not None
         tile = self.mask.tile(svg.attributes(fill=self.palette.panel, stroke=self.palette.line))
-        sign = "" if self.room.is_phone and self.mask.cell < 28 else "#"
+        sign = "#" if self.mask.cell >= 6 * len(f"#{self.plane.cells.size}") + 2 else ""
         return Look(tile + self.mask.label(sign + exact(self.plane.indices[window]), self.palette.mark))
 
     def _unpooled_cell(self, grid: Grid, at: Index) -> Look:

@@ -10,10 +10,12 @@ import pytest
 import poolviz
 from poolviz.analysis.explain.pooled import Run
 from poolviz.engines import forward
-from poolviz.render.arrangement import PHONE
+from poolviz.render.arrangement import HALF_PAGE, PAGE, PHONE, fitted
 from poolviz.render.choice import draw_forward
+from poolviz.render.grids import plane_and_scene
 from poolviz.render.palette import LIGHT
 from poolviz.render.scene import Focus
+from poolviz.render.unpool_grids import UnpoolGrids
 
 X = np.random.default_rng(0).permutation(2 * 3 * 6 * 7).reshape(2, 3, 6, 7)
 LAYERS = [
@@ -79,17 +81,29 @@ def test_each_plane_of_a_stack_has_the_window_at_the_same_place():
         assert float(frame.get("y")) / float(frame.get("height")) == pytest.approx(1 / 3, abs=0.01)
 
 
-@pytest.mark.parametrize("width", [288, 343])
+@pytest.mark.parametrize("room", [PAGE, HALF_PAGE, fitted(PAGE, 760, False), PHONE, PHONE._replace(width=288)])
 @pytest.mark.parametrize("shape", [(16,), (6, 6), (14, 14), (50, 50), (1, 9, 8, 8), (1, 1, 5, 9, 9)])
 @pytest.mark.parametrize("scale", [1, -1234.567])
-def test_a_phone_gets_no_small_digit_and_nothing_too_wide(width, shape, scale):
+def test_no_digit_is_small_and_no_grid_passes_the_edge(room, shape, scale):
     x = np.random.default_rng(0).integers(1, 10, shape) * np.float32(scale)
-    plan, room = (
-        poolviz.explain(shape, "max", kernel=3, stride=1, padding=1, return_indices=True).plan,
-        PHONE._replace(width=width),
-    )
+    plan = poolviz.explain(shape, "max", kernel=3, stride=1, padding=1, return_indices=True).plan
     run = Run(plan, x, forward.run(plan, x, keep_argmax=True))
-    for show in ("values", "mask"):
-        drawing = draw_forward(run, Focus(show), LIGHT, room)
-        assert drawing.width <= width
-        assert min(map(float, re.findall(r'font-size="([\d.]+)"', drawing.draw() + drawing.cards()))) >= 11
+    drawings = [draw_forward(run, Focus(show), LIGHT, room) for show in ("values", "mask")]
+    if room is not HALF_PAGE:
+        plane, scene = plane_and_scene(run, Focus(), HALF_PAGE)
+        drawings.append(UnpoolGrids(plane, scene, LIGHT, plane.cells, [""] * len(plan.axes), room))
+    for drawing in drawings:
+        picture = drawing.draw(drawing.current)
+        grids = *drawing.arrangement.inputs, drawing.arrangement.output, *getattr(drawing, "targets", ())
+        assert max(grid.box.right for grid in grids) <= drawing.width <= room.width
+        assert min(map(float, re.findall(r'font-size="([\d.]+)"', picture + drawing.cards()))) >= 11
+        assert scale != 1 or ">…<" not in picture
+
+
+@pytest.mark.parametrize(("scale", "is_below", "first"), [(1, False, "2.6"), (1 / 8, True, "0.32"), (99, True, "253")])
+def test_the_largest_grid_keeps_its_numbers_by_shortening_them_or_by_going_below(scale, is_below, first):
+    x = np.full((32, 32), 9 * scale)
+    x[:2, :2] = np.array([[6, 2], [6, 9]]) * scale  # 23 in all
+    drawing = poolviz.show(x, "avg", kernel=3, stride=1, padding=1).panels[0].drawing
+    outputs = ElementTree.fromstring(drawing.draw()).find("*[@class='pv-output']")
+    assert (drawing.arrangement.is_wrapped, "".join(outputs[0].itertext())) == (is_below, first)

@@ -21,7 +21,7 @@ from poolviz.plan.checks import suggestion
 from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
 from poolviz.plan.steps import times
-from poolviz.render.arrangement import HALF_PAGE, Room
+from poolviz.render.arrangement import HALF_PAGE, PAGE, Room, fitted
 from poolviz.render.box_stages import StagedGrids
 from poolviz.render.channel_grids import ChannelGrids
 from poolviz.render.choice import draw_backward, draw_forward
@@ -40,7 +40,7 @@ from poolviz.ui.state.runs import checked_plan, run_layer
 from poolviz.ui.state.view import View
 
 Beside = Literal["slide", "kinds", "channels"]
-ROOM = Room(1000, 230, 48)
+ROOM = Room(PAGE.width, 230, 48)
 HINT_AFTER = 2  # misses
 HINTED = "The picture now lights the first step of the working."
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")  # an image would load from another host
@@ -127,7 +127,7 @@ class Screen:
     def answer_panels(self, palette: Palette, room: Room = ROOM) -> list[Panel]:
         if halves := self._halves:
             view = at_difference(self.view, *halves, difference_between(*halves))
-            panels = pair_panels(view, *halves, palette, room if room.is_phone else HALF_PAGE)
+            panels = pair_panels(view, *halves, palette, fitted(HALF_PAGE, room.width, room.is_phone))
         elif self.step.beside == "channels":
             room = _halved(room)
             panels = [
@@ -207,7 +207,7 @@ class Screen:
 
 
 def _halved(room: Room) -> Room:
-    return room if room.is_narrow else HALF_PAGE._replace(height=170)
+    return room if room.width <= HALF_PAGE.width else fitted(HALF_PAGE._replace(height=170), room.width, room.is_phone)
 
 
 def _numbers(view: View, run: Run) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 const mounted = new WeakMap();
 const PHONE = "(max-width: 520px), (max-height: 520px) and (pointer: coarse)";
+const SCROLL_BAR = 20; // one that comes and goes with the picture's height must not redraw it for ever
 
 export default function ({ parentElement, data, setTriggerValue }) {
   if (!mounted.has(parentElement)) {
@@ -24,23 +25,28 @@ export default function ({ parentElement, data, setTriggerValue }) {
   state.pending = state.pending.filter((change) => change.id > data.acknowledged);
   // Only the browser knows its screen for sure. Asking before the picture changes costs no restyling.
   const { host } = state.gallery;
-  const reportScreen = () => {
-    // A phone gives its width, so that its picture is drawn to fit and never shrunk.
-    const screen = { dark: isDark(host), phone: matchMedia(PHONE).matches ? host.clientWidth : 0 };
-    const isThisScreen = (sent) => sent?.dark === screen.dark && sent?.phone === screen.phone;
-    if (!isThisScreen(state.pending.findLast((change) => change.screen)?.screen ?? data.screen)) state.send({ screen });
+  state.reportScreen = () => {
+    const known = state.pending.findLast((change) => change.screen)?.screen ?? data.screen;
+    const phone = matchMedia(PHONE).matches;
+    // A narrow page gives its width, so that its picture is drawn to fit and never shrunk.
+    const [width, drawnFor] = [state.width, known.width || data.pageWidth].map((each) => Math.min(each, data.pageWidth));
+    const isResized = width < drawnFor || width > drawnFor + SCROLL_BAR || (phone && !known.width);
+    const screen = { dark: isDark(host), phone, width: isResized ? width : known.width };
+    if (isResized || screen.dark !== known.dark || phone !== known.phone) state.send({ screen });
   };
-  reportScreen();
+  const page = parentElement.host.closest('[data-testid="stMainBlockContainer"]').firstElementChild;
+  state.width ??= page.clientWidth;
+  state.reportScreen();
   state.gallery.render(data.pictures);
   if (!state.pending.length) state.gallery.settle();
-  state.onResize ??= () => {
+  state.observer ??= new ResizeObserver(([{ contentRect }]) => {
+    state.width = Math.round(contentRect.width) || state.width;
     clearTimeout(state.resizeTimer);
     state.resizeTimer = setTimeout(() => host.isConnected && state.reportScreen(), 200);
-  };
-  state.reportScreen = reportScreen;
-  addEventListener("resize", state.onResize);
+  });
+  state.observer.observe(page);
   return () => {
-    removeEventListener("resize", state.onResize);
+    state.observer.disconnect();
     state.gallery.stop();
   };
 }

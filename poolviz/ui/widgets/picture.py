@@ -11,7 +11,7 @@ import streamlit as st
 from poolviz.analysis.explain.pooled import Index, Run, subscript
 from poolviz.errors import PoolingError
 from poolviz.io.cells import read_number
-from poolviz.render.arrangement import PAGE, PHONE, Room
+from poolviz.render.arrangement import PAGE, Room, fitted
 from poolviz.render.choice import draw_forward
 from poolviz.render.drawing import Panel
 from poolviz.render.hidden_grids import draw_question
@@ -36,9 +36,15 @@ def palette() -> Palette:
 
 
 def on_this_screen(room: Room) -> Room:
-    """Return the room for a picture: a phone's, or else `room`."""
-    width = current().extras.get("screen", {}).get("phone")
-    return PHONE._replace(width=min(max(width, NARROWEST_PHONE), PAGE.width - 1)) if width else room
+    """Return as much of `room` as the browser's window has."""
+    screen = _screen()
+    return fitted(room, max(screen["width"], NARROWEST_PHONE), screen["phone"]) if screen["width"] else room
+
+
+def _screen() -> dict[str, Any]:
+    """What the browser last said of its screen. The width is 0 until it has been less than a whole page's."""
+    said = current().extras.get("screen", {})
+    return {"dark": palette() is DARK, "phone": bool(said.get("phone")), "width": said.get("width", 0)}
 
 
 def show_picture(view: View, run: Run) -> None:
@@ -62,8 +68,8 @@ def mount(*panels: Panel) -> None:
 def mount_pictures(*pictures: dict[str, Any], on_pick: Callable[[Index], None] | None = None) -> None:
     """Show live pictures. `on_pick` is given an input cell that is clicked as an answer."""
     session = current()
-    screen = {"dark": palette() is DARK, "phone": session.extras.get("screen", {}).get("phone", 0)}
-    data = {"pictures": pictures, "screen": screen, "acknowledged": session.extras.get("acknowledged", 0)}
+    data: dict[str, Any] = {"pictures": pictures, "screen": _screen(), "pageWidth": PAGE.width}
+    data["acknowledged"] = session.extras.get("acknowledged", 0)
     data["made"] = cached("picture made", dict(data), time.time)
     component = st.components.v2.component("poolviz_picture", js=_SCRIPT, css=_STYLE)
     component(key=KEY, data=data, on_changes_change=partial(_take_changes, session, on_pick))

@@ -1,5 +1,7 @@
 """The picture's handles, terms and marks, driven as a user drives them."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -32,6 +34,16 @@ MISPLACED = """() => {
   });
   return [cells.length, wrong.map((cell) => cell.outerHTML)];
 }"""
+
+
+# The input cells and the outputs whose centres lie in one of a layer's marks.
+MARKED = """(layer) => Object.fromEntries(["at", "window"].map((name) => {
+  const cells = [...layer.closest(".pv").querySelectorAll(`[data-${name}]`)].filter((cell) => {
+    const [{ e, f }, half] = [cell.transform.baseVal[0].matrix, cell.firstChild.width.baseVal.value / 2];
+    return [...layer.querySelectorAll("path")].some((mark) => mark.isPointInFill(new DOMPoint(e + half, f + half)));
+  });
+  return [name, cells.map((cell) => cell.dataset[name])];
+}))"""
 
 
 def centre(locator):
@@ -127,8 +139,10 @@ def test_terms_light_what_they_measure_and_ceil_marks_what_it_adds(user):
     expect(page.locator(".pv-pill").first).to_have_text("kernel 3")
     choose(page, "Rounding", "Ceil")
     expect(page.locator(".pv-news-words")).to_have_text("7 windows added")
-    assert cells_under(page, ".pv-news rect:nth-child(2)") == ["0,6", "7,7"]
-    expect(page.locator(".pv-news rect")).to_have_count(0)
+    added = page.locator(".pv-news").evaluate(MARKED)
+    assert added["at"] == [f"{y},{x}" for y in range(8) for x in range(8) if max(y, x) >= 6]
+    assert added["window"] == [f"{y},{x}" for y in range(4) for x in range(4) if max(y, x) == 3]
+    expect(page.locator(".pv-news path")).to_have_count(0)
 
 
 def test_a_large_grid_answers_the_pointer_and_the_keys_and_a_plane_is_chosen_in_the_stack(user):
@@ -171,6 +185,18 @@ def test_a_finger_drags_and_a_phone_can_read_every_digit(browser, address):
             points = [] if shift is None else [{"x": x + shift, "y": y + shift}]
             touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
         expect(page.locator("h2")).to_have_text("Average pool: 14 × 14 → 10 × 10")
+
+
+def test_a_narrow_window_gets_a_picture_drawn_to_fit(user):
+    page = user.page
+    user.visit("?op=avg&shape=1x3x8x8&kernel=3&stride=1")
+    board = page.locator(".pv-board")
+    wide = board.bounding_box()["width"]
+    page.set_viewport_size({"width": 1100, "height": 768})
+    expect(page.locator(".pv")).not_to_have_attribute("style", re.compile(f"--pv-width:{wide:.0f}px"))
+    smallest, spill = board.evaluate(LEGIBILITY)
+    assert smallest >= 10.99
+    assert spill <= 0
 
 
 def test_a_notebook_lights_terms_with_no_server(page):
