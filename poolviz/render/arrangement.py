@@ -109,14 +109,16 @@ def _in_a_row(inputs: list[Grid], output: Grid, space: Room) -> list[Grid]:
     rows, columns, windows = len(source.rows or "1"), len(inputs) * len(source.columns), len(output.columns)
     room = space.width - left - ruler * (len(inputs) + 1) - 14 * len(inputs) - space.width / 20
     wide = min(room / (columns + 1.15 * windows), (room - max(windows * output.cell, CAPTION_WIDTH - 16)) / columns)
+    tall = max(space.height / rows, min(1.2 * space.height / rows, FINGER))  # small cells may take a little more
     # Whole pixels are sharp, and change less often.
-    cell, placed = int(max(source.cell, min(space.largest_cell, space.height / rows, wide))), []
+    cell, placed = int(max(source.cell, min(space.largest_cell, tall, wide))), []
     for grid in inputs:
         placed.append(replace(grid, x=left + ruler, y=TOP, cell=cell))
         left = max(placed[-1].box.right, placed[-1].x + 96) + 14  # a caption needs that much
     tall = max(rows * cell, space.height * 0.8) / len(output.rows or "1")
     spare = space.width - left - ruler
-    output = replace(output, cell=max(output.cell, int(min(cell * 1.2, tall, (spare - space.width / 25) / windows))))
+    wanted = max(cell * 1.2, min(cell * 1.8, 36, space.largest_cell * 1.2))
+    output = replace(output, cell=max(output.cell, int(min(wanted, tall, (spare - space.width / 25) / windows))))
     gap = min(max(spare - max(output.box.width, CAPTION_WIDTH) - 2 * MARGIN, 0), 190)
     return [*placed, replace(output, x=left + gap + ruler, y=TOP + max(rows * cell - output.box.height, 0) / 2)]
 

@@ -49,27 +49,32 @@ class BoxMarks:
 
     def boxes(self, legend: dict[str, str], numbers: Container[int]) -> str:
         """Draw the boxes that have these numbers. The current one can be dragged."""
-        shapes, palette = "", self.palette
-        for number, (x1, y1, x2, y2) in self.corners.items():
-            if number not in numbers:
-                continue
-            area, is_current = self._drawn_box(number), number == self.box
-            colour = palette.ink if is_current else palette.muted
-            label = Box(area.x + 7, area.y - 7, 9 + 6.5 * len(str(number)), 14)
-            content = svg.outline(area, colour, 2 if is_current else 1.4, 1, None if is_current else "5 3")
-            content += svg.rect(label, f' fill="{colour}"', 3)
-            content += svg.text(*label.centre, str(number), 11, palette.background)
-            if not is_current:
-                shapes += svg.group(content, data_box=number)
-                continue
-            ys, xs = (area.y, area.bottom)[:: 1 if y1 <= y2 else -1], (area.x, area.right)[:: 1 if x1 <= x2 else -1]
-            for grip, (y, x) in enumerate(itertools.product(ys, xs)):
-                paint = svg.attributes(fill=palette.background, stroke=colour, stroke_width=1.6, data_grip=grip)
-                content += svg.rect(Box(x - 4.5, y - 4.5, 9, 9), paint, 2)
+        shapes = ""
+        for number in (number for number in self.corners if number in numbers):
             words = f"Box {number}. Arrow keys move it, and with Shift resize it."
-            shapes += svg.group(content, class_="pv-box", data_box=number, **svg.FOCUSABLE, aria_label=words)
-        legend["box"] = svg.stroke(palette.ink, 2)
+            live = {"class_": "pv-box", **svg.FOCUSABLE, "aria_label": words} if number == self.box else {}
+            shapes += svg.group(self.shapes_of(number), **live, data_box=number)
+        legend["box"] = svg.stroke(self.palette.ink, 2)
         return shapes
+
+    def shapes_of(self, number: int, has_grips: bool = True) -> str:
+        """Draw a box and its number, and the corners of the current one. Without `has_grips` they are only seen."""
+        area, is_current, palette = self._drawn_box(number), number == self.box, self.palette
+        colour = palette.ink if is_current else palette.muted
+        label = Box(area.x + 7, area.y - 13, 9 + 6.5 * len(str(number)), 14)
+        shapes = svg.outline(area, colour, 2 if is_current else 1.4, 1, None if is_current else "5 3")
+        shapes += svg.rect(label, f' fill="{colour}"', 3) + svg.text(*label.centre, str(number), 11, palette.background)
+        x1, y1, x2, y2 = self.corners[number]
+        ys, xs = (area.y, area.bottom)[:: 1 if y1 <= y2 else -1], (area.x, area.right)[:: 1 if x1 <= x2 else -1]
+        for grip, (y, x) in enumerate(itertools.product(ys, xs) if is_current else ()):
+            paint = svg.attributes(fill=palette.background, stroke=colour, stroke_width=1.6)
+            shapes += svg.rect(Box(x - 4.5, y - 4.5, 9, 9), paint + (f' data-grip="{grip}"' if has_grips else ""), 2)
+        return shapes
+
+    def winner(self, row: float, column: float) -> str:
+        """Ring the point that gave the max."""
+        place = svg.attributes(cx=f"{self._pixel(1, column + 0.5):.5g}", cy=f"{self._pixel(0, row + 0.5):.5g}")
+        return f'<circle class="pv-winner"{place} r="7.5"{svg.stroke(self.palette.mark, 2.2)}/>'
 
     def outline(self) -> str:
         """Draw the current box with nothing to drag it by."""

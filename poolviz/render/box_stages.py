@@ -37,7 +37,7 @@ def stage_titles(plan: RegionPlan) -> dict[BoxStage, str]:
 class StagedGrids(RegionGrids):
     """The image, the map and the output. Without room for both, the image takes the map's place while it is in use."""
 
-    lights_points = False  # they belong to the stage before
+    lights_points = False  # they belong to the stage before, unless one of them wins
 
     def __init__(self, run: Run, focus: Focus, palette: Palette, room: Room, stage: BoxStage) -> None:
         self.stage = stage
@@ -109,6 +109,9 @@ class StagedGrids(RegionGrids):
 
     def bin_look(self, at: Index) -> BinLook:
         return super().bin_look(at) if self.stage == "pooled" else (None, self.palette.panel, None)
+
+    def winning_point(self, window: Index) -> tuple[float, float] | None:
+        return super().winning_point(window) if self.stage == "pooled" else None
 
     def overlay(self, window: Index) -> str:
         return super().overlay(window) if self.stage == "pooled" else ""

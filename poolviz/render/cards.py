@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from poolviz.analysis.explain.box_steps import BoxStage, box_steps
-from poolviz.analysis.explain.explanation import derivations, note_sentences
+from poolviz.analysis.explain.explanation import Derivation, derivations, note_sentences
 from poolviz.analysis.explain.terms import Line, Phrase
 from poolviz.plan.axis import Kind
 from poolviz.plan.plan import Plan
@@ -17,6 +17,7 @@ from poolviz.render.strips import draw_strip
 
 NARROWEST_CARD = 270
 PIECE_HEIGHT = 34
+_MEANINGS = {"⌊": "⌊ ⌋ rounds down.", "⌈": "⌈ ⌉ rounds up.", "padding": "Padding is before + after."}
 _KINDS = {"fill": Kind.FILL, "padding": Kind.PADDING, "overhang": Kind.OVERHANG}
 
 
@@ -36,8 +37,14 @@ def derivation_cards(plan: Plan, scene: Scene, palette: Palette, width: float) -
         body = (
             f'<div class="pv-why{" pv-wide" if is_wide else ""}">{strip}<div>{"".join(map(_line, lines))}</div></div>'
         )
-        axes.append(card(heading, body, [], f' data-axes="{",".join(map(str, numbers))}"'))
+        aside = _how_to_read(found) if numbers == found[-1].numbers else ""
+        axes.append(card(heading, body, [], f' data-axes="{",".join(map(str, numbers))}"', aside))
     return card_row(stages) + card_row(axes)
+
+
+def _how_to_read(found: list[Derivation]) -> str:
+    words = "".join(phrase.text for each in found for line in each.lines for phrase in line.words)
+    return " ".join(meaning for sign, meaning in _MEANINGS.items() if sign in words)
 
 
 def _line(line: Line) -> str:
@@ -87,9 +94,10 @@ def note(text: str) -> str:
     return text and f'<p class="pv-notes">{escape(text)}</p>'
 
 
-def card(title: str, drawing: str, sentences: list[str], attributes: str = "") -> str:
+def card(title: str, drawing: str, sentences: list[str], attributes: str = "", aside: str = "") -> str:
     lines = "".join(f"<p>{_bold(line)}</p>" for line in sentences)
-    return f'<section class="pv-card"{attributes}><h3>{escape(title)}</h3>{drawing}{lines}</section>'
+    header = f"<header><h3>{escape(title)}</h3>{aside and f'<p>{escape(aside)}</p>'}</header>"
+    return f'<section class="pv-card"{attributes}>{header}{drawing}{lines}</section>'
 
 
 def _bars(stage: Stage, plan: Plan, width: float, palette: Palette) -> str:

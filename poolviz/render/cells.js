@@ -16,8 +16,12 @@ function findCell(root, name, key) {
   return null;
 }
 
-function cellUnder(event) {
-  const [cell, sheet] = ["[data-window], [data-at]", "[data-sheet]"].map((selector) => event.target.closest(selector));
+function cellUnder(event, isThroughGrips = false) {
+  let { target } = event;
+  if (isThroughGrips && target.matches(".pv-grip")) {
+    target = target.getRootNode().elementsFromPoint(event.clientX, event.clientY).find((each) => each.closest(".pv-grids")) ?? target;
+  }
+  const [cell, sheet] = ["[data-window], [data-at]", "[data-sheet]"].map((selector) => target.closest(selector));
   if (cell || !sheet) return cell;
   const [[x, y, size], point] = [numbers(sheet.dataset.frame), pointIn(sheet, event)];
   return cellOfSheet(sheet, Math.floor((point.y - y) / size), Math.floor((point.x - x) / size));

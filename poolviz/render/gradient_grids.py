@@ -149,8 +149,12 @@ class RegionGradientGrids(_Backward, RegionGrids):
     def bin_look(self, at: Index) -> BinLook:
         return self.flow.dy[at], self.dy_shade(abs(self.flow.dy[at])), ("y=", self.output[at])
 
-    def tags(self, window: Index) -> dict[Index, str]:
-        return {at: cell_text(amount) for at, amount in self.flow.amounts(window).items()}
+    def weights(self, window: Index) -> dict[Index, float]:
+        return {}
+
+    def overlay(self, window: Index) -> str:
+        amounts = {at: cell_text(amount) for at, amount in self.flow.amounts(window).items()}
+        return super().overlay(window) + self.map.tags(amounts, self.palette)
 
     def shown_cells(self) -> list[Index]:
         return [(self.item, self.shown_channel, *at) for at, _ in itertools.islice(self.map.cells(), 1024)]

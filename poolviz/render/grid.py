@@ -93,7 +93,7 @@ class Grid:
     def tags(self, texts: Mapping[Index, str], palette: Palette) -> str:
         """Small labels on cells' top edges, in the current window's colour. None are drawn if they would collide."""
         widths = {at: SMALLEST_FONT * svg.text_width(text) + 7 for at, text in texts.items()}
-        if self.cell < SMALLEST_CELL_WITH_FOOTER or (len(texts) > 1 and max(widths.values()) > self.cell + 2):
+        if len(texts) > 1 and max(*widths.values(), SMALLEST_CELL_WITH_FOOTER) > self.cell + 2:
             return ""
         shapes = ""
         for at, text in texts.items():
@@ -105,7 +105,8 @@ class Grid:
 
     def footer(self, name: str, value: Any, colour: str, weight: str = ' font-weight="600"') -> tuple[str, float]:
         """A named number at the foot of a cell, and how far the cell's own value moves up for it."""
-        content = self._fitting(name + text for text in ([exact(value)] if type(value) is int else spellings(value)))
+        texts = [str(value).replace("-", "−")] if type(value) in (int, str) else spellings(value)
+        content = self.fitting(name + text for text in texts)
         if not content or self.cell < SMALLEST_CELL_WITH_FOOTER:
             return "", 0
         return svg.text(self.cell / 2, self.cell * 0.75, content, SMALLEST_FONT, colour, weight), 0.16
@@ -132,16 +133,17 @@ class Grid:
         return svg.group("".join(parts), aria_hidden="true", class_="pv-labels")
 
     def label(self, content: str, colour: str, extra: str = "", lift: float = 0) -> str:
-        content = self._fitting([content]) or "…"
+        content = self.fitting([content]) or "…"
         wanted = max(self.cell * 0.36, 0 if lift else min(self.cell / 2, 13))
         size = max(min(wanted, 17, (self.face.width - 4) / svg.text_width(content)), SMALLEST_FONT)
         return svg.text(self.cell / 2, self.cell * (0.5 - lift), content, size, colour, extra)
 
     def number(self, value: Any, colour: str, extra: str = "", lift: float = 0) -> str:
         """Label a cell with a value, which loses a digit if it would not fit."""
-        return self.label(self._fitting(spellings(value)) or "…", colour, extra, lift)
+        return self.label(self.fitting(spellings(value)) or "…", colour, extra, lift)
 
-    def _fitting(self, texts: Iterable[str]) -> str:
+    def fitting(self, texts: Iterable[str]) -> str:
+        """The first of these that can be read in a cell, or nothing."""
         return next((text for text in texts if _tightest_cell(text) <= self.cell), "")
 
 

@@ -126,6 +126,7 @@ class Grids(Drawing):
             "spotlight": self.spotlight.templates,
             "frame": self.spotlight.frame(),
             "edges": [{at: edges(number, at) for at in band.windows} for number, band in enumerate(bands)],
+            "roomWidth": self.room.width,
             "timesRead": self.times_read,
             "own": [axis.bounds[Kind.INPUT] for axis in self.axes],
             "movable": self.scene.is_detail or self.axes[0].kernel > len(bands[0].cells),
@@ -205,7 +206,7 @@ class Grids(Drawing):
     def _outside(self, kind: Kind, stand_in: str) -> Look:
         grid, paint = self.arrangement.inputs[0], svg.kind_paint(kind, self.palette)
         self.legend[KIND_NAMES[kind]] = paint
-        return Look(grid.tile(paint) + (stand_in and grid.label(stand_in, self.palette.muted)))
+        return Look(grid.tile(paint) + (grid.label(stand_in, self.palette.muted) if grid.fitting([stand_in]) else ""))
 
     def _inside(self, value: Any, kind: Kind, reads: int, mark: str, index: int | None) -> Look:
         grid, palette, is_coverage = self.arrangement.inputs[0], self.palette, self.show == "coverage"

@@ -5,6 +5,7 @@
 const GRIPS = [["kernel", [0, 1]], ["stride", [1]], ["stride", [0]], ["size", [0, 1]], ["size", [1]], ["size", [0]],
   ["padding", [1]], ["padding", [0]], ["output", [0, 1]]];
 const LONGEST_DRAG = 64; // cells
+const HOLD_MS = 250; // a finger that waits this long means to drag, and not to scroll
 const middle = ([start, stop]) => (start + stop) / 2;
 
 class Handles {
@@ -40,7 +41,10 @@ class Handles {
     const { data } = this.picture;
     if (!data.frame || this.drag || !(data.handles || this.key) || (key === this.key && data === this.placedOn)) return;
     const [layer, board] = [this.marks.layer("handles"), numbers(this.picture.find(".pv-grids").getAttribute("viewBox").replaceAll(" ", ","))];
-    if (!layer.firstChild) layer.innerHTML = GRIPS.map(([name, axes], i) => `<div class="pv-grip" data-handle="${name}" data-along="${axes}" data-number="${i}"></div>`).join("");
+    if (!layer.firstChild) {
+      layer.innerHTML = GRIPS.map(([name, axes], i) => `<div class="pv-grip" data-handle="${name}" data-along="${axes}" data-number="${i}"></div>`).join("");
+      layer.addEventListener("touchmove", (event) => this.drag && event.preventDefault(), { passive: false });
+    }
     Object.assign(this, { key, placedOn: data });
     const [taken, named, ghosts] = [[], new Set(), []];
     GRIPS.forEach(([name, axes], i) => {
@@ -52,6 +56,8 @@ class Handles {
       if (axes.length === 1 && isTaken()) point[1 - axes[0]] -= 24; // along its edge, clear of the other grip
       taken.push(point);
       grip.style.cssText = `top:${(100 * point[0]) / board[3]}%;left:${(100 * point[1]) / board[2]}%;z-index:${GRIPS.length - i}`;
+      // A finger gets no grip whose work another can do, since each is in the way of a tap.
+      grip.classList.toggle("pv-spare", named.has(name) && (name === "size" || data.handles[name].linked));
       const isFirst = !named.has(name) && named.add(name);
       Object.assign(grip, { role: "application", tabIndex: isFirst ? 0 : -1, ariaLabel: `Handle for the ${data.handles[name].title}` });
       if (name === "stride") ghosts.push(this.marks.box(this.marks.clipped(this.marks.neighbour(key, axes[0]).area), "pv-ghost"));
@@ -119,7 +125,8 @@ class Handles {
     this.marks.measure(areas.map((area) => this.marks.box(area, "pv-tint", grid)).join("") +
       this.areas(name, exact).map((area) => this.marks.box(area, "pv-outline", grid)).join("") +
       this.marks.pill(middle(across), Math.max(top - 12, 9), `${name === "size" ? "input" : name} ${amount}`));
-    this.picture.say(`The ${handles[name].title}: ${amount}`, sentence + (handles[name].linked && frame[0].number !== null ? " Shift changes one axis alone." : ""));
+    const hasShift = sentence && handles[name].linked && frame[0].number !== null && !this.picture.isTouch;
+    this.picture.say(`The ${handles[name].title}: ${amount}`, sentence + (hasShift ? " Shift changes one axis alone." : ""));
   }
 
   // A handle's values once it has moved by so many cells along some axes.
@@ -145,15 +152,17 @@ class Handles {
       const shift = [point.y - start.y, point.x - start.x];
       if (!values && Math.hypot(...shift) < 4) return;
       if (!values) {
+        const isSwipe = Math.abs(shift[0]) > 2 * Math.abs(shift[1]) && move.timeStamp - event.timeStamp < HOLD_MS;
+        if (event.pointerType === "touch" && isSwipe && axes.includes(1)) return end(false);
         this.picture.play(false);
         this.picture.hover(null);
         this.drag = end;
-        this.marks.clearNews();
+        this.picture.news.clear();
         this.picture.host.classList.add("pv-holding");
       }
       const exact = this.moved(name, axes, shift.map((pixels, axis) => pixels / units[axis]), move.shiftKey);
       values = exact.map(Math.round);
-      this.outline(name, values, "Let go to change the layer. Escape cancels.", exact);
+      this.outline(name, values, `Let go to change the layer.${this.picture.isTouch ? "" : " Escape cancels."}`, exact);
     };
     const end = (isKept) => {
       listening.abort();

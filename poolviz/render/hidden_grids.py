@@ -159,6 +159,9 @@ class HiddenRegionGrids(_Hidden, RegionGrids):
     def bin_marks(self) -> str:
         return self.marks.bins(self.legend, self.has_numbers)
 
+    def winning_point(self, window: Index) -> None:
+        return None
+
     def bin_look(self, at: Index) -> BinLook:
         return None, self.palette.panel, super().bin_look(at)[2]
 

@@ -1,7 +1,6 @@
-// Marks over the grids: what a term of the formula measures, and the windows that a change adds or drops.
+// Marks over the grids: what a term of the formula measures.
 // `data.frame` says where the rows and the columns lie. An area is [[top, bottom], [left, right]], in cells.
 
-const NEWS_MS = 2600;
 const withAxis = (area, axis, span) => area.map((own, i) => (i === axis ? span : own));
 const shifted = (span, by) => span.map((at) => at + by);
 
@@ -28,8 +27,8 @@ class Marks {
   }
 
   // The area of a window, and how far along each axis the next one starts.
-  window(key, { frame, edges } = this.picture.data) {
-    const at = numbers(key);
+  window(key) {
+    const [{ frame, edges }, at] = [this.picture.data, numbers(key)];
     const spans = frame.map(({ number }) => (number === null ? [0, 1, 0] : edges[number][at[number]].span));
     return { area: spans.map((span) => span.slice(0, 2)), steps: spans.map((span) => span[2]) };
   }
@@ -48,16 +47,6 @@ class Marks {
     return bottom > top && right > left ? `<rect class="${look}" x="${left}" y="${top}" width="${right - left}" height="${bottom - top}" rx="5"/>` : "";
   }
 
-  // One outline round a band on the right and a band below, or round one alone. It stays within a cell of `bounds`.
-  joined(areas, bounds, look, grid) {
-    const near = (span, axis) => span.map((at) => Math.min(Math.max(at, bounds[axis][0] - 1), bounds[axis][1] + 1));
-    const stage = [this.picture.find(".pv-grids").viewBox.baseVal.height + 6, this.picture.find(".pv-stage").clientWidth - 2];
-    const [side, foot = side] = areas.map((area) =>
-      this.pixels(area.map(near), grid).map((span, axis) => span.map((at) => Math.min(Math.max(at, 1), stage[axis]))));
-    const [[[top], [inner, right]], [[step, bottom], [left]]] = [side, foot];
-    return `<path class="${look}" d="M${inner} ${top}H${right}V${bottom}H${left}V${step}H${inner}z"/>`;
-  }
-
   pill(x, y, text, look = "") {
     const half = text.length * 3.2 + 7;
     x = Math.max(Math.min(x, this.picture.find(".pv-stage").clientWidth - half), half);
@@ -65,12 +54,13 @@ class Marks {
   }
 
   // Tints an area, and writes its length along one axis on its edge.
-  measured(area, axis, text, hasTint = true) {
+  measured(area, axis, text, hasTint = true, isMove = false) {
     const [[top, bottom], [left, right]] = this.pixels((area = this.clipped(area)));
     if (top === bottom || left === right) return "";
     const line = axis ? `M${left} ${top - 5}v10m0-5H${right}m0-5v10` : `M${right - 5} ${top}h10m-5 0V${bottom}m-5 0h10`;
+    const arrow = axis ? `M${left} ${(top + bottom) / 2}H${right - 1}m-7-6l7 6l-7 6` : `M${(left + right) / 2} ${top}V${bottom - 1}m-6-7l6 7l6-7`;
     const pill = axis ? this.pill((left + right) / 2, top - 12, text) : this.pill(right + text.length * 3.2 + 13, (top + bottom) / 2, text);
-    return `${hasTint ? this.box(area, "pv-tint") : ""}<path class="pv-ruler" d="${line}"/>${pill}`;
+    return `${hasTint ? this.box(area, "pv-tint") : ""}<path class="pv-ruler" d="${line}${isMove ? arrow : ""}"/>${pill}`;
   }
 
   // The next window along an axis. The last has none, so it shows the one before.
@@ -97,7 +87,7 @@ class Marks {
     }
     const next = this.neighbour(key, axis).area;
     const move = [area[axis][0], next[axis][0]].sort((a, b) => a - b);
-    return this.box(this.clipped(next), "pv-ghost") + this.measured(withAxis(area, axis, move), axis, `stride ${length(move)}`);
+    return this.box(this.clipped(next), "pv-ghost") + this.measured(withAxis(area, axis, move), axis, `stride ${length(move)}`, false, true);
   }
 
   // Lights what this element of a card names, or nothing.
@@ -114,41 +104,5 @@ class Marks {
     const isBack = name === "stride" && axes.length && this.neighbour(key, axes[0]).direction < 0;
     const bars = [mark?.dataset.from, numbers(key)[own.at(-1)] - isBack].map((at) => card.querySelector(`[data-bar="${at}"]`));
     if (bars.every(Boolean)) mark.setAttribute("transform", `translate(${bars[1].getAttribute("x") - bars[0].getAttribute("x")})`);
-  }
-
-  // Marks, for a moment, the windows that are new and the place of those that are gone.
-  showNews(before) {
-    const [now, layer] = [this.picture.data, this.layer("news")];
-    const counts = [before, now].map((data) => data.frame.map(({ number }) => data.counts[number] ?? 1));
-    if (before.counts.length !== now.counts.length || before.movable || now.movable || String(counts[0]) === String(counts[1])) return;
-    // Another input under another window is a new layer, and no change to this one.
-    const differs = (part) => String(part(before)) !== String(part(now));
-    const lengths = (area) => area.map(([start, stop]) => stop - start);
-    const firstWindow = (data) => this.window(data.windows[0].at.join(), data);
-    const isAnotherWindow = differs((data) => [lengths(firstWindow(data).area), firstWindow(data).steps]);
-    if (isAnotherWindow && differs((data) => lengths(data.frame.map(({ own }) => own)))) return;
-    const kept = counts[0].map((count, axis) => Math.min(count, counts[1][axis]));
-    const keyOf = (data, at) => [...data.windows[0].at.slice(0, -2), ...at.slice(-data.counts.length)].join();
-    const [shapes, words] = [[], []];
-    [[before, "pv-dropped", "dropped"], [now, "pv-added", "added"]].forEach(([data, look, verb], side) => {
-      const [rows, columns] = counts[side];
-      const bands = [[[0, rows], [kept[1], columns]], [[kept[0], rows], [0, kept[1]]]].filter((band) => band.every(([a, b]) => a < b));
-      const read = bands.map((band) => {
-        const [first, last] = [0, 1].map((end) => this.window(keyOf(data, band.map((span) => span[end] - end)), data).area);
-        return first.map((span, axis) => [span[0], last[axis][1]]);
-      });
-      const [inputs, outputs] = [now.frame.map(({ drawn }) => drawn), counts[1].map((count) => [0, count])];
-      if (bands.length) shapes.push(this.joined(bands, outputs, look, "output"), this.joined(read, inputs, look));
-      const count = rows * columns - kept[0] * kept[1];
-      if (count) words.push(`<span class="${look}">${count} window${count > 1 ? "s" : ""} ${verb}${now.counts.length > 2 ? " in this slice" : ""}</span>`);
-    });
-    layer.innerHTML = `<g>${shapes.join("")}</g>`;
-    this.picture.find(".pv-news-words").innerHTML = words.join("");
-    this.timer = setTimeout(() => this.clearNews(), NEWS_MS);
-  }
-
-  clearNews() {
-    clearTimeout(this.timer);
-    for (const part of [".pv-news", ".pv-news-words"]) this.picture.find(part)?.replaceChildren();
   }
 }

@@ -27,6 +27,7 @@ class Picture {
     this.linked = [];
     this.boxes = new BoxEditor(this);
     this.marks = new Marks(this);
+    this.news = new News(this);
     this.handles = new Handles(this);
     this.host = host;
     this.send = send;
@@ -65,10 +66,10 @@ class Picture {
       this.hovered = null;
       this.markPlaying();
       if (!this.find(".pv-input").matches(":focus")) this.cell = null;
-      this.marks.clearNews();
+      this.news.clear();
       if (this.find(".pv-measure")) this.marks.measure();
       this.marks.shown = this.handles.explained = null;
-      if (data.handles && previous?.handles) this.marks.showNews(previous);
+      if (data.handles && previous?.handles) this.news.show(previous);
     }
     this.light();
   }
@@ -124,11 +125,56 @@ class Picture {
     this.find(".pv-formula").innerHTML = entry.formula;
     this.find(".pv-sentence").textContent = entry.sentence;
     this.find(".pv-player").hidden = this.data.total === 1;
-    this.find(".pv-slider").value = this.data.windows.indexOf(entry);
-    const place = entry.at.reduce((before, at, axis) => before * this.data.counts[axis] + at, 0);
-    const [number, total] = [place + 1, this.data.total].map((n) => n.toLocaleString("en"));
-    this.find(".pv-position").textContent = `${this.data.noun} ${number} of ${total}`;
+    this.showPlace(this.wanted ?? entry.at);
     this.lightBars([entry]);
+  }
+
+  // A window's number in the whole output, from 0.
+  numberOf(at) {
+    return at.reduce((before, each, axis) => before * this.data.counts[axis] + each, 0);
+  }
+
+  // The player travels over the whole output where a server can draw the rest, and else over the windows that are drawn.
+  get stops() {
+    return this.send && this.data.total > 1 ? this.data.total : this.data.windows.length;
+  }
+
+  stopOf(at) {
+    return this.stops === this.data.total ? this.numberOf(at) : this.data.windows.indexOf(this.byKey.get(at.join()));
+  }
+
+  showPlace(at) {
+    Object.assign(this.find(".pv-slider"), { max: this.stops - 1, value: this.stopOf(at) });
+    const [number, total] = [this.numberOf(at) + 1, this.data.total].map((n) => n.toLocaleString("en"));
+    this.find(".pv-position").textContent = `${this.data.noun} ${number} of ${total}`;
+  }
+
+  goTo(stop) {
+    const { counts, windows, total } = this.data;
+    const at = this.stops !== total ? windows[stop].at :
+      counts.map((count, axis) => Math.floor(stop / counts.slice(axis + 1).reduce((a, b) => a * b, 1)) % count);
+    if (this.byKey.has(at.join()) && !this.wanted) return this.choose(at.join());
+    this.showPlace((this.wanted = at));
+    clearTimeout(this.reportTimer);
+    this.reportTimer = setTimeout(() => this.report({ window: at, corner: [] }), 120);
+  }
+
+  // The server has answered all that was sent.
+  settle() {
+    this.handles.settle();
+    if (!this.wanted || this.reportTimer) return;
+    if (this.byKey.has(this.wanted.join())) this.chosen = this.wanted.join();
+    this.wanted = this.cell = this.hovered = null;
+    this.light();
+  }
+
+  // Scrolls the current output from under the arithmetic, which covers the foot of a tall picture.
+  reveal() {
+    const cell = this.find(".pv-tall") && findCell(this.body, "window", this.chosen);
+    const top = cell && this.find(".pv-desk").getBoundingClientRect().top;
+    if (!cell || cell.getBoundingClientRect().bottom <= top) return;
+    cell.style.scrollMarginBottom = `${innerHeight - top + 12}px`;
+    cell.scrollIntoView({ block: "end" });
   }
 
   lightCell(cell) {
@@ -154,7 +200,7 @@ class Picture {
     const count = at.reduce((product, position, axis) => product * this.data.timesRead[axis][position], 1);
     const names = readers.slice(0, 9).map((entry) => `out[${entry.at.join(", ")}]`);
     if (count > names.length) names.push(`${count - names.length} ${names.length ? "more" : "not drawn here"}`);
-    const hint = this.send && this.isOwn(cell) ? " Double-click to edit it." : "";
+    const hint = this.send && this.isOwn(cell) ? ` Double-${this.isTouch ? "tap" : "click"} to edit it.` : "";
     this.say(`${this.nameOf(cell)} = ${cell.dataset.value}`,
       (count ? `Read by ${count} window${count > 1 ? "s" : ""}: ${names.join(", ")}.` : "No window reads this cell.") + hint);
   }
@@ -174,7 +220,7 @@ class Picture {
 
   choose(key) {
     this.chosen = key;
-    this.cell = this.hovered = null;
+    this.cell = this.hovered = this.wanted = null;
     this.light();
     clearTimeout(this.reportTimer);
     // The address follows in the background, once the user rests.
@@ -195,9 +241,7 @@ class Picture {
   }
 
   step(by) {
-    const { windows } = this.data;
-    const at = windows.indexOf(this.byKey.get(this.chosen));
-    this.choose(windows[(at + by + windows.length) % windows.length].at.join());
+    this.goTo((this.stopOf(this.wanted ?? numbers(this.chosen)) + by + this.stops) % this.stops);
   }
 
   play(on) {
@@ -216,6 +260,7 @@ class Picture {
   }
 
   pointerover(event) {
+    this.isTouch = event.pointerType === "touch";
     if (!this.data.windows || this.handles.drag) return;
     const group = cellUnder(event);
     if (group) this.hover(group);
@@ -245,9 +290,9 @@ class Picture {
   attend(target) {
     if (!this.data.frame || this.handles.drag) return;
     const part = target?.closest("[data-term], .pv-grip") ?? this.find("[data-term]:focus, .pv-grip:focus-visible");
-    const grip = part?.matches(".pv-grip") ? part : null;
+    const grip = part?.matches(this.isTouch ? ".pv-grip:focus-visible" : ".pv-grip") ? part : null; // a tap is for the cell
     if (!grip && this.handles.explained) this.handles.explain(null);
-    this.marks.showTerm(grip ? null : part);
+    this.marks.showTerm(part?.dataset.term ? part : null);
     if (grip) this.handles.explain(grip);
   }
 
@@ -256,12 +301,13 @@ class Picture {
     const channel = event.target.closest("[data-channel]")?.dataset.channel;
     if (channel && this.send) return this.report({ channel: Number(channel) });
     const action = event.target.closest("button")?.classList[0];
-    const group = cellUnder(event);
+    const group = cellUnder(event, true);
     if (action === "pv-play") return this.play(!this.timer);
     if (action || group) this.play(false);
     if (action) this.step(action === "pv-next" ? 1 : -1);
     else if (group?.dataset.window) this.choose(group.dataset.window);
     else if (group) this.chooseCell(group.dataset.at);
+    if (action) this.reveal();
     if (group?.dataset.at && this.data.picks) this.pick(group);
   }
 
@@ -276,14 +322,15 @@ class Picture {
   }
 
   input({ target }) {
-    const key = this.data.windows[target.value].at.join();
+    const stop = Number(target.value);
     this.play(false);
-    this.choose(key);
+    this.goTo(stop);
+    this.reveal();
   }
 
   dblclick(event) {
     clearTimeout(this.pickTimer);
-    this.edit(cellUnder(event));
+    this.edit(cellUnder(event, true));
   }
 
   keydown(event) {
@@ -301,6 +348,7 @@ class Picture {
     } else if (event.key in ARROWS && ["pv-input", "pv-output", "pv-overview"].includes(part)) {
       this.play(false);
       this.move(part, ARROWS[event.key]);
+      if (part === "pv-output") this.reveal();
     } else {
       return;
     }
@@ -422,7 +470,7 @@ class Gallery {
 
   // The server has answered all that was sent.
   settle() {
-    for (const picture of this.pictures) picture.handles.settle();
+    for (const picture of this.pictures) picture.settle();
   }
 
   stop() {

@@ -17,6 +17,7 @@ from poolviz.render.scene import make_scene
 
 LEGEND_ORDER = [*KIND_NAMES.values(), "never read", "winner", "tie", "differs"]
 TALL = 440
+_INVITATION = '<span class="pv-invitation">Drag to change the layer</span>'
 _CHEVRONS = "M10 3.5 5.5 8l4.5 4.5", "M6 3.5 10.5 8 6 12.5"
 
 
@@ -27,25 +28,32 @@ def asset(name: str, package: str = "poolviz.render") -> str:
 
 def picture_script() -> str:
     """Return the JavaScript that brings a live picture to life."""
-    return "".join(map(asset, ("cells.js", "boxes.js", "marks.js", "handles.js", "picture.js")))
+    return "".join(map(asset, ("cells.js", "boxes.js", "marks.js", "news.js", "handles.js", "picture.js")))
 
 
 def live_picture(
-    drawing: Drawing, title: str = "", leads: bool = True, has_cards: bool = True, has_notes: bool = True
+    drawing: Drawing,
+    title: str = "",
+    leads: bool = True,
+    has_cards: bool = True,
+    has_notes: bool = True,
+    handles: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Return the markup and tables that the script shows. The arguments are the fields of a `Panel`."""
+    """Return the markup and tables that the script shows. The first arguments are the fields of a `Panel`."""
     grids, windows = drawing.draw_live(), [drawing.entry(window) for window in drawing.windows()]
     summary = f'<p class="pv-summary">{escape(drawing.summary)}</p>' if drawing.summary else ""
     heading = f'<h3 class="pv-title">{escape(title)}</h3>' if title else ""
     style = f"{colour_variables(drawing.palette)};--pv-width:{drawing.width:.0f}px"
     board = f'<div class="pv-board">{grids}<div class="pv-overlay" data-kept></div></div>'
+    bar = _player(len(windows)) + (_INVITATION if handles else "") + _legend(drawing.legend)
     below = (drawing.cards() if has_cards else "") + (note(drawing.notes()) if has_notes else "")
     html = f"""<div class="pv{" pv-tall" if drawing.height > TALL else ""}" style="{style}">
 <div class="pv-stage">{heading}{board}{summary}</div>
-<div class="pv-desk"><div class="pv-bar">{_player(len(windows))}{_legend(drawing.legend)}</div>
+<div class="pv-desk"><div class="pv-bar">{bar}</div>
 <div class="pv-arithmetic" role="status"><div class="pv-formula"></div><div class="pv-sentence"></div></div></div>
 <div>{below}</div></div>"""
     sizes = {"counts": drawing.counts, "total": math.prod(drawing.counts), "noun": drawing.noun, "leads": leads}
+    sizes["handles"] = handles
     return {"html": html, "windows": windows, "current": key(drawing.current), **sizes, **drawing.tables()}
 
 

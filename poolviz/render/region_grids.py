@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from poolviz.analysis.explain.box_steps import bin_cells, bin_weights, describe_bin
+from poolviz.analysis.explain.box_steps import bin_cells, bin_weights, describe_bin, max_point
 from poolviz.analysis.explain.equation import Arithmetic
 from poolviz.analysis.explain.number_text import exact
 from poolviz.analysis.explain.pooled import Index, Run, subscript
@@ -21,7 +21,7 @@ from poolviz.render.cards import box_cards
 from poolviz.render.drawing import Drawing, focusable
 from poolviz.render.grid import Grid, Look, Shades, key, legible_cells
 from poolviz.render.overview import thumbnail
-from poolviz.render.palette import Palette
+from poolviz.render.palette import Palette, blend
 from poolviz.render.scene import MOST_CELLS, Focus, clamp
 
 MOST_BINS = 14
@@ -92,6 +92,8 @@ class RegionGrids(Drawing):
         return list(itertools.product(self.bins.rows or (), self.bins.columns))
 
     def draw(self, current: Index | None = None) -> str:
+        if self.winning_point(self.current):
+            self.legend["winner"] = svg.stroke(self.palette.mark, 2.2)
         content = self.map_and_boxes() + self.bins.heading(self.output_title(), (0, 0), self.palette)
         content += focusable("output", self.bins.draw(self._output_cell, "window"))
         return self._document("", content, "" if current is None else self.overlay(current))
@@ -150,18 +152,43 @@ class RegionGrids(Drawing):
         plane, argmax = self.channels[self.source(window)], int(self.argmax[window])
         return describe_bin(self.plan, self.box, window, self.channel, plane, self.output[window], argmax)
 
-    def tags(self, window: Index) -> dict[Index, str]:
+    def weights(self, window: Index) -> dict[Index, float]:
+        """The share of each cell in a bin that blends them."""
         rows, columns = bin_cells(self.plan, self.box, window)
-        if self.plan.op != "roi_align" or self.plan.point_max or len(rows) * len(columns) > 64:
+        if self.plan.op != "roi_align" or self.plan.point_max or not self.has_numbers or len(rows) * len(columns) > 64:
             return {}
-        return {at: f"{weight:.0%}" for at, weight in bin_weights(self.plan, self.box, window, 64)[0].items()}
+        return bin_weights(self.plan, self.box, window, 64)[0]
+
+    def winning_point(self, window: Index) -> tuple[float, float] | None:
+        if not self.plan.point_max:
+            return None
+        return max_point(self.plan, self.box, window, self.channels[self.source(window)], self.output[window])
+
+    def _weighted(self, weights: dict[Index, float]) -> tuple[str, str]:
+        """Draw these cells anew, tinted by their weights: the tiles, and the numbers that go over any lines."""
+        palette, tiles, texts, heaviest = self.palette, "", "", max(weights.values(), default=1)
+        for at, weight in weights.items():
+            place = self.map.place(at)
+            assert place
+            tint = blend((palette.background, palette.accent_soft), round(0.25 + 0.75 * weight / heaviest, 1))
+            halo = svg.attributes(stroke=tint, stroke_width=3, stroke_linejoin="round", paint_order="stroke")
+            share = f"{weight:.0%}" if weight >= 0.005 else "<1%"
+            footer, lift = self.map.footer("", share, palette.ink, "")
+            value = self.map.number(self.channels[self.shown_channel][at], palette.ink, svg.BOLD, lift)
+            shift = f' transform="translate({place.x:.5g} {place.y:.5g})"'
+            tiles += self.map.tile(f' fill="{tint}"{shift}')
+            texts += f"<g{shift}{halo}>{value}{footer}</g>"
+        return tiles and tiles + self.marks.shapes_of(self.box, has_grips=False), texts
 
     def overlay(self, window: Index) -> str:
         target, channel = self.bins.place(window), self.source(window)
         assert target
         shapes = self._other_channel(channel, window) if channel != self.shown_channel else ""
-        shapes += self.marks.lit(window, target, self.lights_points)
-        shapes += self.map.tags(self.tags(window), self.palette)  # no point may hide a digit
+        tiles, texts = self._weighted(self.weights(window))
+        shapes += tiles + self.marks.lit(window, target, self.lights_points or bool(self.plan.point_max))
+        shapes += texts  # no point may hide a digit
+        if point := self.winning_point(window):
+            shapes += self.marks.winner(*point)
         shapes += svg.outline(target, self.palette.accent, 3, self.bins.radius + 2)
         argmax = int(self.argmax[window])
         if self.map.cell > 20 and argmax >= 0 and (won := self.map.place(divmod(argmax, len(self.map.columns)))):

@@ -1,5 +1,7 @@
 """What the cards and the pictures of boxes say of rounding, and which marks each stage has."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ from poolviz.plan.options import read_options
 from poolviz.render.arrangement import PAGE, PHONE
 from poolviz.render.box_stages import StagedGrids, stage_titles
 from poolviz.render.choice import draw_forward
+from poolviz.render.hidden_grids import draw_question
 from poolviz.render.palette import LIGHT
 from poolviz.render.scene import Focus
 
@@ -66,6 +69,19 @@ def test_a_stage_draws_only_its_own_marks(stage, room):
 def test_no_point_is_drawn_over_a_weight():
     overlay = draw_forward(pooled("roi_align", (1.3, 0.8, 6.9, 5.4)), Focus(), LIGHT).overlay((0, 0))
     assert overlay.rindex("stroke-linecap") < overlay.index("%</text>")
+
+
+@pytest.mark.parametrize(("sign", "point"), [(1, (3.25, 3.25)), (-1, (1.75, 1.75))])
+def test_the_point_that_gives_a_max_is_ringed(sign, point):
+    # The first bin spans 1 to 4, so its points lie at 1.75 and 3.25. A ramp's max is at one end.
+    each = pooled("roi_align", (1, 1, 7, 7), 70 + sign * RAMP, mode="max", sampling_ratio=2)
+    assert each.result.output.flat[0] == 70 + sign * 9 * point[0]
+    drawing = StagedGrids(each, Focus(), LIGHT, PAGE, "pooled")
+    ring = ElementTree.fromstring(drawing.draw((0, 0))).find(".//*[@class='pv-winner']")
+    centre = (float(ring.get("cy")) - drawing.map.y, float(ring.get("cx")) - drawing.map.x)
+    assert np.array(centre) / drawing.map.cell - 0.5 == pytest.approx(point, abs=0.01)
+    hidden = draw_question(each, Focus(), LIGHT, PAGE, ("output",))
+    assert "pv-winner" not in hidden.draw((0, 0))
 
 
 def test_max_against_average_is_set_apart_from_rounding():

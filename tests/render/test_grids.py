@@ -97,7 +97,8 @@ def test_no_digit_is_small_and_no_grid_passes_the_edge(room, shape, scale):
         grids = *drawing.arrangement.inputs, drawing.arrangement.output, *getattr(drawing, "targets", ())
         assert max(grid.box.right for grid in grids) <= drawing.width <= room.width
         assert min(map(float, re.findall(r'font-size="([\d.]+)"', picture + drawing.cards()))) >= 11
-        assert scale != 1 or ">…<" not in picture
+        if scale == 1 and (room.width > 300 or drawing is drawings[0]):  # 14 indices in a row need more
+            assert ">…<" not in picture
 
 
 @pytest.mark.parametrize(("scale", "is_below", "first"), [(1, False, "2.6"), (1 / 8, True, "0.32"), (99, True, "253")])

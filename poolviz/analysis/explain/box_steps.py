@@ -13,6 +13,7 @@ from poolviz.plan.layout import Array
 from poolviz.plan.regions import PointMax, RegionPlan
 from poolviz.plan.steps import counted, times
 
+MOST_POINTS = 10_000
 MOST_BINS = 8
 MOST_TERMS = 12
 BoxStage = Literal["image", "scaled", "rounded", "bins", "pooled"]
@@ -197,6 +198,20 @@ def _describe_max(plan: RegionPlan, box: int, at: Index, plane: Array, result: A
     sentence = f"The bin has {times(grid)} points. {plan.who} {plan.point_max.value}."
     outside = "A point outside the map counts as 0." if has_outside else ""
     return equation(subscript("out", at), maximum(list(texts), total, key), result, False, sentence, outside)
+
+
+def max_point(plan: RegionPlan, box: int, at: Index, plane: Array, result: Any) -> tuple[float, float] | None:
+    """Return the row and column of the point that gave a bin its max, or None if no point on the map did."""
+    sides = [np.array(_blends(cuts, box, i)).reshape(-1, 2, 2) for cuts, i in zip(plan.cuts, at, strict=True)]
+    (rows, down), (columns, across) = ((side[..., 0].astype(np.intp), side[..., 1]) for side in sides)
+    if not 0 < len(rows) * len(columns) <= MOST_POINTS:
+        return None
+    with np.errstate(all="ignore"):  # by point and corner along the rows, and then along the columns
+        parts = np.multiply.outer(down, across) * plane[rows[:, :, None, None], columns]
+        values = parts.max(axis=(1, 3)) if plan.point_max is PointMax.CORNERS else parts.sum(axis=(1, 3))
+    i, j = np.unravel_index(values.argmax(), values.shape)
+    is_result = np.isclose(values[i, j], result, rtol=1e-3, atol=0)
+    return (float(rows[i] @ down[i]), float(columns[j] @ across[j])) if is_result else None
 
 
 def _blends(cuts: Cuts, box: int, number: int) -> list[list[tuple[int, float]]]:

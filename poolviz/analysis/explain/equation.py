@@ -32,7 +32,7 @@ def statement(name: str, result: str, sentence: str) -> Arithmetic:
 
 
 def _rest(terms: list[str], total: int) -> list[str]:
-    return [f"… {total:,} values"] if total > len(terms) else []
+    return [f"… {total:,} in all"] if total > len(terms) else []
 
 
 def joined(terms: list[str], total: int, joint: str = " + ") -> str:

@@ -59,10 +59,9 @@ def mount(*panels: Panel) -> None:
     """Show drawings live. On Explore the last is of the current layer, and gets its handles."""
     session = current()
     session.extras["panels"] = panels  # for the downloads
-    view, pictures = session.views[session.edited], [live_picture(*panel) for panel in panels]
-    if session.page == "explore" and not view.hide:
-        pictures[-1]["handles"] = drags.handles(view)
-    mount_pictures(*pictures)
+    view = session.views[session.edited]
+    handles = drags.handles(view) if session.page == "explore" and not view.hide else None
+    mount_pictures(*(live_picture(*panel, handles if panel is panels[-1] else None) for panel in panels))
 
 
 def mount_pictures(*pictures: dict[str, Any], on_pick: Callable[[Index], None] | None = None) -> None:

@@ -1,13 +1,15 @@
 """The picture's handles, terms and marks, driven as a user drives them."""
 
+import itertools
 import re
+import time
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import poolviz
-from tests.ui.browser.driving import choose
+from tests.ui.browser.driving import choose, enter
 
 # The smallest font of any digit, in screen pixels, and how far anything passes the right edge.
 LEGIBILITY = """(board) => {
@@ -40,7 +42,8 @@ MISPLACED = """() => {
 MARKED = """(layer) => Object.fromEntries(["at", "window"].map((name) => {
   const cells = [...layer.closest(".pv").querySelectorAll(`[data-${name}]`)].filter((cell) => {
     const [{ e, f }, half] = [cell.transform.baseVal[0].matrix, cell.firstChild.width.baseVal.value / 2];
-    return [...layer.querySelectorAll("path")].some((mark) => mark.isPointInFill(new DOMPoint(e + half, f + half)));
+    const point = new DOMPoint(e + half, f + half);
+    return [...layer.querySelectorAll(".pv-region")].some((mark) => mark.isPointInFill(point));
   });
   return [name, cells.map((cell) => cell.dataset[name])];
 }))"""
@@ -107,8 +110,8 @@ def test_the_mouse_and_the_keyboard_change_the_layer_by_its_handles(user):
     expect(page.locator(".pv-news-words")).to_have_text("5 windows dropped")
     drag(user, cell(page, "1,3"), -1, 0, "6 × 6 → 4 × 4")  # the ghost, by its middle
     drag(user, cell(page, "4,5") + np.array([pitch(page) / 2, 0]), 2, 0, "6 × 8 → 4 × 6")  # the edge, off its grip
-    drag(user, centre(grip(page, "padding", "0")), 0, -1, "6 × 8 → 6 × 8")
-    drag(user, centre(grip(page, "padding", "0")), 0, -1, "6 × 8 → 6 × 8")
+    drag(user, centre(grip(page, "padding", "0")), 0, -1, "6 × 8 → 6 × 6")  # split axes are dragged apart
+    drag(user, centre(grip(page, "padding", "0")), 0, -1, "6 × 8 → 6 × 6")
     expect(page.get_by_role("alert")).to_contain_text("The padding is unchanged. PyTorch")
     expect(page.locator(".pv-outline")).to_have_count(0)
     user.go("back")
@@ -129,12 +132,13 @@ def test_terms_light_what_they_measure_and_ceil_marks_what_it_adds(user):
     user.open("?op=max&framework=pytorch&shape=8x8&kernel=3&stride=2&window=1x1")
     expect(page.locator(".pv-card h3")).to_have_text(["Why 3 rows and 3 columns"])
     expect(page.locator(".pv-terms > div")).to_have_text(["⌊(input − kernel) ÷ stride⌋ + 1", "⌊(8 − 3) ÷ 2⌋ + 1"])
-    for term, cells in (("input", ["0,0", "7,7"]), ("kernel", ["2,2", "4,4"]), ("stride", ["2,2", "4,3"])):
+    lit = ("input", ".pv-tint", "0,0 7,7"), ("kernel", ".pv-tint", "2,2 4,4"), ("stride", ".pv-ghost", "2,4 4,6")
+    for term, mark, cells in lit:
         page.locator(f'[data-term="{term}"]').last.hover()
-        assert cells_under(page, ".pv-tint") == cells
+        assert cells_under(page, f".pv-measure {mark}") == cells.split()
         expect(page.locator("[data-measure]:visible")).to_have_attribute("data-measure", term)
     page.mouse.move(0, 0)
-    expect(page.locator(".pv-tint")).to_have_count(0)
+    expect(page.locator(".pv-measure *")).to_have_count(0)
     page.locator('[data-term="kernel"]').first.focus()
     expect(page.locator(".pv-pill").first).to_have_text("kernel 3")
     choose(page, "Rounding", "Ceil")
@@ -143,6 +147,28 @@ def test_terms_light_what_they_measure_and_ceil_marks_what_it_adds(user):
     assert added["at"] == [f"{y},{x}" for y in range(8) for x in range(8) if max(y, x) >= 6]
     assert added["window"] == [f"{y},{x}" for y in range(4) for x in range(4) if max(y, x) == 3]
     expect(page.locator(".pv-news path")).to_have_count(0)
+
+
+def test_windows_are_marked_where_they_came_and_not_on_the_input_if_they_only_moved(user):
+    page, news = user.page, user.page.locator(".pv-news")
+    user.open("?op=max&shape=4x4&kernel=3&stride=1&padding=0")
+    enter(page, "Padding", 1)
+    expect(page.locator(".pv-news-words")).to_have_text("12 windows added")
+    assert news.evaluate(MARKED)["window"] == [f"{y},{x}" for y in range(4) for x in range(4) if {y, x} & {0, 3}]
+    enter(page, "Kernel", 4)
+    expect(page.locator(".pv-news-words")).to_have_text("7 windows dropped")
+    assert news.evaluate(MARKED) == {"at": [], "window": []}
+
+
+def test_the_player_travels_over_the_windows_that_are_not_drawn(user):
+    page, formula = user.page, user.page.locator(".pv-formula")
+    user.open("?op=max&shape=100x100&data=ramp&kernel=2&stride=2")
+    page.get_by_role("slider", name="Window").press("End")
+    expect(formula).to_have_text("out[49, 49] = max(9899, 9900, 9999, 10000) = 10000")
+    for _ in range(7):  # faster than the server, and out of the detail
+        page.get_by_role("button", name="Next window").click()
+    expect(formula).to_have_text("out[0, 6] = max(13, 14, 113, 114) = 114")
+    expect(page.locator(".pv-position")).to_have_text("window 7 of 2,500")
 
 
 def test_a_large_grid_answers_the_pointer_and_the_keys_and_a_plane_is_chosen_in_the_stack(user):
@@ -169,7 +195,7 @@ def test_a_merged_grid_has_each_number_and_colour_where_its_own_cell_would(page,
     assert page.evaluate(MISPLACED) == [23 * 24 + 21 * 22, []]
 
 
-def test_a_finger_drags_and_a_phone_can_read_every_digit(browser, address):
+def test_a_finger_taps_drags_and_scrolls_and_a_phone_can_read_every_digit(browser, address):
     with browser.new_context(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True) as context:
         page = context.new_page()
         for link in ("gradients?tab=unpool&op=max&shape=8x8&kernel=2", "?op=avg&shape=14x14&kernel=3&stride=1"):
@@ -179,12 +205,28 @@ def test_a_finger_drags_and_a_phone_can_read_every_digit(browser, address):
             assert smallest >= 10.99
             assert spill <= 0
             assert page.locator(".pv-stage").evaluate("each => each.scrollWidth <= each.clientWidth")
-        grip(page, "kernel").scroll_into_view_if_needed()
-        (x, y), by, touch = centre(grip(page, "kernel")), 2 * pitch(page), context.new_cdp_session(page)
-        for kind, shift in (("Start", 0), ("Move", by / 2), ("Move", by), ("End", None)):
-            points = [] if shift is None else [{"x": x + shift, "y": y + shift}]
-            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
-        expect(page.locator("h2")).to_have_text("Average pool: 14 × 14 → 10 × 10")
+        touch, heading = context.new_cdp_session(page), page.locator("h2")
+
+        def swipe(start, right, down):
+            for kind, share in (("Start", 0), ("Move", 0.5), ("Move", 1), ("End", None)):
+                points = [] if share is None else [{"x": start[0] + share * right, "y": start[1] + share * down}]
+                # The times are given, so that a busy machine does not turn a swipe into a long press.
+                event = {"type": f"touch{kind}", "touchPoints": points, "timestamp": next(clock)}
+                touch.send("Input.dispatchTouchEvent", event)
+
+        clock = itertools.count(time.time(), 0.05)
+        page.touchscreen.tap(*centre(grip(page, "kernel")) - 6)
+        expect(page.locator(".pv-formula")).to_contain_text("x[2, 2] =")
+        swipe(centre(grip(page, "kernel")), 2 * pitch(page), 2 * pitch(page))
+        expect(heading).to_have_text("Average pool: 14 × 14 → 10 × 10")
+        top = heading.bounding_box()["y"]
+        swipe(centre(grip(page, "kernel")), 0, -80)
+        page.wait_for_function("(top) => document.querySelector('h2').getBoundingClientRect().y < top", arg=top)
+        expect(page.locator(".pv-outline")).to_have_count(0)
+        expect(heading).to_have_text("Average pool: 14 × 14 → 10 × 10")
+        page.get_by_role("button", name="Previous window").tap()
+        last, desk = (page.locator(part).bounding_box() for part in ('[data-window="9,9"]', ".pv-desk"))
+        assert last["y"] + last["height"] <= desk["y"]
 
 
 def test_a_narrow_window_gets_a_picture_drawn_to_fit(user):
