@@ -1,6 +1,7 @@
 import streamlit as st
 
 from poolviz.errors import PoolingError
+from poolviz.ui.widgets.agreement import comparison_heading
 from poolviz.ui.widgets.comparison_tabs import TABS
 from poolviz.ui.widgets.frame import heading
 from poolviz.ui.widgets.inputs import checkbox, open_tab, set_field, tabs
@@ -21,9 +22,9 @@ except PoolingError as error:
     show_refusal(view, error, top)
 else:
     with top, st.container(horizontal=True, vertical_alignment="center"):
-        heading(comparison.headline)
+        heading(comparison_heading(comparison))
         checkbox("Other back ends", view.lowerings, set_field("lowerings"))
-        show_choice(view)
+        show_choice(view, has_photographs=False)
 if comparison:
     with tab_bar:
         tabs(view, {name: title for name, (title, _) in TABS.items()})

@@ -3,7 +3,9 @@ import streamlit as st
 from poolviz.analysis.explain.explanation import headline
 from poolviz.errors import PoolingError
 from poolviz.ui.state.photographs import with_mark
+from poolviz.ui.state.source import LOST
 from poolviz.ui.widgets.agreement import chips
+from poolviz.ui.widgets.arrays import INPUT, file_box
 from poolviz.ui.widgets.before_after import show_before_after
 from poolviz.ui.widgets.frame import caption, heading
 from poolviz.ui.widgets.pair import pin_button, show_pinned
@@ -13,7 +15,7 @@ from poolviz.ui.widgets.precision import precision_and_cost
 from poolviz.ui.widgets.refusal import show_refusal
 from poolviz.ui.widgets.running import run_view
 from poolviz.ui.widgets.session import open_view, show_problems
-from poolviz.ui.widgets.sharing import hidden_heading, sharing, view_caption
+from poolviz.ui.widgets.sharing import hidden_heading, plain_hint, sharing, view_caption
 from poolviz.ui.widgets.sidebar import sidebar
 
 view = open_view(is_regions=False)
@@ -21,6 +23,9 @@ view = open_view(is_regions=False)
 top, messages = st.container(), st.container()
 with messages:
     show_problems()
+    if view.source.pattern == LOST and "controls" not in view.hide:
+        with st.container(key="lost"):
+            file_box(view, "Open the file again", INPUT)
 try:
     with messages:
         run = run_view(view)
@@ -42,7 +47,7 @@ else:
                     pin_button(view)
                     show_choice(view)
             chips(view)
-            caption(view_caption(view))
+            caption(view_caption(view) or plain_hint(view))
         if "controls" not in view.hide:
             precision_and_cost(view, run)
         sharing(view, run, figure=figure)

@@ -97,7 +97,8 @@ class Photograph:
 
     @property
     def title(self) -> str:
-        return f"{self.name}, {times(self.channels.shape[1:])}"
+        part = "" if self.zoom[2:] == self.plan.layout.spatial else "part of "
+        return f"{self.name}, {part}{times(self.channels.shape[1:])}"
 
     def size_in(self, width: float, height: float) -> tuple[int, int]:
         """Return the width and height at which the picture fills this room."""

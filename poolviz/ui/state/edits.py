@@ -1,6 +1,6 @@
 """What the layer's controls show, and how each changes the view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -40,18 +40,36 @@ def with_axis_padding(view: View, axis: int, begin: int | None = None, end: int 
     return view.with_options(padding=replaced(pairs, axis, pair))
 
 
-def with_global(view: View, axis: int, is_global: bool) -> View:
+def with_global(view: View, axes: Sequence[int], is_global: bool) -> View:
+    """Return the view with those axes global or not. Unless the window was edited meanwhile, it comes back whole."""
+    shown = shown_layer(view).axes
+    now = {at for at, axis in enumerate(shown) if axis.is_global}
+    chosen = {axis % len(shown) for axis in axes}
+    wanted = now | chosen if is_global else now - chosen
+    if not now:
+        view = replace(view, before_global=view.geometry)
+    if (before := view.before_global) and len(before.spatial) == len(shown):
+        earlier = view.with_options(**before.options)
+        if _with_global_axes(earlier, now).geometry == view.geometry:
+            return _with_global_axes(earlier, wanted)
+    for axis in now - wanted:
+        view = with_axis_option(view, "kernel", axis, min(PLAIN_KERNEL, shown[axis].size))
+    return _with_global_axes(view, wanted - now)
+
+
+def _with_global_axes(view: View, axes: Iterable[int]) -> View:
     """A global axis drops the stride, dilation and padding that would make it anything else."""
-    shown = shown_layer(view).axes[axis]
-    view = with_axis_option(view, "kernel", axis, "global" if is_global else min(PLAIN_KERNEL, shown.size))
-    if not is_global:
-        return view
-    for name in ("stride", "dilation"):
-        if getattr(view.options, name) is not None:
-            view = with_axis_option(view, name, axis, 1)
-    if view.options.padding in ("same", "same_lower"):
-        return view.with_options(padding=None)
-    return with_axis_padding(view, axis, 0, 0) if shown.begin or shown.end else view
+    for axis in axes:
+        shown = shown_layer(view).axes[axis]
+        view = with_axis_option(view, "kernel", axis, "global")
+        for name in ("stride", "dilation"):
+            if getattr(view.options, name) is not None:
+                view = with_axis_option(view, name, axis, 1)
+        if view.options.padding in ("same", "same_lower"):
+            view = view.with_options(padding=None)
+        elif shown.begin or shown.end:
+            view = with_axis_padding(view, axis, 0, 0)
+    return view
 
 
 def with_output_size(view: View, axis: int, size: int) -> View:

@@ -65,13 +65,17 @@ EXAMPLES = {
         _view(Source((7, 8), seed=5), (1, 1), op="avg", output_size=3),
         "You choose the output's size, and the windows follow. They overlap unless it divides the input.",
     ),
+    "A global pool": Example(
+        _view(Source((1, 8, 5, 5), seed=2), op="avg", kernel="global"),
+        "One window covers each channel, so the stack becomes a vector. Change the input's size: the output stays.",
+    ),
     "Stochastic": Example(
         _view(Source((4, 6), seed=2), op="stochastic", kernel=2, seed=1),
         "Each cell's share of its window is its chance of being drawn. Change the seed, or switch to test time.",
     ),
     "A picture": Example(
         replace(_view(Source((1, 3, 240, 320), "harbour"), (28, 60), op="max", kernel=4, stride=4), show="picture"),
-        "A max keeps the stars and loses the mast. Try Average, or Pin first to see them side by side.",
+        "A max keeps the stars and loses the mast. Try Average, or Pin to see the two side by side.",
     ),
     "Two boxes": Example(
         _view(

@@ -73,6 +73,7 @@ def _unequal_fields(view: View) -> list[Field]:
     """The sides of a photograph or of the user's array are given, and say nothing of the layer."""
     size, *fields = layer_fields(view, edits.shown_layer(view))
     fields = fields if view.source.pattern == "harbour" else [size, *fields]
+    fields = [field for field in fields if field.option != "stride" or view.options.stride]  # it follows the kernel
     return [field for field in fields if field.differs and not all(field.fixed)]
 
 
@@ -86,10 +87,18 @@ def is_split(view: View) -> bool:
 
 
 def with_split(view: View, split: bool) -> View:
-    """Joining the fields gives every axis the numbers of the first."""
+    """Joining the fields gives every axis the numbers of the first, and splitting them again at once undoes that."""
     if not split:
-        for label in [field.label for field in _unequal_fields(view)]:
-            # An earlier field may have evened this one out, as a kernel does a stride that follows it.
-            for field in (field for field in _unequal_fields(view) if field.label == label):
-                view = field.with_all(view, field.values[0])
-    return replace(view, split=split)
+        return replace(_joined(view), split=False, before_joining=view.geometry)
+    if (before := view.before_joining) and len(before.spatial) == len(view.layout.spatial):
+        earlier = view.with_options(**before.options).resized(spatial=before.spatial)
+        view = earlier if _joined(earlier).geometry == view.geometry else view
+    return replace(view, split=True)
+
+
+def _joined(view: View) -> View:
+    for label in [field.label for field in _unequal_fields(view)]:
+        # An earlier field may have evened this one out, as a kernel does a stride that follows it.
+        for field in (field for field in _unequal_fields(view) if field.label == label):
+            view = field.with_all(view, field.values[0])
+    return view

@@ -52,6 +52,7 @@ def pair_panels(view: View, left: Half, right: Half, palette: Palette, room: Roo
         title = f"{half.title}: {times(half.run.plan.counts)}"
         if count := int(np.count_nonzero(marks)):
             title += f", of which {count:,} {'differs' if count == 1 else 'differ'}"
+            title += " in this channel" if half.run.plan.output_layout.channels > 1 else ""
         drawing = draw_forward(half.run, replace(view, options=half.view.options).focus, palette, room, marks)
         panels.append(Panel(drawing, title, number == leader))
     return panels

@@ -35,6 +35,13 @@ class PastedText(NamedTuple):
     error: PoolingError | None = None
 
 
+class Geometry(NamedTuple):
+    """The input's size, and the options that have a value for each axis."""
+
+    spatial: tuple[int, ...]
+    options: dict[str, Any]
+
+
 @dataclass(frozen=True)
 class View:
     options: Options
@@ -81,6 +88,8 @@ class View:
     # No link holds the rest. They bring back what the user had before.
     other_layer: Options | None = field(default=None, compare=False)  # of boxes if this has windows, and vice versa
     explicit_padding: Any = field(default=0, compare=False)  # from before VALID or SAME was chosen
+    before_global: Geometry | None = field(default=None, compare=False)
+    before_joining: Geometry | None = field(default=None, compare=False)  # the axes
     pasted: PastedText | None = field(default=None, compare=False)
     dock: str = field(default="Kernel", compare=False)  # the open part of a phone's controls
     slide: int = field(default=0, compare=False)  # how many columns a lesson has moved its data to the right
@@ -88,6 +97,10 @@ class View:
     @property
     def layout(self) -> Layout:
         return layout_of(self.source.shape, self.options)
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry(self.layout.spatial, {name: getattr(self.options, name) for name in PER_AXIS})
 
     @property
     def shows_mask(self) -> bool:

@@ -19,6 +19,10 @@ from poolviz.ui.widgets.inputs import chip
 from poolviz.ui.widgets.running import compare_view
 
 MOST_CHIPS = 3
+_EVIDENCE = (
+    "<b>run:</b> checked against the real framework. <b>read:</b> from its source or specification. "
+    "<b>inferred:</b> from less than that. Hover a name for its version or source."
+)
 _CAUSES = {
     "default": "defaults differ",
     "divisor": "divisors differ",
@@ -58,7 +62,7 @@ def chips(view: View) -> None:
         if by_default := [(group, difference) for group, difference in differences if difference.cause == "default"]:
             names = [name for group, _ in by_default for name in group.plans]
             detail = "\n".join(f"{titles(group.plans)}. {difference.sentence}" for group, difference in by_default)
-            to_pair("none", f"Other defaults in {titles(names, 2)}", detail, names[0])
+            to_pair("none", f"Differs by default in {titles(names, 2)}", detail, names[0])
     if reasons := comparison.refusals | comparison.not_modelled:
         text, detail = f"– No answer in {titles(reasons, 2)}", "\n".join(reasons.values())
         if own and (target := next((each for each in reasons if each in TARGETS), None)):
@@ -111,6 +115,12 @@ def _with_nearby(drawn: View, found: Disagreement, view: View) -> View:
     return replace(view, between=found.pair, window=(), corner=())
 
 
+def comparison_heading(comparison: Comparison) -> str:
+    """Return the headline, which must not say that frameworks agree and leave out those that refuse."""
+    count = len(comparison.refusals) if len(comparison.groups) == 1 and len(comparison.groups[0].plans) > 1 else 0
+    return comparison.headline + (f", and {count} {'refuses' if count == 1 else 'refuse'}" if count else "")
+
+
 def group_cards(comparison: Comparison) -> None:
     cards = "".join(_card(comparison, group) for group in comparison.groups)
     lines = [
@@ -122,6 +132,9 @@ def group_cards(comparison: Comparison) -> None:
         f"Not known for {titles(comparison.not_modelled, 4)}.": comparison.not_modelled,
         f"{counted(len(comparison.footnotes), 'footnote')}.": comparison.footnotes,
     }
+    if comparison.groups:
+        sentences["What run and read mean."] = _EVIDENCE
+        lines.append(f"<li>{_EVIDENCE}</li>")
     summary = escape(" ".join(sentence for sentence, entries in sentences.items() if entries))
     opened = "" if comparison.groups else " open"
     details = f'<details class="pv-apart"{opened}><summary>{summary}</summary><ul>{"".join(lines)}</ul></details>'

@@ -11,7 +11,7 @@ from poolviz.io.reading import Reading, narrowed_if_lossless, read_file, read_te
 from poolviz.io.writing import to_csv
 from poolviz.ui.limits import MOST_FILE_BYTES
 from poolviz.ui.state.links import MOST_LINKED_VALUES
-from poolviz.ui.state.source import OWN, OwnData
+from poolviz.ui.state.source import LOST, OWN, OwnData
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.frame import caption
 from poolviz.ui.widgets.inputs import menu, text, text_box, upload
@@ -32,7 +32,8 @@ class Role(NamedTuple):
 
 def _with_input(view: View, own: OwnData | None) -> View:
     if own and own.is_image:
-        view = replace(view.with_options(layout=None), show="picture", zoom=())
+        is_again = view.source.pattern == LOST and own.array.shape == view.source.shape
+        view = replace(view.with_options(layout=None), show="picture", zoom=view.zoom if is_again else ())
     return view.with_source(replace(view.source, pattern=OWN if own else "random", own=own))
 
 

@@ -60,13 +60,13 @@ def show_photographs(view: View, layers: Sequence[Half], windows: Sequence[Index
         for each, mark in zip(photographs, marks, strict=True)
     ]
     session = current()
-    data = {"html": _framed(figures, zoom, plan), "zoom": zoom, "acknowledged": session.extras.get(KEY, 0)}
+    data = {"html": _framed(figures, zoom, plan, channel), "zoom": zoom, "acknowledged": session.extras.get(KEY, 0)}
     component = st.components.v2.component("poolviz_photographs", js=_SCRIPT, css=_STYLE)
     component(key=KEY, data=data, on_change_change=partial(_take_change, session, [plan for plan, _ in marks]))
     return photographs
 
 
-def _framed(figures: list[str], zoom: Zoom, plan: Plan) -> str:
+def _framed(figures: list[str], zoom: Zoom, plan: Plan, channel: int) -> str:
     is_whole = zoom[2:] == plan.layout.spatial
     buttons = "".join(
         f'<button type="button" data-zoom="{name}" aria-label="{label}" title="{label}" '
@@ -74,7 +74,9 @@ def _framed(figures: list[str], zoom: Zoom, plan: Plan) -> str:
         for name, (label, text) in _TOOLS.items()
     )
     part = f"Rows {zoom.top} to {zoom.top + zoom.height - 1}, columns {zoom.left} to {zoom.left + zoom.width - 1}"
-    words = "Drag to zoom. Click a pixel." if is_whole else part
+    words = "Drag to zoom. Click a pixel." if is_whole else f"{part}."
+    if plan.layout.channels in (3, 4):
+        words += f" Channel {channel} is {('red', 'green', 'blue', 'alpha')[channel]}."
     return (
         f'<div class="pv-photographs{" pv-row" if figures[2:] else ""}">{"".join(figures)}</div>'
         f'<div class="pv-zoom">{buttons}<span role="status">{words}</span></div>'

@@ -1,5 +1,6 @@
 """The current layer as code: in a framework's own words, or ported to another with the same numbers."""
 
+from collections.abc import Container
 from dataclasses import replace
 from functools import partial
 
@@ -43,7 +44,7 @@ def _with_avoided(name: str, view: View, is_avoided: bool) -> View:
     return replace(view, avoid=read_avoided({*view.avoid, name} if is_avoided else set(view.avoid) - {name}))
 
 
-def show_port(view: View, pair: tuple[str, str]) -> None:
+def show_port(view: View, pair: tuple[str, str], refused: Container[str]) -> None:
     """Draw the port between two frameworks, which are the compared `pair` until the user chooses others."""
     # A link with a target and no source means the layer's own framework.
     source = view.from_ or (view.options.framework if view.to else pair[0])
@@ -68,10 +69,10 @@ def show_port(view: View, pair: tuple[str, str]) -> None:
     if isinstance(port, PoolingError):
         verdict(str(port), is_good=False)
         return
-    verdict(
-        f"From {titles[source]}, with its output of {times(port.source.counts)}: {port.summary} {port.proof}",
-        is_good=True,
-    )
+    summary = port.summary
+    if target in refused and len(port.steps) == 1 and not port.avoided:
+        summary = f"{titles[target]} refuses these options, but gives the same numbers with those in the code."
+    verdict(f"From {titles[source]}, with its output of {times(port.source.counts)}: {summary} {port.proof}", True)
     st.code(port.code, wrap_lines=True)
     evidence = f"The source's rules are {port.source.evidence}, and the target's are {port.evidence}."
     caption(f"{evidence} Indices are not ported.")

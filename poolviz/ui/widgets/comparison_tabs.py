@@ -114,6 +114,6 @@ TABS: dict[str, tuple[str, Callable[[View, Comparison], None]]] = {
     "pair": ("Side by side", side_by_side),
     "sizes": ("Input sizes", input_sizes),
     "opencv": ("OpenCV's back ends", opencv_back_ends),
-    "port": ("Port", lambda view, comparison: show_port(view, _pair(view, comparison))),
+    "port": ("Port", lambda view, comparison: show_port(view, _pair(view, comparison), comparison.refusals)),
     "code": ("Code", lambda view, _: show_native_code(view)),
 }

@@ -65,6 +65,7 @@ def data_caption(view: View) -> str:
     if own is None:
         return ""
     sentences = [f"Pooling {own.name}: {times(own.array.shape)}, {own.array.dtype}.", *own.notes]
-    if reading := _readings(view).get(len(view.layout.spatial)):
+    is_as_usual = own.is_image and len(view.layout.spatial) == 2
+    if not is_as_usual and (reading := _readings(view).get(len(view.layout.spatial))):
         sentences.append(f"Its axes are read as {reading.lower()}: change that under Data.")
     return " ".join(sentences)

@@ -13,6 +13,12 @@ addEventListener("click", ({ target }) => {
   }
 });
 
+// A second click on a chosen button leaves its option out, so a double click would undo itself.
+let repeated;
+addEventListener("mousedown", ({ target, detail }) => (repeated = detail > 1 && target.closest?.("[role=radio]")), true);
+addEventListener("keydown", () => (repeated = null), true);
+addEventListener("click", (event) => repeated && repeated.contains(event.target) && event.stopPropagation(), true);
+
 export default function ({ data, setStateValue, setTriggerValue }) {
   clicked = (action) => setTriggerValue("action", action);
   phone.onchange = () => setStateValue("phone", phone.matches);

@@ -78,7 +78,7 @@ def mark_defaults(labels: Iterable[str], buttons: Mapping[str, int] = {}) -> Non
         return ".st-key-" + re.sub("[^a-zA-Z0-9_-]", "-", label)
 
     rules = [f'{control(label)} {{ --default: "default"; --default-style: italic; }}' for label in (*labels, *buttons)]
-    taken = "{ --default-outline: 1.5px dashed; }"
+    taken = "{ --default-fill: linear-gradient(#868e9640 0 0); --default-button: italic; }"
     rules += [f"{control(label)} button:nth-of-type({at + 1}) {taken}" for label, at in buttons.items()]
     st.html(f"<style>{' '.join(rules)} </style>")
 
@@ -125,12 +125,14 @@ def text_box(label: str, value: str, change: Edit, **more: Any) -> None:
         session.extras[slot] = typed, value
         if session.apply(lambda view: change(view, typed)):
             del session.extras[slot]
+        session.problems_in_a_box = session.problems
 
     shown = refused if in_place_of == value else value
     with st.container(gap="xsmall"):
         st.text_area(label, shown, **more, **session.bindings.bind(label, shown, use))
         if in_place_of == value:
-            verdict("Unreadable, so not in use.", is_good=False)
+            is_covered = session.is_phone and session.problems is session.problems_in_a_box  # the page's own warning
+            verdict(" ".join(session.problems if is_covered else ()) or "Unreadable, so not in use.", is_good=False)
 
 
 def upload(label: str, change: Callable[[View, str, bytes], View], most_bytes: int, **more: Any) -> None:

@@ -102,9 +102,22 @@ def _stochastic_controls(view: View) -> None:
         number("Seed of the draws", seed, set_option("seed"), most=2**32 - 1)
 
 
+def _global_controls(view: View, layer: Layer) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        if not is_split(view):
+            every_axis = lambda v, on: edits.with_global(v, range(len(v.layout.spatial)), on)  # noqa: E731
+            checkbox("Global: one window over all", layer.axes[0].is_global, every_axis)
+            return
+        for axis, name in enumerate(AXIS_NAMES[layer.rank], -layer.rank):
+            change = for_axis(lambda v, at, on: edits.with_global(v, [at], on), axis)
+            checkbox(f"Global {name}", layer.axes[axis].is_global, change)
+
+
 def rare_controls(view: View) -> None:
     """Draw the controls that are folded away under More options."""
     options, layer = view.options, edits.shown_layer(view)
+    if not layer.is_adaptive:
+        _global_controls(view, layer)
     if not view.source.shown_own:
         choice("Axes", {1: "1-D", 2: "2-D", 3: "3-D"}, layer.rank, edits.with_rank)
     choice("Layout", LAYOUTS, options.layout or "channels_first", View.with_layout)
@@ -116,9 +129,6 @@ def rare_controls(view: View) -> None:
         change = set_option("divisor_override", lambda n: n or None)
         number("divisor_override, or 0 for none", options.divisor_override or 0, change, -LARGEST_OPTION)
     numbers([field for field in layer_fields(view, layer) if field.option == "dilation"], is_split(view))
-    with st.container(horizontal=True, gap="xsmall"):
-        for axis, name in enumerate(AXIS_NAMES[layer.rank], -layer.rank):
-            checkbox(f"Global {name}", layer.axes[axis].is_global, for_axis(edits.with_global, axis))
     checkbox("Uneven padding", view.uneven or layer.uses(Feature.UNEVEN_PADDING), edits.with_uneven)
     framework = FRAMEWORKS[options.framework]
     if framework.is_real and framework.offers(Feature.PADS_VECTOR):

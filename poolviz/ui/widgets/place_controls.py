@@ -14,10 +14,11 @@ from poolviz.ui.state.view import View
 from poolviz.ui.widgets.inputs import COMPACT, choice, number, set_field
 
 
-def show_choice(view: View) -> None:
+def show_choice(view: View, has_photographs: bool = True) -> None:
     """Draw the choice among values, mask, coverage and picture."""
-    if len(view.shows) > 1:
-        choice("Show", {show: show.title() for show in view.shows}, view.shown, set_field("show"), **COMPACT)
+    titles = {show: show.title() for show in view.shows if has_photographs or show != "picture"}
+    if len(titles) > 1:
+        choice("Show", titles, view.shown if view.shown in titles else "values", set_field("show"), **COMPACT)
 
 
 def place_controls(view: View, plan: AnyPlan, is_narrow: bool = False) -> None:

@@ -39,6 +39,7 @@ class Session:
     edited: str = "own"  # which of them this page's controls change
     problems: list[str] = field(default_factory=list)
     problems_shown: list[str] | None = None  # by the last run
+    problems_in_a_box: list[str] | None = None  # those that a text box gives beside itself
     page: str = ""
     next_page: str = ""
     tabs: dict[str, str] = field(default_factory=dict)  # the open one, by page

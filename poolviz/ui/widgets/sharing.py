@@ -26,7 +26,13 @@ from poolviz.ui.widgets.frame import caption, heading
 from poolviz.ui.widgets.inputs import button, expander
 from poolviz.ui.widgets.session import current
 
-FIGURES = {"svg": "SVG", "png": "PNG", "gif": "Animated GIF", "html": "Interactive HTML", "tex": "Derivation as LaTeX"}
+FIGURES = {
+    "svg": "Figure as SVG",
+    "png": "Figure as PNG",
+    "gif": "Animated GIF",
+    "html": "Interactive HTML",
+    "tex": "Derivation as LaTeX",
+}
 
 
 def sharing(view: View, run: Run, gradient: GradientRun | None = None, figure: Figure | None = None) -> None:
@@ -91,8 +97,16 @@ def view_caption(view: View) -> str:
     return EXAMPLES[example].hint if example else f"{data_caption(view)} {_link_caption(view)}".strip()
 
 
+def plain_hint(view: View) -> str:
+    """Return the line that takes the place of an example's hint, so that the first change does not move the grid."""
+    is_plain = not (view.pinned or view.hide or view.shown == "picture" or current().is_phone)
+    return "Drag the window's corner or the grid's edges to change the layer." if is_plain else ""
+
+
 def _link_caption(view: View) -> str:
     lost = "boxes" if not links.holds_boxes(view.options) else "" if links.holds_data(view.source) else "numbers"
+    if lost == "numbers" and view.source.shown_own and view.source.shown_own.is_image:
+        return "A reload drops it."
     return f"These {lost} are too many for a link, and a reload drops them." if lost else ""
 
 

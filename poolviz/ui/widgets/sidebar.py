@@ -31,16 +31,17 @@ def sidebar(view: View, keeps_data: bool = False) -> None:
         titles = {name: framework.title for name, framework in FRAMEWORKS.items()}
         menu("Framework", titles, view.options.framework, edits.with_framework)
         (box_controls if is_regions else window_controls)(view)
-        if (section := expander("Data: patterns, paste, file, picture")).open:
+        if (section := expander("Data: paste, file, picture, channels")).open:
             with section:
                 data_controls(view)
-        if not is_regions and (section := expander("More options: adaptive, dilation, 3-D")).open:
+        if not is_regions and (section := expander("More options: global, adaptive, 3-D")).open:
             with section:
                 rare_controls(view)
         if (section := expander(f"Engine: {ENGINES[view.engine]}")).open:
             with section:
                 _engine_choice(view)
-        if (session := current()).is_phone and session.problems:  # the sidebar covers the page, and its warnings
+        # On a phone the sidebar covers the page, and its warnings.
+        if (session := current()).is_phone and session.problems and session.problems is not session.problems_in_a_box:
             with st.container(key="covered"):
                 verdict(" ".join(session.problems), is_good=False)
 

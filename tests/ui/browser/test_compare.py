@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.ui.browser.driving import choose, select
@@ -52,12 +54,13 @@ def test_where_all_agree_one_click_opens_a_layer_where_they_differ(user):
     expect(user.page.locator("h2")).to_contain_text("agree")
 
     user.visit("?op=max&framework=pytorch&shape=6x6&kernel=2")
-    expect(user.page.locator(".pv-chips")).to_contain_text("Other defaults in ONNX")
+    expect(user.page.locator(".pv-chips")).to_contain_text("Differs by default in ONNX")
     expect(user.page.locator(".pv-chips .pv-other")).to_have_count(0)
 
     user.visit("?op=max&framework=tensorflow&shape=6x6&kernel=3&stride=2&padding=same")
     user.page.get_by_role("button", name="No answer in PyTorch").click()
-    expect(user.page.locator(".pv-cause")).to_contain_text("From TensorFlow")
+    expect(user.page.locator(".pv-cause")).to_contain_text(re.compile("From TensorFlow.*PyTorch refuses these options"))
+    expect(user.page.locator("h2")).to_have_text(re.compile(r"agree, and \d+ refuse$"))
     expect(user.page.locator("pre")).to_contain_text("ceil_mode=True")
     user.page.get_by_text("Do without ceil mode").click()
     expect(user.page.locator("pre")).not_to_contain_text("ceil_mode=True")

@@ -70,6 +70,9 @@ def test_a_square_layer_has_one_field_for_each_number_and_shows_what_is_left_out
     expect(page.locator(".pv-notes")).not_to_contain_text("rounds down")
     choose(page, "Rounding", "Floor")
     expect(page).not_to_have_url(re.compile("ceil_mode"))
+    page.get_by_role("radio", name="Ceil").dblclick(delay=50)
+    enter(page, "Input size", 8)
+    heading(page).to_have_text("Average pool: 8 × 8 → 3 × 3")
 
     page.goto(f"{address}/?op=max&shape=6x6&kernel=2x3&stride=1")
     expect(switch).to_be_checked()

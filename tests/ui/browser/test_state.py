@@ -168,3 +168,5 @@ def test_large_arrays_come_back_and_are_never_replaced_in_silence(user):
     user.press("Operation", "Sum")
     shows(user, "[role=alert]", "random numbers stand in")
     assert user.query["data"] == "own"
+    user.upload("b.npy", LARGE + 5000, ".st-key-lost")
+    shows(user, ".pv-formula", "5000 + 5001 + 5050 + 5051")
