@@ -63,6 +63,7 @@ def traced(kernel: Kernel) -> Any:
     function = ir.Function(module, ir.FunctionType(word, [*[ADDRESS] * 5, word, word]), "kernel")
     for argument in function.args[:5]:
         argument.add_attribute("noalias")
+    function.attributes.alignstack = target.VECTOR_BYTES  # or a spilled vector may straddle two cache lines
     with emitting(function):
         record, *arrays = map(Pointer, function.args, (INT64, kernel.x, kernel.y, INT64, kernel.scratch))
         low, high = (Value(argument, INT64) for argument in function.args[5:])

@@ -34,6 +34,7 @@ class Stream(NamedTuple):
     stride: int
     dilation: int
     begin: int
+    rereads: bool  # each window reads all its rows instead, where that is no more work
 
     @property
     def span(self) -> int:
@@ -42,7 +43,7 @@ class Stream(NamedTuple):
     @property
     def lag(self) -> int:
         """How many steps come before the first output row."""
-        return (self.span - 1) // self.stride
+        return 0 if self.rereads else (self.span - 1) // self.stride
 
 
 class Layer(NamedTuple):
@@ -62,6 +63,13 @@ class Layer(NamedTuple):
     @property
     def cells(self) -> int:
         return self.sizes[0] * self.sizes[1] * self.row.cells
+
+    def is_inner(self, row: Any) -> Any:
+        """Whether this output row's windows lie wholly inside."""
+        assert self.stream
+        (_, stride, _, begin, _), lowest = self.stream, self.sizes[1] - self.stream.span
+        top = row * stride - begin
+        return (begin <= 0 and (self.counts[1] - 1) * stride - begin <= lowest) or (top >= 0) & (top <= lowest)
 
     @property
     def parts(self) -> tuple[int, int]:
@@ -104,7 +112,7 @@ class _Part:
         self.layer, self.across, self.reduction, self.plane, self.shift = layer, across, across.reduction, plane, shift
         self.nothing = [self.reduction.identity] * len(across.vectors if self.reduction.needs_order else across.loads)
 
-    def read(self, line: Any) -> list[Value]:
+    def read(self, line: Any, is_new: bool = True) -> list[Value]:
         """An input row, ready for going down."""
         reduction, lanes, loads = self.reduction, self.layer.lanes, self.across.loads
         origin = line * self.layer.row.cells + self.shift
@@ -115,7 +123,7 @@ class _Part:
             return reduction.lift(x.load_first(start, safe.stop - start, lanes), origin + start)
 
         totals = [load(cells.start) for cells in loads]
-        self.prefetch(x, origin, own)
+        self.prefetch(x, origin, own if is_new else range(0))
         reduction.watch(totals)
         if not reduction.needs_order:
             return totals
@@ -132,7 +140,7 @@ class _Part:
 
     def unrolled(self, stream: Stream) -> Callable[[int], list[Value]]:
         """Each output row's totals, for a plane whose rows all have code of their own."""
-        reduction, (kernel, stride, dilation, begin) = self.reduction, stream
+        reduction, (kernel, stride, dilation, begin, _) = self.reduction, stream
         passes = stages(kernel, reduction.is_idempotent and stride == 1)
 
         @cache
@@ -162,15 +170,20 @@ class _Part:
             return over(slices, lambda i: over(rows, lambda j: read(i, j)))
         return over(rows, lambda j: over(slices, lambda i: read(i, j)))
 
+    def down_afresh(self, stream: Stream, row: Any) -> list[Value]:
+        """For a window that lies wholly inside."""
+        top, taps = row * stream.stride - stream.begin, range(0, stream.span, stream.dilation)
+        lines = [self.read(top + tap, tap >= stream.span - stream.stride) for tap in taps]
+        return [self.reduction.fold(each) for each in zip(*lines, strict=True)]
+
     def down_the_stream(self, stream: Stream, row: Any, first_row: Any, scratch: Pointer) -> list[Value]:
         """Read the rows that this window has and the last did not, and take the others from the scratch."""
-        reduction, layer, (kernel, stride, dilation, begin) = self.reduction, self.layer, stream
+        reduction, layer, (kernel, stride, dilation, begin, _) = self.reduction, self.layer, stream
         height, least = layer.sizes[1], greater(first_row * stride - begin, 0)
-        is_inside = not stream.lag and begin <= 0 and (layer.counts[1] - 1) * stride - begin + stream.span <= height
 
         def read(number: int) -> list[Value]:
             line = row * stride + (stream.span - stride - begin + number)
-            exists = is_inside or (line >= least) & (line < height)
+            exists = (line >= least) & (line < height)
             return either(exists, lambda holds: self.read(line) if holds else self.nothing)
 
         totals: list[Value] | None = None
@@ -219,26 +232,34 @@ def build(layer: Layer, formula: Formula) -> Kernel:
                 part.finish(call.job, totals(row), plane, row, 0, (layer.counts[1] - 1 - row) * line.outputs)
                 keep_order()
 
+    def pool_row(call: Call, reduction: Reduction, slab: Any, strip: Any, row: Any, first: Any, stop: Any) -> None:
+        """One output row of a strip, in the band from `first` to `stop`."""
+        plane, level = split(slab, layer.counts[0])
+        for is_afresh in cases(stream and stream.rereads and layer.is_inner(row)):
+            for tile, number in _tiles(layer, strip):
+                shift = (number - tile.numbers.start) * line.pace
+                part = _Part(layer, Across(reduction, line, tile), call.x + plane * layer.cells, shift)
+                if stream and not stream.rereads:
+                    scratch = call.scratch + (number - strip * layer.strip) * tile_scratch
+                    totals = part.down_the_stream(stream, row, first, scratch)
+                elif stream and is_afresh:
+                    totals = part.down_afresh(stream, row)
+                else:
+                    totals = part.down_by_tables(call.job, level, row)
+                with when(row >= first):
+                    part.finish(call.job, totals, slab, row, number * line.length, (stop - 1 - row) * line.outputs)
+
     def pool(call: Call, reduction: Reduction) -> None:
         if stream and layer.is_unrolled and reduction.formula.name != "max_keep_nan":  # NaN is too rare for more code
             return pool_unrolled(call, reduction, stream)
-        for at in loop(0, layer.strip * tile_scratch, layer.lanes):
+        lag = stream.lag if stream else 0
+        for at in loop(0, layer.strip * tile_scratch if lag else 0, layer.lanes):  # since the first steps read it
             call.scratch.store(at, reduction.identity)
         for task in loop(call.low, call.high):
             rest, strip = split(task, strips)
             slab, band = split(rest, bands)
-            plane, level = split(slab, layer.counts[0])
-            x, first = call.x + plane * layer.cells, band * layer.band
-            stop = lesser(first + layer.band, layer.counts[1])
-            for row in loop(first - (stream.lag if stream else 0), stop):
-                for tile, number in _tiles(layer, strip):
-                    part = _Part(layer, Across(reduction, line, tile), x, (number - tile.numbers.start) * line.pace)
-                    if stream:
-                        scratch = call.scratch + (number - strip * layer.strip) * tile_scratch
-                        totals = part.down_the_stream(stream, row, first, scratch)
-                    else:
-                        totals = part.down_by_tables(call.job, level, row)
-                    with when(row >= first):
-                        part.finish(call.job, totals, slab, row, number * line.length, (stop - 1 - row) * line.outputs)
+            first, stop = band * layer.band, lesser((band + 1) * layer.band, layer.counts[1])
+            for row in loop(first - lag, stop):
+                pool_row(call, reduction, slab, strip, row, first, stop)
 
     return reducing(pool, Job, formula, layer.lanes, lambda job: layer.channels)

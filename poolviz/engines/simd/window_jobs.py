@@ -21,6 +21,7 @@ from poolviz.plan.rules import ceil_div
 
 BUFFER_BYTES = 24 * 1024  # leaves room for the input in the first-level cache
 LONGEST_FLAT_WINDOW = 3
+MOST_REREADS = 7  # of one row; past that, aligned copies in the scratch are quicker
 TASK_CELLS = 1 << 14
 LARGEST_FLAT_PLANE = 64 * 64
 LONGEST_UNROLLED_PLANE = 256
@@ -130,12 +131,16 @@ def _as_short(work: Work) -> Launch | None:
         return None
     if not (row := tiles.tiled(columns, work.channels, work.lanes, work.divides, work.divisor)):
         return None
-    stream = short.Stream(rows.kernel, rows.stride, rows.dilation, rows.begin) if is_streamed else None
+    is_plain_sum = "max" not in work.formula.name and work.formula.source == work.formula.total
+    rereads = rows.span <= rows.stride or (is_plain_sum and rows.kernel <= MOST_REREADS * rows.stride)
+    stream = short.Stream(rows.kernel, rows.stride, rows.dilation, rows.begin, rereads) if is_streamed else None
     sizes = (depth.size, rows.size), (depth.count, rows.count)
     layer = short.Layer(*sizes, stream, row, work.channels, _even_divisor(work, [depth, rows]), work.lanes, 1, 1)
     held = max(layer.tile_scratch, 1)
     strip = _evenly(row.all_tiles, min(TASK_CELLS // row.pace, BUFFER_BYTES // work.formula.total.itemsize // held))
-    band = max(TASK_CELLS * rows.count // (rows.size * strip * row.pace), 8 * stream.lag if stream else 0)
+    band = max(
+        TASK_CELLS * rows.count // (rows.size * strip * row.pace), 8 * ((rows.span - 1) // rows.stride) if stream else 0
+    )
     layer = layer._replace(band=_evenly(rows.count, band), strip=strip)
     vectors = max(rows.size, rows.count) * ceil_div(max(row.cells, row.outputs), work.lanes)
     if stream and layer.parts == (1, 1) and row.all_tiles == 1 and vectors <= MOST_UNROLLED_VECTORS:
