@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import poolviz
 from poolviz.engines import cache, forward
-from poolviz.engines.simd import launch, status, window_jobs
+from poolviz.engines.simd import launch, reductions, status, window_jobs
 from poolviz.engines.simd.values import INT32, constant
 from tests.engines.test_eager import FAST, SPOILERS, assert_same_bits, noise
 
@@ -28,6 +29,12 @@ def fenced(x, is_at_end):
     copy = np.ndarray(x.shape, x.dtype, memory, mmap.PAGESIZE + (size - x.nbytes if is_at_end else 0))
     copy[...] = x
     return copy
+
+
+def compile_apart(monkeypatch, label):
+    """Kernels that a test has altered must not be shared with others."""
+    monkeypatch.setattr(launch, "_compiled", {})
+    monkeypatch.setattr(cache, "file_name", partial(cache.file_name, label))
 
 
 @st.composite
@@ -67,8 +74,7 @@ def test_short_windows(vector_bytes, monkeypatch, size, case, spoilers):
 def test_a_lone_nan_is_seen_wherever_it_lies(monkeypatch, shape, keeps_flags):
     if not keeps_flags:
         monkeypatch.setattr(status.Status, "_read", lambda self: constant(0x1F80, INT32))  # as a thread begins
-        monkeypatch.setattr(launch, "_compiled", {})
-        monkeypatch.setattr(cache, "file_name", lambda *parts, name=cache.file_name: name("emulator", *parts))
+        compile_apart(monkeypatch, "emulator")
     plan = poolviz.explain(shape, "max", kernel=3, stride=2, padding=1).plan
     fast = forward.prepare(plan, np.dtype(np.float32), tuning=FAST)
     for place in np.ndindex(shape):
@@ -76,3 +82,21 @@ def test_a_lone_nan_is_seen_wherever_it_lies(monkeypatch, shape, keeps_flags):
         x[place] = np.nan
         windows = sliding_window_view(np.pad(x, 1), (3, 3))[::2, ::2]
         np.testing.assert_array_equal(fast(x).output, windows.max(axis=(2, 3)))
+
+
+@pytest.mark.parametrize(
+    "layer", [{"kernel": 3, "stride": 2}, {"kernel": 9, "stride": 1}, {"kernel": "global"}], ids=str
+)
+def test_clean_input_stays_off_the_slow_path(monkeypatch, layer):
+    def outputs(self, total, *rest, outputs=reductions.Max.outputs):
+        return outputs(self, total + 1 if self.formula.name == "max_keep_nan" else total, *rest)
+
+    monkeypatch.setattr(reductions.Max, "outputs", outputs)
+    compile_apart(monkeypatch, "marked")
+    x = np.zeros((1, 17, 61, 61), np.float32)
+    fast = forward.prepare(poolviz.explain(x.shape, "max", **layer).plan, x.dtype, tuning=FAST)
+    for cells in (64, 1024, 4096):  # freed memory, which the scratch may be given next
+        np.full(cells, np.nan, np.float32).sum()
+        assert not fast(x).output.any()
+    x[0, 0, 0, 0] = np.nan
+    assert (fast(x).output == 1).any()
