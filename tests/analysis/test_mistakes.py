@@ -217,11 +217,11 @@ def test_a_few_printed_16_bit_numbers_are_known_by_their_input():
 
 
 def test_a_large_array_is_compared_in_every_block():
-    x = RNG.standard_normal((1, 3, 200, 200), np.float32)
-    y = pool(x, "avg", kernel=2)
+    x = RNG.standard_normal(40_000, np.float32)
+    y = x.reshape(-1, 2).mean(axis=1)
     assert diagnose(x, y, "avg", kernel=2)
-    y[0, 2, 98, 3] += 1
-    assert diagnose(x, y, "avg", kernel=2).where == "The one wrong cell is [0, 2, 98, 3]."
+    y[19_000] += 1
+    assert diagnose(x, y, "avg", kernel=2).where == "The one wrong cell is [19000]."
 
 
 def test_a_mistake_that_explains_most_cells_says_so():

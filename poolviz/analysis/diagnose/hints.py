@@ -57,7 +57,7 @@ def named(naming: Naming, found: list[Explanation]) -> Diagnosis:
                 else:
                     hints[name] = Fit(check.options, check.x.shape, is_layer=False, **words)
     diagnosis = failed(check, list(hints.values()), _how_many(found))
-    if hints.keys() <= RARE and evidence(check.y, check.plan.op) < PAIR_BITS:
+    if hints.keys() <= RARE and (check.count == 1 or evidence(check.y, check.plan.op) < PAIR_BITS):
         diagnosis.verdict += f" {ACCIDENT}"
     if naming.trial.is_sampled:
         diagnosis.searched = "The array is large, so mistakes were confirmed on a sample of its cells."

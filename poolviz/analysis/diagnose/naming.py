@@ -20,7 +20,8 @@ SAMPLE, SAMPLE_READS = 128, 2**15
 PAIR_READS = 2**24  # for all the pairs that are tried
 MOST_PAIRS = 3  # that are reported
 # Mistakes with many forms and few takers. Each is paired only with the slips that code has whatever else it does.
-RARE = {"not_reset", "window_off_by_one", "wrong_divisor", "wrong_operation", "wrong_stride", "edge_repeated"}
+RARE = {"not_reset", "window_off_by_one", "wrong_divisor", "wrong_operation", "wrong_stride"}
+RARE |= {"edge_repeated", "negative_index"}
 _EVERYDAY = {*ROUNDINGS, "max_starts_at_zero"}
 PLENTY = 8  # wrong cells to explain, where most cells come from stray memory
 PAIR_BITS = 10  # of evidence, below which some pair fits anything

@@ -126,22 +126,25 @@ class Trial:
 
     def run(self, attempt: Attempt, units: Ints) -> Outcome:
         check, size = self.check, None
+        reads: Array | bool = False
         with np.errstate(all="ignore"):
             if check.part == "gradient":
                 cells, values, size = self._gradient(attempt, units)
                 is_known = np.ones(len(cells), bool)
             else:
                 windows = model.read_windows(attempt, self.memory, places := attempt.places(cells := units))
-                is_known = windows.is_known
+                is_known, reads = windows.is_known, windows.is_read.any(axis=0)
                 if check.part == "indices":
                     values, has_index = model.indices(attempt, windows, places)
                     is_known = is_known & has_index
                 else:
                     before = attempt.carry and np.where(cells % attempt.carry[0], self.actual[cells - 1], np.nan)
                     values, size = model.outputs(attempt, windows, before)
+        matches, is_wrong = check.tolerance.matches(values, self.actual[cells], size), self.wrong[cells]
         # NaN and the infinities have rules of their own, which the engine has already applied.
-        is_known = is_known & (np.isfinite(values) | self.wrong[cells])
-        return Outcome(cells, values, is_known & ~check.tolerance.matches(values, self.actual[cells], size), is_known)
+        is_known = is_known & (np.isfinite(values) | is_wrong)
+        # A stray read cannot count against an attempt. It counts for it, if the neighbouring plane gives that number.
+        return Outcome(cells, values, is_known & ~matches, is_known | (reads & matches & is_wrong))
 
     def _gradient(self, attempt: Attempt, units: Ints) -> tuple[Ints, Array, Array]:
         plan, upstream = attempt.plan, self.check.upstream

@@ -106,7 +106,7 @@ def of_operation(asked: AskedCells) -> Mistakes:
         return
     if asked.is_max:
         if min(values) < 0 and max(values) <= 0:
-            yield (min(values),), "You took the most negative number. The max is the highest, nearest to zero."
+            yield (min(values),), _reply("wrong_operation", 2)
         yield (sum(values) / len(values),), _reply("wrong_operation")
         yield (sum(values),), f"You added the cells up. A max keeps only the largest in the {asked.noun}."
     elif asked.divisor:
@@ -179,9 +179,9 @@ def of_argmax(plane: PooledPlane, window: Index, chosen: Index) -> Mistakes:
         cell = plane.own_coordinates(tuple(reach.reads[at] for reach, at in zip(reaches, tie, strict=True)))
         yield cell, _reply("last_tie")
     yield own[::-1], "You swapped the row and the column. The row comes first."
-    yield tuple(at + 1 for at in own), "You counted from 1. Rows and columns count from 0."
+    yield tuple(at + 1 for at in own), _reply("index_numbering")
     in_window = tuple(at - axis.start(number) for at, axis, number in zip(chosen, axes, window, strict=True))
-    yield in_window, "You counted from the window's corner. Count from the input's."
+    yield in_window, _reply("index_numbering", 1)
     with_padding = tuple(at + axis.begin for at, axis in zip(chosen, axes, strict=True))
-    yield with_padding, "You counted the padding. The input's own first cell is number 0."
+    yield with_padding, _reply("index_numbering", 2)
     yield window, "You gave the output's place. The gradient goes to the input cell that held the max."

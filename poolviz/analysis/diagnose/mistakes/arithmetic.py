@@ -116,6 +116,7 @@ def no_root(a: Attempt, _: Numbers) -> Forms:
     "op",
     "You took the average. This layer takes the largest number.",
     "You took the largest number. This layer takes the average.",
+    "You took the most negative number. The max is the highest, nearest to zero.",
 )
 def wrong_operation(a: Attempt, _: Numbers) -> Forms:
     if a.plan.op == "max":

@@ -18,7 +18,14 @@ def last_tie(a: Attempt, _: Numbers) -> Forms:
         yield a.but(ties="last"), "Of cells that tie for the max, the last was taken."
 
 
-@row("What is stored when a cell wins: for most frameworks, `h * W + w` in the input's own plane.", ("indices",))
+@row(
+    "What is stored when a cell wins: for most frameworks, `h * W + w` in the input's own plane.",
+    ("indices",),
+    "",
+    "You counted from 1. Rows and columns count from 0.",
+    "You counted from the window's corner. Count from the input's.",
+    "You counted the padding. The input's own first cell is number 0.",
+)
 def index_numbering(a: Attempt, _: Numbers) -> Forms:
     own = f"Here they {a.plan.maximum.numbering.value}."
     for numbering in Numbering:
