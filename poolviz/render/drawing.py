@@ -12,7 +12,7 @@ from poolviz.render.cards import plan_notes
 from poolviz.render.grid import Grid
 from poolviz.render.palette import Palette
 
-_MARKUP = {"plain": "{}", "key": "<b class=pv-key>{}</b>", "result": "<b>{}</b>"}
+_TAGS = {"key": "<b class=pv-key>", "result": "<b>"}
 
 
 class Drawing(ABC):
@@ -94,7 +94,7 @@ class Panel(NamedTuple):
 
 def words(arithmetic: Arithmetic) -> dict[str, Any]:
     # A formula holds only numbers and signs, so there is nothing to escape.
-    parts = [_MARKUP[role].format(text) for text, role in arithmetic.formula]
+    parts = [text if role == "plain" else f"{_TAGS[role]}{text}</b>" for text, role in arithmetic.formula]
     return {"formula": "".join(parts), "sentence": arithmetic.sentence}
 
 

@@ -8,8 +8,8 @@ const spansOf = ({ frame, edges }) => frame.map(({ number, own }) =>
 
 // Pairs one axis's windows before a change with those after it. Each side gets a flag for those that have no partner.
 function pairWindows(olds, news) {
-  const flags = (own, others) => own.map((span) => !others.some((other) => String(other) === String(span)));
-  const byPlace = [flags(olds, news), flags(news, olds)];
+  const flags = (own, others) => own.map((span) => !others.has(String(span)));
+  const byPlace = [flags(olds, new Set(news.map(String))), flags(news, new Set(olds.map(String)))];
   const shared = Math.min(olds.length, news.length);
   if (byPlace.every((side) => side.filter((flag) => !flag).length === shared)) return { isInPlace: true, flags: byPlace };
   // They have moved or changed their size, so only their numbers in the output can be paired.
@@ -23,13 +23,13 @@ class News {
 
   show(before) {
     const now = this.picture.data;
-    if (before.counts.length !== now.counts.length || before.movable || now.movable) return;
+    if (before.subject !== now.subject || before.movable || now.movable) return;
     const spans = [before, now].map(spansOf);
     const axes = [0, 1].map((axis) => pairWindows(spans[0][axis], spans[1][axis]));
     const isInPlace = axes.every((axis) => axis.isInPlace);
     const [oldSize, size] = [before, now].map(({ frame }) => String(frame.map(({ own }) => own[1] - own[0])));
     const [oldStep, step] = [before, now].map(({ handles }) => String([handles.kernel?.values, handles.stride?.values]));
-    if (oldSize !== size && (oldStep !== step || !now.handles.size)) return; // other data or another layer, and no change to this one
+    if (oldSize !== size && oldStep !== step) return; // another layer, and no change to this one
     const [shapes, words] = [[], []];
     ["dropped", "added"].forEach((verb, side) => {
       const [flags, look] = [axes.map((axis) => axis.flags[side]), `pv-${verb}`];

@@ -58,6 +58,13 @@ def test_a_size_drag_loses_no_number():
     assert again.source.array(again.layout)[5, 5] == 77
 
 
+def test_a_change_of_size_keeps_the_subject_and_other_data_does_not():
+    view = view_of("op=max&kernel=2")
+    assert drags.subject(drags.dragged(view, "size", [8, 8])) == drags.subject(view)
+    for other in ("op=avg", "op=max&shape=1x8x6x6", "op=max&data=ramp", "op=max&shape=2x2&values=1_2_3_4"):
+        assert drags.subject(view_of(f"{other}&kernel=2")) != drags.subject(view)
+
+
 def test_a_refused_drag_says_why():
     with pytest.raises(PoolingError, match=r"The padding is unchanged\. PyTorch"):
         drags.dragged(view_of("kernel=2&framework=pytorch"), "padding", [2, 2])

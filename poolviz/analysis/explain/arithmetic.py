@@ -180,11 +180,10 @@ class Calculator:
         reads = [reach.reads for reach in reaches]
         shown = [reach.counted for reach in reaches] if self.plan.divides else reads
         positions, total = _first_positions(shown)
-        is_all_data = shown == reads
-        terms = [
-            self._term(at) if is_all_data or all(map(range.__contains__, reads, at)) else ("0", True)
-            for at in positions
-        ]
+        if shown == reads:
+            terms = list(map(self._term, positions))
+        else:  # counted padding is shown too
+            terms = [self._term(at) if all(map(range.__contains__, reads, at)) else ("0", True) for at in positions]
         texts, exacts = zip(*terms or [("0", True)], strict=True)
         text = joined(list(texts), total)
         if self.plan.op != "avg":

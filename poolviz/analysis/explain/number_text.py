@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,12 @@ def rounded(value: Any, digits: int) -> str:
 
 def for_arithmetic(value: Any) -> tuple[str, bool]:
     """Write a number briefly enough for a line of arithmetic, and say whether that text is exact."""
+    # 0 and −0 are equal, but are not written alike.
+    return _for_arithmetic(value) if value else (exact(value), True)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _for_arithmetic(value: Any) -> tuple[str, bool]:
     text = exact(value)
     if len(text.lstrip("−0.").replace(".", "")) <= 6 or "." not in text:
         return text, True

@@ -39,6 +39,13 @@ def handles(view: View) -> dict[str, dict[str, Any]]:
     return found
 
 
+def subject(view: View) -> str:
+    """Name what is pooled, and how. Windows are marked as added or dropped only while this stays the same."""
+    source, layout = view.source, view.layout
+    data = source.shown_own.token if source.shown_own else (source.pattern, source.seed)
+    return repr((view.options.op, data, layout.batch, layout.channels, len(layout.spatial)))
+
+
 def _is_even(view: View) -> bool:
     return not view.uneven and all(axis.begin == axis.end for axis in edits.shown_layer(view).axes)
 

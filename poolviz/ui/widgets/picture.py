@@ -61,7 +61,10 @@ def mount(*panels: Panel) -> None:
     session.extras["panels"] = panels  # for the downloads
     view = session.views[session.edited]
     handles = drags.handles(view) if session.page == "explore" and not view.hide else None
-    mount_pictures(*(live_picture(*panel, handles if panel is panels[-1] else None) for panel in panels))
+    pictures = [live_picture(*panel, handles if panel is panels[-1] else None) for panel in panels]
+    if handles:
+        pictures[-1]["subject"] = drags.subject(view)
+    mount_pictures(*pictures)
 
 
 def mount_pictures(*pictures: dict[str, Any], on_pick: Callable[[Index], None] | None = None) -> None:
