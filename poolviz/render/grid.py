@@ -19,6 +19,7 @@ CAPTION_HEIGHT = 18
 RULER_HEIGHT = 16
 SMALLEST_FONT = 11  # a number that would need a smaller one is shortened, or left out
 SMALLEST_CELL_WITH_FOOTER = 26
+SMALLEST_CELL_WITH_TAGS = 30
 MOST_SEPARATE_CELLS = 400
 
 
@@ -93,7 +94,7 @@ class Grid:
     def tags(self, texts: Mapping[Index, str], palette: Palette) -> str:
         """Small labels on cells' top edges, in the current window's colour. None are drawn if they would collide."""
         widths = {at: SMALLEST_FONT * svg.text_width(text) + 7 for at, text in texts.items()}
-        if len(texts) > 1 and max(*widths.values(), SMALLEST_CELL_WITH_FOOTER) > self.cell + 2:
+        if len(texts) > 1 and max(*widths.values(), SMALLEST_CELL_WITH_TAGS) > self.cell:
             return ""
         shapes = ""
         for at, text in texts.items():

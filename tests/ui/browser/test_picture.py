@@ -169,6 +169,9 @@ def test_the_player_travels_over_the_windows_that_are_not_drawn(user):
         page.get_by_role("button", name="Next window").click()
     expect(formula).to_have_text("out[0, 6] = max(13, 14, 113, 114) = 114")
     expect(page.locator(".pv-position")).to_have_text("window 7 of 2,500")
+    user.visit("?op=max&shape=1x1x6x2x2&data=ramp&kernel=2x2x2")
+    page.get_by_role("button", name="Play").click()
+    expect(formula).to_contain_text("out[2, 0, 0] = max(17,")  # two slices on
 
 
 def test_a_large_grid_answers_the_pointer_and_the_keys_and_a_plane_is_chosen_in_the_stack(user):
