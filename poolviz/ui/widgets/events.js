@@ -1,6 +1,6 @@
 // Tells the server what no widget does: a click on a button in our own markup, and whether the sidebar is hidden away.
 
-const phone = matchMedia("(max-width: 767px)"); // where Streamlit lays the sidebar over the page
+const phone = matchMedia("(max-width: 768px)"); // where Streamlit starts with the sidebar hidden
 let clicked;
 let lastId = 0;
 

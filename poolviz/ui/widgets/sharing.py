@@ -100,7 +100,8 @@ def view_caption(view: View) -> str:
 def plain_hint(view: View) -> str:
     """Return the line that takes the place of an example's hint, so that the first change does not move the grid."""
     is_plain = not (view.pinned or view.hide or view.shown == "picture" or current().is_phone)
-    return "Drag the window's corner or the grid's edges to change the layer." if is_plain else ""
+    hint = "Hover an output to see its window, or an input to see who reads it. Double-click an input to edit it."
+    return hint if is_plain else ""
 
 
 def _link_caption(view: View) -> str:

@@ -60,8 +60,9 @@ def test_axe_finds_nothing_serious_in_our_components(user, page, theme):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("`make test` installs axe-core, if npm is there.")
     page.emulate_media(color_scheme=theme)
     page.add_init_script(path=AXE)
-    # The themes differ in nothing but their colours.
-    options = {"resultTypes": ["violations"]} | ({"runOnly": ["cat.color"]} if theme == "dark" else {})
+    options = {"resultTypes": ["violations"]}
+    if theme == "dark":  # the themes differ in nothing but their colours
+        options["runOnly"] = ["color-contrast", "link-in-text-block"]
     faults = []
     for view in VIEWS:
         user.visit(view)
@@ -110,6 +111,13 @@ def test_the_keyboard_moves_and_resizes_a_box(page, address):
     page.wait_for_url("**rois=0%2C2%2C1%2C5%2C5*")
 
 
+def test_all_eight_pages_stand_in_the_narrowest_top_bar(page, address):
+    page.set_viewport_size({"width": 769, "height": 700})
+    settled(page, f"{address}/speed")
+    expect(page.get_by_test_id("stTopNav").get_by_role("link")).to_have_count(8)  # which leaves out those folded away
+    expect(page.locator("[aria-current=page]")).to_have_text("Speed")
+
+
 def test_nothing_moves_by_itself_for_one_who_asks_for_less_motion(page, address):
     page.emulate_media(reduced_motion="reduce")
     settled(page, address)
@@ -146,7 +154,7 @@ def test_a_phone_has_the_main_controls_with_the_picture_and_says_why_a_paste_is_
         choose(dock, "Setting", "Rounding")
         choose(dock, "Rounding", "Ceil")
         expect(page.locator("h2")).to_have_text("Max pool: 6 × 6 → 3 × 3")
-        for part in (dock, page.locator(".pv-input")):
+        for part in (dock, page.locator(".pv-input"), page.get_by_test_id("stMainMenu")):
             expect(part).to_be_in_viewport(ratio=1)
         page.get_by_test_id("stExpandSidebarButton").tap()
         unfold(page, "Data")

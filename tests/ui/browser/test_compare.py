@@ -33,7 +33,6 @@ def test_the_layer_follows_from_explore_to_every_tab(page, address):
     expect(page.locator(".pv-title")).to_contain_text(["PyTorch: 2 × 2", "MNN: 3 × 3"])
     expect(page.get_by_text("On the right")).to_be_visible()
     expect(page.locator("[aria-current=page]")).to_have_text("Compare")
-    expect(page.get_by_test_id("stTopNavLink").filter(visible=True)).to_have_count(8)
     choose(page, "Part", "Input sizes")
     expect(page.locator(".js-plotly-plot")).to_contain_text("≠ 3×3")
     choose(page, "Part", "OpenCV's back ends")
