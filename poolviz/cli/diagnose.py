@@ -6,13 +6,12 @@ from poolviz.api import diagnose
 from poolviz.cli.files import in_layout, read_named
 from poolviz.cli.layer_flags import add_layer_flags, layer_keywords
 from poolviz.cli.reports import add_json, print_report
-from poolviz.io.raw import is_raw
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in ("input", "output"):
         parser.add_argument(name, help="a file of numbers")
-        parser.add_argument(f"--{name}-shape", metavar="SHAPE", help=f"read the {name} as a raw dump of this shape")
+        parser.add_argument(f"--{name}-shape", metavar="SHAPE", help=f"of a raw or flat {name}")
     parser.add_argument("--dtype", default="float32", help="of raw dumps, little-endian (default: %(default)s)")
     parser.add_argument("--output-dtype", metavar="DTYPE", help="of a raw output, if it differs")
     add_layer_flags(parser, "An option that is given is held fixed, and the rest are searched.")
@@ -43,7 +42,7 @@ def execute(parsed: argparse.Namespace) -> bool:
             keywords[name] = read_named(path, dump=(None, dtype), is_flat=True).array
     if pooled.was_text and (given.was_text or x.dtype.kind != "f") and keywords.get("op") and not parsed.grad_output:
         x, y = as_typed(x, y)
-    if (parsed.output_dtype or parsed.dtype) == "bfloat16" and (parsed.output_shape or is_raw(parsed.output)):
+    if pooled.dumped_as == "bfloat16":
         y = y.astype(ml_dtypes.bfloat16)  # it was widened when read, but its type sets the tolerance
     print_report(fits := diagnose(x, y, **keywords), parsed)
     return not fits

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,15 +33,25 @@ def read_named(
     from poolviz.io.reading import Reading, read_file  # the other commands start faster without it
 
     content = (sys.stdin.buffer.read() if sys.stdin else b"") if name == "-" else Path(name).read_bytes()
+    shape, dtype = dump or (None, "")
     try:
-        if dump and (dump[0] or raw.is_raw(name)):
-            return Reading(raw.read_raw(content, dump[0] or "", dump[1], None, is_flat), was_text=False)
+        if dump and (raw.is_raw(name) or (shape and not _is_readable(content))):
+            return Reading(raw.read_raw(content, shape or "", dtype, None, is_flat), was_text=False, dumped_as=dtype)
         reading = read_file(content, None, box_columns if are_boxes else None)
+        if shape:
+            reading = reading._replace(array=raw.in_shape(reading.array, shape))
     except PoolingError as error:
         raise PoolingError(f"{name}: {error}") from None
     for note in reading.notes:
         print(f"poolviz: {name}: {note}", file=sys.stderr)
     return reading
+
+
+def _is_readable(content: bytes) -> bool:
+    """Whether a file that comes with a shape is plain text or a .npy file, and so not raw bytes."""
+    is_printable = not re.search(rb"[^\t\n\r -~]", content)
+    # A dump of a few bytes may be printable by chance, but hardly ends a number with a separator too.
+    return content.startswith(b"\x93NUMPY") or (is_printable and bool(re.search(rb"[\d.][\s,;]", content)))
 
 
 def read_array(name: str, are_boxes: bool = False) -> Array:

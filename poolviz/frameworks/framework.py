@@ -38,6 +38,7 @@ class Framework:
     importer: Importer | None = None  # of ONNX models
     is_real: bool = True  # the textbook is not
     is_channels_last: bool = False  # in its users' arrays, unless they say otherwise
+    truncates_int64: bool = False  # its average of int64 cells is an integer division
     synonyms: tuple[str, ...] = ()  # other names that people give it
     subject: str = ""  # how a sentence starts, where the title will not do
     host: "Framework | None" = None  # the library, if this is one of its other back ends

@@ -1,12 +1,16 @@
-"""Turn what pandas, R, MATLAB and LaTeX print into plain rows of cells."""
+"""Turn what pandas, R, MATLAB, LaTeX and a loop of printf print into plain rows of cells."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from poolviz.errors import PoolingError
-from poolviz.io.cells import is_label, shortened
+from poolviz.io.cells import is_label, number_or_none, shortened
 from poolviz.plan.checks import quoted
+from poolviz.plan.layout import Array
 
 
 class Row(NamedTuple):
@@ -16,6 +20,7 @@ class Row(NamedTuple):
     text: str
 
 
+_ASSIGNMENT = re.compile(r"\s*(\w+) ?\[(\d{1,9}(?:(?:, ?|\]\[)\d{1,9}){0,4})\] *[=:] *([^\s,;{\[]+)[,;]?\s*")
 _R_POSITION = re.compile(r"\s*\[(\d+)\] +(?=[^\s\[,#%])")
 _SERIES_FOOTER = re.compile(r"(?:(?:Name|Freq|Length): .*, )?dtype: \w+\s*")
 _MATLAB_COLUMNS = re.compile(r"\s*Columns? \d+(?: (?:through|and) \d+)?:?\s*")
@@ -35,6 +40,23 @@ def row_of(number: int, cells: Iterable[str]) -> Row:
 def is_r_vector(text: str) -> bool:
     """Whether `text` ends as R prints a vector, with a position such as [1] before its values."""
     return bool(_R_POSITION.match(text.rstrip().rpartition("\n")[2]))
+
+
+def read_assignments(text: str) -> Array | None:
+    """The array of lines such as `out[0][1] = 9`, one for each cell in order. None if the text starts another way."""
+    if not _ASSIGNMENT.fullmatch(text.lstrip().partition("\n")[0]):
+        return None
+    rows = [Row(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    lines = [_ASSIGNMENT.fullmatch(row.text) for row in rows]
+    places = [tuple(map(int, re.findall(r"\d+", line[2]))) for line in lines if line]
+    shape, values = tuple(at + 1 for at in places[-1]), []
+    for number, (row, line) in enumerate(zip(rows, lines, strict=True)):
+        if not line or line[1] != lines[0][1] or (value := number_or_none(line[3])) is None:  # type: ignore[index]
+            raise PoolingError(f"Row {row.number}, {quoted(row.text)}, is not a cell of the array. Paste one alone.")
+        if math.prod(shape) != len(places) or places[number] != np.unravel_index(number, shape):
+            raise PoolingError("Give every cell once, counted from 0, with the last index fastest.")
+        values.append(value)
+    return np.reshape(values, shape)
 
 
 def read_latex(text: str) -> tuple[list[Row], bool] | None:

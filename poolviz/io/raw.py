@@ -27,6 +27,14 @@ def widened(bits: Array) -> Array:
     return (bits.astype(np.uint32) << 16).view(np.float32)
 
 
+def in_shape(array: Array, shape_text: str) -> Array:
+    """The same numbers in a shape that the user has typed, with the last axis fastest."""
+    shape = read_shape(read_sizes("shape", shape_text))
+    if math.prod(shape) != array.size or len(shape) > 5:
+        raise PoolingError(f"The shape {times(shape)} does not hold the {array.size:,} numbers in up to five axes.")
+    return array.reshape(shape)
+
+
 def read_raw(
     content: bytes, shape_text: str, dtype_name: str, most: int | None = MOST_VALUES, is_flat: bool = False
 ) -> Array:

@@ -11,13 +11,15 @@ from poolviz.io import formats
 from poolviz.io.brackets import has_brackets, read_brackets
 from poolviz.io.cells import plain
 from poolviz.io.images import read_image
-from poolviz.io.printouts import is_r_vector
+from poolviz.io.printouts import is_r_vector, read_assignments
 from poolviz.io.size_limit import MOST_VALUES, check_size
 from poolviz.io.table import Chooser, read_rows, read_table
 from poolviz.io.text import decode_text
 from poolviz.plan.layout import Array
 from poolviz.plan.steps import times
 
+# What was typed to print the array. Its line stays, empty, so that rows keep their numbers.
+_PROMPT = re.compile(r"\A(?:>>>|In \[\d+\]:) +(?:print\()?[A-Za-z_][\w.]*(?:\(\))?\)? *(?=\n)")
 _SHAPE_COMMENT = re.compile(r"\"?# shape: (\d{1,12}(?: x \d{1,12}){0,4})")
 
 
@@ -28,13 +30,17 @@ class Reading(NamedTuple):
     notes: tuple[str, ...] = ()  # what was left out
     was_text: bool = True  # and so had no dtype of its own
     is_image: bool = False  # and so is (frames, channels, height, width)
+    dumped_as: str = ""  # the type of a raw dump
 
 
 def read_text(text: str, most: int | None = MOST_VALUES, choose: Chooser | None = None) -> Reading:
     """Read a table, a list or a printout of at most `most` values. To read boxes, give `box_columns` as `choose`."""
     text = re.sub(r"(?m)^```\w*", "", plain(text).replace("\r\n", "\n").replace("\r", "\n"))  # a Markdown code fence
+    text = _PROMPT.sub("", text)
     if most is not None and len(text) > 2 * most and max(map(text.count, ",;\t\n")) > most:
         check_size("The text", (max(map(text.count, ",;\t\n")),), most)
+    if (cells := read_assignments(text)) is not None:
+        return _checked(Reading(cells), most, choose)
     if not is_r_vector(text) and "\\begin" not in text and has_brackets(text):
         return _checked(Reading(read_brackets(text)), most, choose)
     declared = _SHAPE_COMMENT.match(text)

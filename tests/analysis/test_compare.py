@@ -1,6 +1,7 @@
 import contextlib
 import itertools
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -54,7 +55,8 @@ def test_the_same_group_means_equal_outputs_and_another_has_a_sample_that_proves
         difference = comparison.difference(first, second)
         assert not answers_match(difference.sample, under(first), under(second)), difference
     for name in comparison.refusals | comparison.not_modelled:
-        with pytest.raises(PoolingError):
+        # To list the other frameworks in each message would take half of this test's time.
+        with pytest.raises(PoolingError), mock.patch("poolviz.frameworks.frameworks_that_run", return_value=[]):
             pool(x, **under(name))
 
 

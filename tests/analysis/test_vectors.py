@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import zipfile
 from pathlib import Path
@@ -14,6 +15,7 @@ import poolviz
 from poolviz import PoolingError, pool
 from poolviz.analysis.vectors.files import to_zip
 from poolviz.cli import main
+from poolviz.io.reading import read_text
 from poolviz.testing import assert_pools_like
 from tests.analysis import wrong_kernels as own
 from tests.analysis.test_mistakes import ROUNDINGS, STEM, cases, needs_gcc
@@ -43,11 +45,16 @@ int main(void) {
 
 @needs_gcc
 def test_the_header_is_c99_and_tests_outputs_indices_and_gradients(tmp_path):
-    poolviz.vectors((12,), "max", kernel=3, stride=1, return_indices=True, backward=True).save(tmp_path / "v.h")
+    vectors = poolviz.vectors((12,), "max", kernel=3, stride=1, return_indices=True, backward=True)
+    vectors.save(tmp_path / "v.h")
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-o", "test", "-xc", "-"]
     subprocess.run(["gcc", *flags], input=PROGRAM, text=True, cwd=tmp_path, check=True)
     printed = subprocess.run([tmp_path / "test"], capture_output=True, text=True, check=True).stdout
-    assert all(words in printed for words in ("written past the end", "indices[", "grad_input[", "last_tie"))
+    assert all(words in printed for words in ("written past the end", "indices[", "grad_input["))
+    arrays = dict(re.findall(r"(\w+):\n(# shape: .*\n.*)", printed))
+    x, dy, dx = (read_text(arrays[name]).array for name in ("input", "grad_output", "grad_input"))
+    assert (x.shape, dy.shape, dx.shape) == ((12,), (10,), (12,))
+    assert np.array_equal(x, vectors[0].input)
 
 
 def test_raw_dumps_of_bfloat16_are_its_own_bits(tmp_path, capsys):
@@ -72,6 +79,11 @@ def test_a_rounding_that_is_not_modelled_is_called_a_guess_and_fails_no_one():
     assert "a guess" in str(vectors)
     up = lambda x: ((x.reshape(-1, 2).sum(-1) + 1) // 2).astype(np.int8)  # noqa: E731
     assert_pools_like(up, (1, 2, 8), "avg", **layer, layout="channels_first")
+
+
+def test_a_function_that_also_returns_a_cache_is_told_so():
+    with pytest.raises(PoolingError, match="returned a tuple"):
+        assert_pools_like(lambda x: (x[::2], {}), (4,), "max", kernel=2)
 
 
 def test_vectors_state_their_scales():
@@ -124,3 +136,6 @@ def test_from_raw_vectors_to_a_diagnosis_on_the_command_line(tmp_path, monkeypat
         capsys.readouterr()
         assert main(f"diagnose v-0-input.bin {name} {layer} --input-shape 1x6x8x2 --json".split()) == status
     assert json.loads(capsys.readouterr().out)["hints"][0]["mistake"] == "floor"
+    np.savetxt("x.txt", x.ravel(), "%d")
+    for shape, status in (("1x6x8x2", 0), ("1x6x8x3", 2)):
+        assert main(f"diagnose x.txt y.txt {layer} --input-shape {shape}".split()) == status

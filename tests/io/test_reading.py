@@ -285,3 +285,25 @@ def test_arrays_in_either_byte_order_and_memory_order(save, dtype, order):
     array = np.arange(24).reshape(2, 3, 4)
     read = read_file(saved(save, np.array(array, dtype, order=order))).array
     assert_array_equal(read, array.astype(dtype[1:]), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "array"),
+    [
+        ("out[0] = 9\nout[1] = -1.5\n", [9, -1.5]),
+        ("y[0][0]: 1\ny[0][1]: 2\n\ny[1][0]: 3\ny[1][1]: 4", [[1, 2], [3, 4]]),
+        ("y[0, 0] = 1;\ny[1, 0] = 2;", [[1], [2]]),
+        (">>> x\narray([[[[1, 2]],\n        [[3, 4]]]])", [[[[1, 2]], [[3, 4]]]]),
+        ("In [3]: print(x)\n[[[1 2]]]", [[[1, 2]]]),
+    ],
+)
+def test_printf_lines_and_a_prompt(text, array):
+    assert read_text(text).array.tolist() == array
+
+
+@pytest.mark.parametrize(
+    "text", ["y[0] = 1\ny[2] = 2", "y[1] = 1\ny[0] = 2", "x[0] = 1\ny[1] = 2", "y[0] = 1\ny[1] = a"]
+)
+def test_printf_lines_that_are_not_one_whole_array_are_refused(text):
+    with pytest.raises(PoolingError, match=r"every cell once|not a cell"):
+        read_text(text)

@@ -13,7 +13,6 @@ import numpy as np
 
 from poolviz.engines import quantised
 from poolviz.engines.dtypes import DType
-from poolviz.engines.indices import index_formula
 from poolviz.plan.axis import Axis, Ints
 from poolviz.plan.layout import Array, Layout
 from poolviz.plan.maximum import Nan
@@ -21,13 +20,14 @@ from poolviz.plan.options import Options
 from poolviz.plan.plan import Plan
 
 Outside = Literal["skip", "zero", "zero_in_padding", "edge", "from_end", "run_on", "run_on_at_end"]
+Source = Literal["own", "all_items", "all_channels", "reshaped"]
 # From a window's sum and its divisor.
 ROUNDINGS: dict[str, Callable[[Array, Array], Array]] = {
     "half_away": lambda total, n: np.trunc(total / n + np.copysign(0.5, total / n)),
     "half_even": lambda total, n: np.rint(total / n),
     "half_up": lambda total, n: np.floor(total / n + 0.5),
     "truncation": lambda total, n: np.trunc(total / n),
-    "floor": lambda total, n: np.floor(total / n),
+    "floor": lambda total, n: np.floor(total / n + 1e-9),  # a divisor such as 256 ÷ 28 is not exact
     "add_half_and_truncate": lambda total, n: np.trunc((total + n // 2) / n),
 }
 
@@ -41,9 +41,11 @@ class Attempt:
     order: tuple[int, ...]  # of those axes in the output's memory
     options: Options | None = None  # if this is just another layer
     origin: int = 0
+    source: Source = "own"
     outside: Outside = "skip"  # what a position outside the input reads
     start: float = -math.inf  # of a max
     takes_least: bool = False
+    gives_tap: bool = False  # the max's place in its window, for its value
     cell_type: DType | None = None  # what the input's integers are taken for
     accumulator: DType | None = None
     carry: tuple[int, bool] | None = None  # outputs between resets, and whether what is carried was divided
@@ -54,9 +56,14 @@ class Attempt:
     rounds_centred: bool = False  # before the zero point is added
     stored_as: DType | None = None
     saturates: bool = False
+    shown_as: DType | None = None  # what the stored integers are taken for
+    limits: tuple[float, float] | None = None  # of a clamp
+    truncates: Literal["", "result", "terms"] = ""  # as an integer array does
     ties: Literal["first", "last", "all", "shared"] = "first"
-    numbering: Literal["own", "window", "padded", "column_major", "from_one"] = "own"
-    overwrites: bool = False  # a gradient, where it should add
+    numbering: Literal["own", "window", "padded", "column_major", "by_height", "from_one"] = "own"
+    overwrites: Literal["", "winners", "window"] = ""  # a gradient, where it should add
+    scatter: Literal["own", "no_corner", "no_stride", "swapped"] = "own"  # where a gradient goes
+    times_input: bool = False
     ignores_upstream: bool = False
 
     @classmethod
@@ -97,6 +104,22 @@ def memory_order(layout: Layout, is_swapped: bool = False) -> tuple[int, ...]:
 def steps_in(layout: Layout, order: tuple[int, ...]) -> tuple[int, ...]:
     sizes = layout.batch, layout.channels, *layout.spatial
     return tuple(math.prod(sizes[later] for later in order[order.index(axis) + 1 :]) for axis in range(len(sizes)))
+
+
+def memory_of(source: Source, plan: Plan, x: Array) -> Array:
+    """The input, flat. Some mistakes amount to a right pool of another input."""
+    if source == "own":
+        return x.ravel()
+    planes, other = plan.layout.planes(x), np.empty(x.shape, np.float64 if plan.op != "max" else x.dtype)
+    if source == "reshaped":  # each window is a run of cells in memory
+        rank, kernel = len(plan.axes), [axis.kernel for axis in plan.axes]
+        runs = planes.reshape(*planes.shape[:2], *plan.counts, *kernel)
+        planes = runs.transpose(0, 1, *np.arange(2, 2 + 2 * rank).reshape(2, rank).T.flat).reshape(planes.shape)
+    else:
+        step: Any = {"max": np.max, "avg": np.mean}.get(plan.op, np.sum)
+        planes = step(planes, axis=int(source == "all_channels"), keepdims=True)
+    plan.layout.planes(other)[...] = planes
+    return other.ravel()
 
 
 class Windows(NamedTuple):
@@ -166,7 +189,7 @@ def wrapped(values: Array, dtype: DType) -> Array:
     return np.asarray(values - span * np.floor((values - low) / span))
 
 
-def _best(attempt: Attempt, windows: Windows) -> Array:
+def best(attempt: Attempt, windows: Windows) -> Array:
     if attempt.takes_least:
         return np.asarray(np.where(windows.is_read, windows.values, np.inf).min(axis=0))
     step = np.maximum if attempt.plan.maximum.nan is Nan.KEEP else np.fmax
@@ -176,8 +199,10 @@ def _best(attempt: Attempt, windows: Windows) -> Array:
 def outputs(attempt: Attempt, windows: Windows, carried: Array | None = None) -> tuple[Array, Array | None]:
     """Each window's output, and the size of its terms. `carried` is the output before it, or NaN after a reset."""
     plan, size = attempt.plan, None
-    if plan.op == "max":
-        result = _best(attempt, windows) if carried is None else np.fmax(_best(attempt, windows), carried)
+    if attempt.gives_tap:
+        result = (windows.is_read & (windows.values == best(attempt, windows))).argmax(axis=0)
+    elif plan.op == "max":
+        result = best(attempt, windows) if carried is None else np.fmax(best(attempt, windows), carried)
     else:
         terms, divisors = np.where(windows.is_read, windows.values, 0), windows.divisors
         if plan.traits.has_power:
@@ -193,10 +218,14 @@ def outputs(attempt: Attempt, windows: Windows, carried: Array | None = None) ->
         result, size = _divided(attempt, total, divisors, windows.is_read), size / np.abs(divisors)
         if plan.traits.has_power:
             return result ** (1 / plan.power if attempt.takes_root else 1), None
+    if attempt.truncates and plan.op != "avg":  # for an average, that is one of its roundings
+        result = np.trunc(result)
+    if attempt.limits:
+        result = result.clip(*attempt.limits)
     if attempt.stored_as is not None:
         limits = np.iinfo(attempt.stored_as)
         result = result.clip(limits.min, limits.max) if attempt.saturates else wrapped(result, attempt.stored_as)
-    return result, size
+    return result if attempt.shown_as is None else wrapped(result, attempt.shown_as), size
 
 
 def _divided(attempt: Attempt, total: Array, divisors: Array, is_read: Array) -> Array:
@@ -208,50 +237,3 @@ def _divided(attempt: Attempt, total: Array, divisors: Array, is_read: Array) ->
         zero = rule.output_zero_point
         total, zero = (total, zero) if attempt.rounds_centred else (total + zero * divisors, 0)
     return np.asarray(ROUNDINGS[attempt.rounding](total, divisors) + zero if attempt.rounding else total / divisors)
-
-
-def _shares(attempt: Attempt, windows: Windows) -> Array:
-    """How much of its window's gradient each tap gets."""
-    if attempt.plan.op != "max":
-        return np.asarray(windows.is_read / windows.divisors)
-    ties = windows.is_read & (windows.values == _best(attempt, windows))
-    if attempt.ties in ("all", "shared"):
-        return np.asarray(ties / (np.maximum(ties.sum(axis=0), 1) if attempt.ties == "shared" else 1))
-    chosen = ties.argmax(axis=0) if attempt.ties == "first" else len(ties) - 1 - ties[::-1].argmax(axis=0)
-    return np.asarray(ties & (np.arange(len(ties))[:, None] == chosen), np.float64)
-
-
-def indices(attempt: Attempt, windows: Windows, places: list[Ints]) -> tuple[Array, Array]:
-    """Each window's index, and whether it has one: where no cell wins, code may leave anything."""
-    shares, axes, every = _shares(attempt, windows), attempt.plan.axes, np.arange(len(places[0]))
-    taps = np.unravel_index(shares.argmax(axis=0), [len(each) for each in windows.positions])
-    at, sizes = [each[tap, every] for each, tap in zip(windows.positions, taps, strict=True)], [a.size for a in axes]
-
-    has_index = np.asarray(shares.any(axis=0))
-
-    def flat(at: list[Any], sizes: list[int]) -> Any:
-        return sum(each * math.prod(sizes[number + 1 :]) for number, each in enumerate(at))
-
-    if attempt.numbering == "window":
-        starts = [axis.start(window) for axis, window in zip(axes, places[2:], strict=True)]  # type: ignore[arg-type]
-        at = [(each - start) // axis.dilation for each, start, axis in zip(at, starts, axes, strict=True)]
-        return flat(at, [axis.kernel for axis in axes]), has_index
-    if attempt.numbering == "padded":
-        at = [each + axis.begin for each, axis in zip(at, axes, strict=True)]
-        sizes = [axis.size + axis.begin + axis.end for axis in axes]
-    index = flat(at[::-1], sizes[::-1]) if attempt.numbering == "column_major" else flat(at, sizes)
-    formula, first = index_formula(attempt.plan), flat([each[0] for each in windows.positions], sizes)
-    index = index * formula.cell_step + formula.offset(first, *places[:2]) + (attempt.numbering == "from_one")
-    return index, has_index
-
-
-def gradient(attempt: Attempt, windows: Windows, upstream: Array, planes: Ints) -> tuple[Array, Array]:
-    """The gradient of whole planes, end to end, and the size of its terms. `planes` numbers each window's, from 0."""
-    cells, shares = math.prod(attempt.plan.layout.spatial), _shares(attempt, windows).T
-    reached = (shares != 0) & (windows.offsets.T >= 0)
-    targets = (windows.offsets.T // min(attempt.steps[2:]) + planes[:, None] * cells)[reached]
-    terms = (shares if attempt.ignores_upstream else shares * upstream[:, None])[reached]
-    dx, size = (np.bincount(targets, each, (int(planes[-1]) + 1) * cells) for each in (terms, np.abs(terms)))
-    if attempt.overwrites:
-        dx[targets] = terms  # of repeated targets, the last stays
-    return dx, size

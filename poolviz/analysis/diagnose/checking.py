@@ -11,7 +11,15 @@ import numpy as np
 from poolviz.analysis.diagnose.attempt import ROUNDINGS
 from poolviz.analysis.diagnose.mistakes.rows import Part
 from poolviz.analysis.diagnose.places import where_wrong
-from poolviz.analysis.diagnose.rounding import own_rounding, rounding_in_words, roundings_used, usual_roundings
+from poolviz.analysis.diagnose.rounding import (
+    NEAREST,
+    ROUNDING_WORDS,
+    is_cut_off,
+    own_rounding,
+    rounding_in_words,
+    roundings_used,
+    usual_roundings,
+)
 from poolviz.analysis.diagnose.tolerance import EXACT, Allowance, Tolerance, tolerance_for
 from poolviz.engines import backward, forward
 from poolviz.errors import PoolingError
@@ -83,13 +91,29 @@ class Check:
             return ""
         if self.tolerance.absolute != 0.5 or self.tolerance.relative:
             return ""
-        if isinstance(plan, Plan) and plan.quantised:
-            return f"It is rounded as in {plan.whom}, which {plan.quantised.rounding.value}."
-        return rounding_in_words(self.roundings)
+        if self.rounded_by == "truncation":
+            return f"It {ROUNDING_WORDS['truncation']}, as {plan.whom} does in {self.x.dtype}. Floats would keep it."
+        words = rounding_in_words(self.roundings)
+        if isinstance(plan, Plan) and plan.quantised and len(self.roundings) < len(NEAREST):
+            words = f"It is rounded as in {plan.whom}, which {plan.quantised.rounding.value}."
+        doubt = " But code that drops each fraction gives this too, and if you meant floats, it is wrong."
+        return words + (doubt if self.may_be_cut_off else "")
+
+    @cached_property
+    def _unrounded(self) -> Array:
+        """The averages, in the output's own units."""
+        if isinstance(self.plan, Plan) and (rule := self.plan.quantised):
+            return _real_averages(self.plan, self.x) + rule.output_zero_point
+        return forward.run(self.plan, self.x).output if self.rounded_by else self.expected
 
     @cached_property
     def roundings(self) -> list[str]:
-        return roundings_used(forward.run(self.plan, self.x).output if self.rounded_by else self.expected, self.y)
+        return roundings_used(self._unrounded, self.y)
+
+    @cached_property
+    def may_be_cut_off(self) -> bool:
+        """Whether an average that is right to the nearest whole number could as well have been truncated."""
+        return is_cut_off(self._unrounded, self.y)
 
 
 def is_written_as(shape: tuple[int, ...], given: tuple[int, ...]) -> bool:
@@ -129,8 +153,9 @@ def right_output(options: Options, x: Array, is_whole: bool, is_strict: bool) ->
             plan = any_plan(x.shape, replace(options, input_scale=1.0))
             return plan, forward.run(plan, x).output, ""
     output = forward.run(plan := any_plan(x.shape, options), x).output
-    if is_rounded and is_strict:
-        way = usual_roundings().get(options.framework, "half_away")
+    truncates = x.dtype == np.int64 and framework_named(options.framework).truncates_int64 and not options.is_adaptive
+    if is_rounded and (is_strict or truncates):
+        way = "truncation" if truncates else usual_roundings().get(options.framework, "half_away")
         return plan, ROUNDINGS[way](output, np.array(1)), way
     return plan, output, ""
 
@@ -143,7 +168,20 @@ def check_output(options: Options, x: Array, y: Array, allowance: Allowance, is_
         wrong = tolerance.wrong_cells(plan, x, expected, y := y.reshape(expected.shape))
         if isinstance(plan, Plan) and plan.quantised and plan.op == "avg" and wrong.any():
             wrong &= ~_is_exact_half(plan, x, y)
-    return Check(options, plan, x, expected, y, wrong, tolerance, rounded_by=rounded_by)
+    check = Check(options, plan, x, expected, y, wrong, tolerance, rounded_by=rounded_by)
+    # Where every fraction is a half, a truncated average is within a half too, though no rounding gives it.
+    is_loose = not (is_strict or rounded_by or (isinstance(plan, Plan) and plan.quantised))
+    if is_loose and check.rounding and not check.roundings and check.may_be_cut_off:
+        return check_output(options, x, y, allowance, is_strict=True)
+    return check
+
+
+def _real_averages(plan: Plan, x: Array) -> Array:
+    """A quantised layer's averages, before they are rounded and the zero point is added."""
+    rule = plan.quantised
+    assert rule
+    real = forward.run(replace(plan, quantised=None), x.astype(np.float64) - rule.input_zero_point).output
+    return np.asarray(real * (rule.input_scale / rule.output_scale))
 
 
 def _is_exact_half(plan: Plan, x: Array, y: Array) -> Array:
@@ -151,8 +189,7 @@ def _is_exact_half(plan: Plan, x: Array, y: Array) -> Array:
     rule = plan.quantised
     assert rule
     name, is_centred = own_rounding(rule)
-    real = forward.run(replace(plan, quantised=None), x.astype(np.float64) - rule.input_zero_point).output
-    real, zero = real * (rule.input_scale / rule.output_scale), rule.output_zero_point
+    real, zero = _real_averages(plan, x), rule.output_zero_point
     rounded = ROUNDINGS[name](real + (0 if is_centred else zero), np.array(1)) + (zero if is_centred else 0)
     return np.asarray((real % 1 == 0.5) & (rounded == y))
 

@@ -23,6 +23,7 @@ from poolviz.analysis.diagnose.other_layers import (
     other_layers,
 )
 from poolviz.analysis.diagnose.results import Diagnosis, Fit
+from poolviz.analysis.diagnose.rounding import usual_roundings
 from poolviz.analysis.diagnose.search import MOST_CLASSES, SEARCHED_OPS, Search, Tried
 from poolviz.analysis.diagnose.tolerance import Allowance, tolerance_for
 from poolviz.analysis.diagnose.usual_layers import is_a_layer, meant_layer, usual_layers
@@ -123,31 +124,45 @@ def _of_a_layer(
     for layer in usual_layers(x.shape, pooled, known) or [meant]:
         checks.append(last := check(layer))
         if last.passes:
-            return _passed(last, _left_out(layer, meant, known))
+            return passed(last, *_left_out(layer, x.shape, known))
     # Of the ways to complete it, the one with the defaults, and then those that come nearest.
     checks.sort(key=lambda each: (each.options != meant, each.count))
     if found := explanations(checks, _OPEN - known.keys()):
         diagnosis = hints.named(*found)
-        diagnosis.searched = f"{_left_out(found[0].check.options, meant, known)} {diagnosis.searched}".strip()
+        diagnosis.searched = f"{_left_out(found[0].check.options, x.shape, known)[1]} {diagnosis.searched}".strip()
         return diagnosis
     return otherwise(checks[0])
 
 
-def _left_out(layer: Options, meant: Options, known: dict[str, Any]) -> str:
-    names = [name for name, value in layer.keywords().items() if name not in known and value != getattr(meant, name)]
-    taken = listed(option_in_words(name, getattr(layer, name)) for name in names)
-    return f"You left out {listed(names)}, and this is with {taken}, not the default." if names else ""
+def _left_out(layer: Options, shape: tuple[int, ...], known: dict[str, Any]) -> tuple[str, str]:
+    """The options that are not the defaults though the user left them out, and a sentence that says so."""
+    usual = meant_layer(shape, (), known)
+    names = [name for name, value in layer.keywords().items() if name not in known and value != getattr(usual, name)]
+    taken = listed(option_in_words(name, getattr(layer, name)) for name in names) if names else ""
+    return taken, taken and f"You left out {listed(names)}, and this is with {taken}, not the default."
 
 
-def _passed(check: Check, cause: str) -> Diagnosis:
-    assert isinstance(check.plan, Plan)
-    fit = fit_of(check.options, make_plan(check.x.shape, check.options), cause=cause)
-    diagnosis = Diagnosis([fit], [], check.sentence)
+def passed(check: Check, taken: str = "", cause: str = "") -> Diagnosis:
+    """Report a check that passes, with any doubt about its rounding. `taken` are options that had to be assumed."""
+    verdict = check.sentence.replace("Pass:", f"Pass, if you meant {taken}:") if taken else check.sentence
+    diagnosis = Diagnosis([], [], verdict)
     diagnosis.rounding, diagnosis.tolerance = check.rounding, check.tolerance.reason
-    if diagnosis.rounding and not check.plan.quantised and check.roundings == ["half_up"]:
-        # Right to the nearest whole number, but no framework would agree with it.
-        strict = check_output(check.options, check.x, check.y, Allowance(), is_strict=True)
-        diagnosis.hints = [hint for hint in why_it_fails(strict, Allowance()).hints if hint.mistake == "half_up"]
+    if not isinstance(check.plan, Plan):
+        return diagnosis
+    fit = fit_of(check.options, make_plan(check.x.shape, check.options), cause=cause)
+    if check.rounded_by == "truncation":
+        fit = replace(fit, frameworks=(check.options.framework,))
+    elif diagnosis.rounding:
+        rules, ways = usual_roundings(), check.roundings
+        agreeing = (n for n in fit.frameworks if n not in rules or rules[n] in ways or n == check.options.framework)
+        fit = replace(fit, frameworks=tuple(agreeing))
+        if not check.plan.quantised and (ways == ["half_up"] or check.may_be_cut_off):
+            # Right to the nearest whole number, but perhaps by luck, or as no framework rounds.
+            strict = check_output(check.options, check.x, check.y, Allowance(), is_strict=True)
+            found = None if strict.passes else explanations([strict], is_quick=True)
+            names = ("truncation", "floor") if check.may_be_cut_off else ("half_up",)
+            diagnosis.hints = [hint for hint in hints.named(*found).hints if hint.mistake in names][:1] if found else []
+    diagnosis.append(fit)
     return diagnosis
 
 
@@ -205,7 +220,7 @@ def _without_a_layer(search: Search, allowance: Allowance) -> Diagnosis:
             checks += [] if search.is_late else [check_output(layer, x, y, allowance)]
     checks.sort(key=lambda each: each.count)
     if checks and checks[0].passes and not fits:  # the search takes only an output with the input's axes
-        return _passed(checks[0], "")
+        return passed(checks[0])
     guess = _mistake_in_a_guess([each for each in checks if not each.passes], known, bool(fits))
     if fits:
         found = _found(search, fits)

@@ -20,8 +20,13 @@ _SUSPECTS = {
     "channel": "How a channel's address is worked out, in the input and in the output.",
     "batch item": "How a batch item's address is worked out, in the input and in the output.",
     "border": "The tests on positions outside the input, and the divisor there.",
-    "scattered": "A race between threads, or memory that is read before it is written.",
 }
+
+
+def told_apart(*numbers: Any) -> list[str]:
+    """Two numbers in few digits, or in full if they would then look the same."""
+    texts = [for_arithmetic(number)[0] for number in numbers]
+    return texts if texts[0] != texts[1] else list(map(str, numbers))
 
 
 def example(check: Check) -> str:
@@ -29,9 +34,7 @@ def example(check: Check) -> str:
     if check.wrong is None or check.passes:
         return ""
     at = tuple(map(int, np.unravel_index(check.wrong.argmax(), check.wrong.shape)))
-    yours, right = (for_arithmetic(array[at])[0] for array in (check.y, check.expected))
-    if yours == right:
-        yours, right = str(check.y[at]), str(check.expected[at])
+    yours, right = told_apart(check.y[at], check.expected[at])
     return f"Your {subscript(ARRAY_NAMES[check.part], at)} is {yours}, where the layer gives {right}."
 
 
@@ -80,10 +83,13 @@ def unknown(check: Check) -> Diagnosis:
     cause = "The cause is unknown: no usual mistake gives this, nor any likely pair of them."
     if check.wrong is None:
         advice = "The output's size, which is `(n + 2 * p - k) / s + 1`, and whether all of the array was given."
+        if check.x.ndim == 1:
+            advice = "The input's shape: it is one flat row, so it was pooled as a signal. Give it its real shape."
     elif check.y.dtype.kind == "f" and check.part != "indices":
         error = np.abs(check.y[check.wrong] - check.expected[check.wrong].astype(np.float64)).max()
-        if error <= RELATIVE["bfloat16"] * np.abs(check.expected[np.isfinite(check.expected)]).max(initial=0):
+        largest = np.abs(check.expected[np.isfinite(check.expected)]).max(initial=0)
+        if error <= max(RELATIVE["bfloat16"] * largest, 2 * check.tolerance.absolute):
             cause += f" No cell is off by more than {rounded(1.05 * error, 2)}."
-            advice = "Numbers of 16 bits, or few printed digits, which a larger `atol` allows."
+            advice = "An input that was printed short, or numbers of 16 bits. A larger `atol` allows for those."
     hint = Fit(check.options, check.x.shape, (), cause, check.count, False, look_for=advice, example=example(check))
     return failed(check, [hint])

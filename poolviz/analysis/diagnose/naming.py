@@ -21,7 +21,8 @@ PAIR_READS = 2**24  # for all the pairs that are tried
 MOST_PAIRS = 3  # that are reported
 # Mistakes with many forms and few takers. Each is paired only with the slips that code has whatever else it does.
 RARE = {"not_reset", "window_off_by_one", "wrong_divisor", "wrong_operation", "wrong_stride"}
-RARE |= {"edge_repeated", "negative_index"}
+RARE |= {"edge_repeated", "negative_index", "planes_mixed", "wrong_reshape", "clamped", "shift_for_division"}
+RARE |= {"gradient_times_input"}
 _EVERYDAY = {*ROUNDINGS, "max_starts_at_zero"}
 PLENTY = 8  # wrong cells to explain, where most cells come from stray memory
 PAIR_BITS = 10  # of evidence, below which some pair fits anything
@@ -96,7 +97,7 @@ class Naming:
                 break
         # One that leans on stray memory gives way to one that accounts for every cell.
         whole = [each for each in found if self.trial.run(each.forms[-1].attempt, sample).is_known.all()]
-        return whole or found
+        return sorted(whole or found, key=lambda each: bool(each.names & RARE))
 
     def _each_matters(self, forms: tuple[Form, ...]) -> bool:
         """Where the model and the engine differ, as on NaN, a change that does nothing could take the credit."""

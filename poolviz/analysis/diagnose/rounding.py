@@ -41,7 +41,7 @@ def usual_roundings() -> dict[str, str]:
 def whose_rounding(way: str) -> str:
     """A clause that names the frameworks whose 8-bit average rounds so, or nothing if none does."""
     titles = [framework_named(name).title for name, own in usual_roundings().items() if own == way]
-    return f", as {listed(titles)} {'does' if len(titles) == 1 else 'do'}" if titles else ""
+    return f", as {listed(titles)} {'does' if len(titles) == 1 else 'do'} in 8 bits" if titles else ""
 
 
 def roundings_used(exact: Array, y: Array) -> list[str]:
@@ -49,6 +49,12 @@ def roundings_used(exact: Array, y: Array) -> list[str]:
     halves = np.abs(exact % 1 - 0.5) < 1e-9
     twice = np.rint(2 * exact[halves])
     return [name for name in NEAREST if (ROUNDINGS[name](twice, np.array(2)) == y[halves]).all()]
+
+
+def is_cut_off(exact: Array, y: Array) -> bool:
+    """Whether some averages have a fraction, and dropping it, or rounding down, gives all of `y`."""
+    exact = exact.round(9)
+    return bool((exact % 1).any()) and any(np.array_equal(step(exact), y) for step in (np.trunc, np.floor))
 
 
 def rounding_in_words(names: list[str]) -> str:

@@ -16,6 +16,7 @@ from poolviz.plan.checks import quoted
 from poolviz.plan.layout import Array
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan
+from poolviz.plan.steps import counted, listed
 
 RELATIVE = {"bfloat16": 1.6e-2, "float16": 2e-3, "float32": 1e-5, "float64": 1e-12}  # a few roundings of a sum
 _BITS = {"bfloat16": 8, "float16": 11}  # significant ones
@@ -93,19 +94,26 @@ def tolerance_for(x: Array, y: Array, allowance: Allowance, op: str | None = Non
 
 
 def _for_floats(x: Array, y: Array, is_bfloat16: bool, is_max: bool) -> Tolerance:
-    decimals = _printed_decimals(y)
-    # An input that was printed too adds its own error, but one decimal is more often typed than printed.
-    absolute = decimals and (1 if decimals > 1 and _printed_decimals(x) == decimals else 0.5) * 10.0**-decimals
+    decimals, digits = _printed_decimals(y), 0
+    if decimals and (digits := _significant_digits(y, decimals)):
+        decimals = 0
+    # An input that was printed adds its own error, but one decimal, or two digits, are more often typed.
+    given = _printed_decimals(x)
+    given = given if given > 1 and np.abs(_finite_sample(x)).max() * 10**given > 100 else 0
+    absolute = sum(0.5 * 10.0**-each for each in (decimals, given) if each)
     names = [_float_name(y), x.dtype.name if x.dtype.kind == "f" else "float64", *["bfloat16"][:is_bfloat16]]
     name = max(names, key=RELATIVE.__getitem__)
     why = f"as suits {name}"
     if name not in _BITS and (seen := _narrow_type(x, y, decimals)):
         name, why = seen, f"since your output's numbers are all of {seen}"
     relative = RELATIVE[name] / (4 if is_max and name in _BITS else 1)  # a max is rounded once
-    if decimals and name not in _BITS:
-        within = f"{absolute:f}".rstrip("0")
-        digits = "1 decimal" if decimals == 1 else f"{decimals} decimals"
-        return Tolerance(relative, absolute, f"to within {within}, since your output has {digits}")
+    if digits and (printed := 5 * 10.0**-digits) > relative:
+        relative, why = printed, f"since your output has {digits} digits"
+    elif absolute and name not in _BITS:
+        has = [
+            f"your {whose} has {counted(n, 'decimal')}" for whose, n in (("output", decimals), ("input", given)) if n
+        ]
+        return Tolerance(relative, absolute, f"to within {f'{absolute:.8f}'.rstrip('0')}, since {listed(has)}")
     return Tolerance(relative, absolute, f"to a relative error of {rounded(relative, 2)}, {why}")
 
 
@@ -140,6 +148,18 @@ def _float_name(y: Array) -> str:
     values = _finite_sample(y)
     is_long = (float(f"{value:.9g}") != value for value in values[values.astype(np.float32) != values])
     return "float64" if any(is_long) or (y.dtype.kind != "f" and bool(values.size)) else "float32"
+
+
+def _significant_digits(y: Array, decimals: int) -> int:
+    """Three to five, if the large numbers have fewer decimals than the small ones, as `%g` prints them."""
+    values = _finite_sample(y)
+    whole = np.floor(np.log10(np.abs(values))) + 1  # digits before the point
+    for digits in range(3, 6):
+        scaled = values * 10.0 ** (digits - whole)
+        if np.allclose(scaled, np.rint(scaled), 2e-7, 0):
+            # Each digit that is missing would be a zero by chance one time in ten.
+            return digits if np.maximum(whole + decimals - digits, 0).sum() >= 8 else 0
+    return 0
 
 
 def _printed_decimals(array: Array) -> int:

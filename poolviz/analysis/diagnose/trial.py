@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from poolviz.analysis.diagnose import attempt as model
+from poolviz.analysis.diagnose import attempt_backward
 from poolviz.analysis.diagnose.attempt import Attempt
 from poolviz.analysis.diagnose.checking import Check, integer_type, is_written_as
 from poolviz.analysis.diagnose.mistakes import MISTAKES
@@ -67,14 +68,17 @@ class Trial:
 
     def __init__(self, check: Check) -> None:
         assert isinstance(check.plan, Plan)
-        self.check, self.memory, self.actual = check, check.x.ravel(), check.y.ravel()
+        self.check, self.actual = check, check.y.ravel()
+        self.memory = cache(partial(model.memory_of, plan=check.plan, x=check.x))
         self.wrong = np.ones(check.y.size, bool) if check.wrong is None else check.wrong.ravel()
         cells, own = integer_type(check.x), integer_type(check.y)
         is_output = check.part == "output"
-        self.numbers = Numbers(cells, is_output and own is not None, self._floor())
+        self.numbers = Numbers(cells, own is not None, self._limits())
         # An output of wider integers, or of text, may have passed through the input's type.
         is_within = own is not None and cells is not None and np.can_cast(own, cells)
         stored_as = own if own == check.y.dtype else cells if is_within else None
+        if cells is not None and stored_as is not None and cells.itemsize == stored_as.itemsize:
+            stored_as = cells  # to take it for the other signedness is a mistake of its own
         stored_as = stored_as if is_output and (check.plan.op != "sum" or check.plan.quantised) else None
         self.right = Attempt.right(check.plan, _spelled_out(check), stored_as)
         self.right = replace(self.right, rounding=check.rounded_by)
@@ -84,9 +88,13 @@ class Trial:
         self.units = layout.batch * layout.channels if is_gradient else check.y.size
         self.unit_reads = self.right.taps * (math.prod(check.plan.counts) if is_gradient else 1)
 
-    def _floor(self) -> float | None:
-        least = self.actual.min()
-        return float(least) if least < 0 and np.count_nonzero(self.actual[self.wrong] == least) > 1 else None
+    def _limits(self) -> tuple[float, float]:
+        least, most = float(self.actual.min()), float(self.actual.max())
+        stops = [np.count_nonzero(self.wrong & (self.actual == end)) > 1 for end in (least, most)]
+        # One number throughout is no clamp, though a max may have started there.
+        is_varied = least < most
+        has_floor = stops[0] and (is_varied or self.check.plan.op == "max")
+        return least if has_floor else -math.inf, most if stops[1] and is_varied else math.inf
 
     def forms(self, attempt: Attempt, mistakes: list[Mistake] | None = None) -> Iterator[Form]:
         for mistake in MISTAKES.values() if mistakes is None else mistakes:
@@ -132,10 +140,12 @@ class Trial:
                 cells, values, size = self._gradient(attempt, units)
                 is_known = np.ones(len(cells), bool)
             else:
-                windows = model.read_windows(attempt, self.memory, places := attempt.places(cells := units))
+                windows = model.read_windows(
+                    attempt, self.memory(attempt.source), places := attempt.places(cells := units)
+                )
                 is_known, reads = windows.is_known, windows.is_read.any(axis=0)
                 if check.part == "indices":
-                    values, has_index = model.indices(attempt, windows, places)
+                    values, has_index = attempt_backward.indices(attempt, windows, places)
                     is_known = is_known & has_index
                 else:
                     before = attempt.carry and np.where(cells % attempt.carry[0], self.actual[cells - 1], np.nan)
@@ -151,10 +161,9 @@ class Trial:
         assert upstream is not None
         planes, *window = np.indices((len(units), *plan.counts)).reshape(len(plan.counts) + 1, -1)
         items, channels = np.divmod(units, plan.layout.channels)
-        windows = model.read_windows(attempt, self.memory, [items[planes], channels[planes], *window])
-        dx, size = model.gradient(
-            attempt, windows, plan.output_layout.planes(upstream)[items, channels].ravel(), planes
-        )
+        windows = model.read_windows(attempt, self.memory("own"), places := [items[planes], channels[planes], *window])
+        upstream = plan.output_layout.planes(upstream)[items, channels].ravel()
+        dx, size = attempt_backward.gradient(attempt, windows, places, upstream, planes)
         batch, channel, *_, step = self.right.steps
         cells = (items * batch + channels * channel)[:, None] + np.arange(math.prod(plan.layout.spatial)) * step
         return cells.ravel(), dx, size

@@ -48,8 +48,10 @@ def choose_vectors(
     """Test vectors for a layer. They hold a max's indices, or a gradient, if asked to."""
     plan = _checked_plan(shape, options, dtype, return_indices, backward)
     whole = dtype if dtype.kind in "iu" else None
-    floor = None if dtype.kind == "u" else max(np.iinfo(dtype).min + 1.0 if whole is not None else -math.inf, -9999.0)
-    numbers = Numbers(whole, whole is not None, floor)
+    floor = (
+        -math.inf if dtype.kind == "u" else max(np.iinfo(dtype).min + 1.0 if whole is not None else -math.inf, -9999.0)
+    )
+    numbers = Numbers(whole, whole is not None, (floor if options.op == "max" else 0, 6))  # as ReLU6 clamps
     forms: dict[Key, Form] = {}
     kept: list[tuple[Vector, set[Key]]] = []
     rounded_by = ""

@@ -93,10 +93,15 @@ def _test_of(role: str, arrays: dict[str, Array]) -> tuple[str, str]:
     test, given = _TESTS[role]
     own = _c_type(arrays[role])
     parameters = ", ".join([*(f"const {_c_type(arrays[name])} *{name}" for name in given), f"{own} *{role}"])
-    size = "POOLVIZ_INPUT_SIZE" if role == "grad_input" else "POOLVIZ_OUTPUT_SIZE"
-    arguments = ", ".join(f"vector->{name}" for name in given)
+    sizes = {name: f"POOLVIZ_{'INPUT' if name.endswith('input') else 'OUTPUT'}_SIZE" for name in arrays}
+    cells = {name: f"vector->{name}" for name in given}
+    titles = {name: f"{name}:\\n# shape: {' x '.join(map(str, array.shape))}" for name, array in arrays.items()}
+    prints = [
+        f'POOLVIZ_PRINT_ARRAY("\\n{titles[n]}", {each}, {sizes[n]});' for n, each in (cells | {role: "yours"}).items()
+    ]
+    words = {"parameters": parameters, "arguments": ", ".join(cells.values()), "size": sizes[role]}
     code = _template("test.h.in").substitute(
-        test=test, parameters=parameters, type=own, size=size, role=role, arguments=arguments
+        words, test=test, type=own, role=role, prints=textwrap.indent("\n".join(prints), " " * 12)
     )
     return f" *     {test}(f), for void f({parameters})", code
 
@@ -117,6 +122,7 @@ def to_header(vectors: Vectors) -> str:
         tests="\n".join(tests),
         about=textwrap.fill(about, 110, subsequent_indent=" * "),
         count=len(vectors),
+        digits=17 if first.output.itemsize == 8 else 9,
         input_shape=", ".join(map(str, first.input.shape)),
         output_shape=", ".join(map(str, first.output.shape)),
         input_size=first.input.size,

@@ -54,4 +54,6 @@ def _checked(function: Callable[..., Any], vector: Vector, layer: Options, allow
 def _array(result: Any) -> Any:
     if result is None:
         raise PoolingError("The function returned None. It must return its result.")
+    if isinstance(result, tuple):
+        raise PoolingError("The function returned a tuple. Give its array alone, as with `lambda x: function(x)[0]`.")
     return as_numbers(on_host(result), "The function's result")

@@ -30,6 +30,7 @@ FRAMEWORK = Framework(
     defaults=Defaults(stride="kernel", ceil_mode=False, count_include_pad=True),
     lacks=(Feature.SUM, Feature.SAME, Feature.SAME_LOWER, Feature.UNEVEN_PADDING),
     has=(Feature.LP, Feature.DIVISOR_OVERRIDE, Feature.INT8),
+    truncates_int64=True,
     rules=rules.plan,
     adaptive=rules.MAXIMUM,
     regions=REGIONS,

@@ -146,7 +146,7 @@ def of_channels(run: Run, place: tuple[int, int], window: Index) -> Mistakes:
     if len(values) > 1:
         combined = values.max() if run.plan.traits.is_max else values.mean()
         if combined not in values:  # or else it is one channel's, which the replies below say
-            yield (float(combined),), "You pooled across the channels. Each is pooled alone."
+            yield (float(combined),), _reply("planes_mixed")
         for channel, value in enumerate(values.tolist()):
             yield (value,), _reply("channel_offset").format(channel)
 

@@ -27,7 +27,8 @@ from poolviz.ui.widgets.agreement import chips, titles
 from poolviz.ui.widgets.data_controls import data_caption
 from poolviz.ui.widgets.frame import caption, marked_prose, prose, verdict
 from poolviz.ui.widgets.inputs import button, choices, go_button, number, set_field, text_box
-from poolviz.ui.widgets.own_output import MOST_ROWS, array_boxes, my_output
+from poolviz.ui.widgets.own_arrays import array_boxes, has_current_arrays
+from poolviz.ui.widgets.own_output import MOST_ROWS, my_output
 from poolviz.ui.widgets.picture import show_picture
 from poolviz.ui.widgets.running import run_view
 from poolviz.ui.widgets.session import cached
@@ -80,7 +81,7 @@ def find_the_layer(view: View) -> None:
     array_boxes(view)
     names = {name: name.title() for name in links.KNOWABLE} | {"op": "Operation"}
     choices("What do you know? These stay as they are in the sidebar", names, view.known, set_field("known"))
-    if view.mine is None:
+    if view.mine is None or not has_current_arrays(view):
         prose("Give an input and an output, to find the layers that turn the one into the other.")
         return
     values = view.layer_options.keywords()

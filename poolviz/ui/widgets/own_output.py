@@ -8,26 +8,25 @@ import numpy as np
 import streamlit as st
 
 from poolviz.analysis.diagnose.checking import Check, as_typed, check_gradient, check_indices, check_output
-from poolviz.analysis.diagnose.diagnosis import why_it_fails
-from poolviz.analysis.diagnose.hints import ARRAY_NAMES
-from poolviz.analysis.diagnose.results import Fit, with_code
+from poolviz.analysis.diagnose.diagnosis import passed, why_it_fails
+from poolviz.analysis.diagnose.hints import ARRAY_NAMES, told_apart
+from poolviz.analysis.diagnose.results import Diagnosis, Fit, with_code
 from poolviz.analysis.diagnose.tolerance import read_allowance
-from poolviz.analysis.explain.number_text import exact
+from poolviz.analysis.explain.flow import run_gradient
 from poolviz.analysis.explain.pooled import Run, subscript
 from poolviz.analysis.explain.words import options_in_words
+from poolviz.frameworks import backward_plan
 from poolviz.plan.option_text import option_text
-from poolviz.plan.steps import times
 from poolviz.render.arrangement import PAGE
-from poolviz.render.choice import draw_forward
+from poolviz.render.choice import draw_backward, draw_forward
 from poolviz.render.drawing import Panel
 from poolviz.ui.state import links
 from poolviz.ui.state.opening import with_layer
 from poolviz.ui.state.pairs import Half
 from poolviz.ui.state.view import View
-from poolviz.ui.widgets.arrays import INPUT, OUTPUT, Role, file_box, paste_box
-from poolviz.ui.widgets.data_controls import data_caption
 from poolviz.ui.widgets.frame import caption, prose, table, verdict
-from poolviz.ui.widgets.inputs import COMPACT, button, choice, set_field, text
+from poolviz.ui.widgets.inputs import COMPACT, button, choice, text
+from poolviz.ui.widgets.own_arrays import ROLES, array_boxes, as_meant, has_current_arrays, part_change, shape_field
 from poolviz.ui.widgets.pair import show_pair
 from poolviz.ui.widgets.picture import mount, on_this_screen, palette, show_picture
 from poolviz.ui.widgets.place_controls import place_controls
@@ -35,34 +34,6 @@ from poolviz.ui.widgets.running import run_view
 from poolviz.ui.widgets.session import cached
 
 MOST_ROWS = 8
-_UPSTREAM = Role("the output's gradient", lambda view: view.dy, lambda view, own: replace(view, dy=own))
-_ROLES = {
-    "output": (INPUT, OUTPUT),
-    "indices": (INPUT, OUTPUT._replace(name="your indices")),
-    "gradient": (INPUT, _UPSTREAM, OUTPUT._replace(name="your gradient")),
-}
-
-
-def array_boxes(view: View, part: str = "output") -> None:
-    """Draw a place to paste or open each array, and say which are in use."""
-    roles = _ROLES[part]
-    columns = iter(st.columns([5, 4] * len(roles), gap="xsmall"))
-    for role in roles:
-        with next(columns):
-            paste_box(view, f"Paste {role.name}", role, 104)
-        key = "input-file" if role is INPUT else "upstream-file" if role is _UPSTREAM else "output-file"
-        with next(columns), st.container(key=key):
-            file_box(view, f"Or open {'that gradient' if role is _UPSTREAM else role.name}", role)
-    sentences = [data_caption(view) or f"The input is the {times(view.source.shape)} pattern from Explore."]
-    for role in roles[1:]:
-        if own := role.get(view):
-            sentences += [f"{role.name.capitalize()}: {own.name}, {times(own.array.shape)}, {own.array.dtype}."]
-            sentences += own.notes
-    if part == "gradient" and not view.dy:
-        sentences.append("Until you give the output's gradient, it is 1 everywhere.")
-    if view.mine and not (links.holds_data(view.source) and links.holds_output(view)):
-        sentences.append("These are too many numbers for a link, and a reload drops them.")
-    caption(" ".join(sentences))
 
 
 def _controls(view: View) -> str:
@@ -72,10 +43,11 @@ def _controls(view: View) -> str:
         del parts["indices"]
     part = view.checked if view.checked in parts else "output"
     with st.container(horizontal=True, vertical_alignment="center", key="checked"):
-        choice("What to check", parts, part, set_field("checked"), **COMPACT)
+        choice("What to check", parts, part, part_change(), **COMPACT)
         for name in ("atol", "rtol") if part != "indices" else ():
             shown = "" if getattr(view, name) is None else option_text(getattr(view, name))
             text(name, shown, partial(_with_tolerance, name), placeholder="automatic", width=215)
+        shape_field(view)
     return part
 
 
@@ -95,26 +67,28 @@ def _check(view: View, run: Run, part: str) -> Check:
 
 
 def my_output(view: View) -> None:
-    array_boxes(view, part := _controls(view))
+    array_boxes(view := as_meant(view), part := _controls(view))
+    if not has_current_arrays(view):
+        return
     if view.mine is None:
         current = f"The current layer: {options_in_words(view.layer_options)}."
-        prose(
-            f"{current} Give {_ROLES[part][-1].name}, to see which cells are wrong, and the line of code to look for."
-        )
+        prose(f"{current} Give {ROLES[part][-1].name}, to see which cells are wrong, and the line of code to look for.")
         return
     run = run_view(view := replace(view, show="mask" if part == "indices" else "values"))
     key = view.layer_options, view.source, view.mine, view.dy, view.gradient, part, view.atol, view.rtol
     check = cached("check", key, lambda: _check(view, run, part))
     if check.passes:
-        verdict(cached("passed", key, lambda: f"{check.sentence} {check.rounding}"), is_good=True)
+        found = cached("passed", key, lambda: passed(check))
+        _verdict(found, is_good=not found.hints)
         show_picture(view, run)
         return
     with st.spinner("Looking for the cause", show_time=True):
         found = cached("cause", key, lambda: why_it_fails(check, read_allowance(view.atol, view.rtol)))
     layer = found.hints[0].layer if found.hints[0].is_layer else None
+    if layer and view.options.framework in found.hints[0].frameworks:
+        layer = replace(layer, framework=view.options.framework)
     with st.container(horizontal=True, vertical_alignment="center", key="beside"):
-        hints = "".join(map(_hint, found.hints))
-        st.html(f'<p class="pv-cause pv-other">{escape(found.headline)}{hints}</p>')
+        _verdict(found, is_good=False)
         if layer:
             button("Use that layer", partial(with_layer, options=layer))
     other = layer and with_layer(view, layer)
@@ -124,6 +98,13 @@ def my_output(view: View) -> None:
     else:
         _wrong_cells(view, run, check)
     caption(found.searched)
+
+
+def _verdict(found: Diagnosis, is_good: bool) -> None:
+    if is_good:
+        verdict(found.headline, is_good)
+    else:
+        st.html(f'<p class="pv-cause pv-other">{escape(found.headline)}{"".join(map(_hint, found.hints))}</p>')
 
 
 def _hint(hint: Fit) -> str:
@@ -148,9 +129,19 @@ def _wrong_cells(view: View, run: Run, check: Check) -> None:
         place = view.focus.plane_in(run.plan)
         drawing = draw_forward(run, view.focus, palette(), on_this_screen(PAGE._replace(height=250)), wrong[place])
         mount(Panel(drawing, has_cards=False, has_notes=False))
-    elif wrong.shape[:2] != (1, 1):
-        caption(f"In batch item {item}, channel {channel}:")
+    else:
+        assert check.upstream is not None
+        way_back = backward_plan(run.x.shape, check.options)
+        gradient = cached("gradient", check, partial(run_gradient, way_back, run, check.upstream))
+        focus, room = view.focus._replace(batch=item, channel=channel), on_this_screen(PAGE)
+        shown = draw_backward(gradient, focus, palette(), room).shown_cells()
+        flagged = {cell[2:] for cell in shown if wrong[cell]}
+        if wrong.shape[:2] != (1, 1):
+            caption(f"In batch item {item}, channel {channel}:")
+        mount(Panel(draw_backward(gradient, focus, palette(), room, flagged), has_cards=False, has_notes=False))
     marks = wrong[place]
     cells = (tuple(map(int, np.unravel_index(at, marks.shape))) for at in np.flatnonzero(marks)[:MOST_ROWS])
-    rows = [[subscript(name, at), *(exact(planes(y)[place][at]) for y in (check.expected, check.y))] for at in cells]
+    rows = [
+        [subscript(name, at), *told_apart(*(planes(y)[place][at] for y in (check.expected, check.y)))] for at in cells
+    ]
     table(["Wrong cell", "The layer gives", "You have"], rows)

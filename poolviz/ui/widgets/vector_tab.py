@@ -14,18 +14,20 @@ from poolviz.io.size_limit import check_size
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.frame import caption, prose, table
 from poolviz.ui.widgets.inputs import choice, menu, set_field
+from poolviz.ui.widgets.own_arrays import as_meant, part_change
 from poolviz.ui.widgets.session import cached
 from poolviz.ui.widgets.sharing import download
 
 
 def vector_tab(view: View) -> None:
+    view = as_meant(view)
     parts = {"output": "Output", "indices": "Output and indices", "gradient": "Output and gradient"}
     if view.options.op != "max":
         del parts["indices"]
     part, shape = view.checked if view.checked in parts else "output", view.source.shape
     with st.container(horizontal=True, vertical_alignment="bottom"):
         menu("Number type", {name: name for name in DUMP_TYPES}, view.vector_type, set_field("vector_type"), width=140)
-        choice("What to test", parts, part, set_field("checked"), width="content")
+        choice("What to test", parts, part, part_change(), width="content")
     check_size("A test vector in the app", shape, files.MOST_IN_A_HEADER)
     options = with_layout(shape, view.layer_options)
     arguments = shape, options, read_dtype(view.vector_type), part == "indices", part == "gradient"

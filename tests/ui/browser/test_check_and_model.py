@@ -54,6 +54,20 @@ def test_from_two_arrays_to_a_cause(page, address, tmp_path):
     expect(page.locator(".pv-cause")).to_contain_text("gradient are right, compared to within 3")
 
 
+def test_a_flat_int8_input_with_channels_last(page, address):
+    page.goto(address + "/check?v=1&shape=6x6&kernel=2&stride=2&tab=output&op=avg&framework=litert&padding=valid")
+    paste(page, "Paste the input", "const int8_t in[] = {1, 10, 2, 20, 2, 30, 2, 43, 5, -1, 6, -2, 7, -2, 9, -2};")
+    enter(page, "Shape", "1x4x2x2")
+    expect(page.get_by_text("read as 2 channels of 4 × 2, channels last")).to_be_visible()
+    paste(page, "Paste your output", "out[0] = 1\nout[1] = 25\nout[2] = 6\nout[3] = -1")
+    expect(page.locator(".pv-hint b")).to_have_text(["truncation"])
+    paste(page, "Paste your output", "2 26 7 -2")
+    expect(page.locator(".pv-cause")).to_contain_text("Pass")
+    paste(page, "Paste your output", "[2, 26")
+    expect(page.get_by_text("Could not read")).to_be_visible()
+    expect(page.locator(".pv-cause")).to_have_count(0)
+
+
 def test_a_finding_is_shown_under_its_runtime_and_the_model_is_repaired(page, address):
     page.goto(address + "/model?tab=onnx&model=the+example&model_sizes=1x16x16")
     page.locator(".st-key-row-1").get_by_role("button", name="See why").click()

@@ -97,6 +97,19 @@ def channel_offset(a: Attempt, _: Numbers) -> Forms:
             yield a.but(steps=(batch, short, *rest)), sentence
 
 
+@row(
+    "`x[n, :, …].max()` or `x[:, c, …].max()`, with no `axis=`.",
+    ("output",),
+    "",
+    "You pooled across the channels. Each is pooled alone.",
+)
+def planes_mixed(a: Attempt, _: Numbers) -> Forms:
+    layout = a.plan.layout
+    for source, count, noun in (("all_channels", layout.channels, "channels"), ("all_items", layout.batch, "items")):
+        if count > 1 and not a.plan.traits.has_power:
+            yield a.but(source=source), f"Each window was pooled across all {count} {noun}. Each is pooled alone."
+
+
 @row("The input's address, which needs `n * C * H * W`.", ALL_PARTS)
 def batch_offset(a: Attempt, _: Numbers) -> Forms:
     layout = a.plan.layout

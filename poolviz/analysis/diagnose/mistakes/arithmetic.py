@@ -1,5 +1,6 @@
 """Mistakes in what is done with a window's cells: the max, the sum and the divisor."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -50,7 +51,7 @@ def max_starts_at_zero(a: Attempt, numbers: Numbers) -> Forms:
 
 @row("`best = -1`, `-127` or `-9999`. Start from `-INFINITY`, or the type's lowest.")
 def max_starts_too_high(a: Attempt, numbers: Numbers) -> Forms:
-    if a.plan.op == "max" and (floor := numbers.floor):
+    if a.plan.op == "max" and -math.inf < (floor := numbers.limits[0]) < 0:
         yield a.but(start=floor), f"The max starts from {exact(floor)}, so no output is ever lower."
 
 
@@ -125,5 +126,15 @@ def wrong_operation(a: Attempt, _: Numbers) -> Forms:
         if reaches_outside(a):
             yield a.with_plan(op="avg", divides=True).but(divisor=float(a.taps)), sentence
         yield a.but(takes_least=True), "The smallest number was taken, and not the largest."
+        yield a.but(gives_tap=True), "The max's place in its window was stored, as argmax gives, and not its value."
     elif a.plan.op == "avg":
         yield a.with_plan(op="max", divides=False, scale=Fraction(1)), "The max was taken, and not the average."
+
+
+@row("A fused activation, such as ReLU, or `min` and `max` with limits that this layer does not have.")
+def clamped(a: Attempt, numbers: Numbers) -> Forms:
+    low, high = numbers.limits
+    # A max that stops only below has started too high.
+    if high < math.inf or (low > -math.inf and a.plan.op != "max"):
+        ends = [f"{word} {exact(end)}" for word, end in (("below", low), ("above", high)) if math.isfinite(end)]
+        yield a.but(limits=numbers.limits), f"The output is clamped: it never goes {' or '.join(ends)}."

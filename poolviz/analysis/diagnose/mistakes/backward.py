@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from poolviz.analysis.diagnose.attempt import Attempt
-from poolviz.analysis.diagnose.mistakes.rows import Forms, Numbers, row
+from poolviz.analysis.diagnose.mistakes.rows import Forms, Numbers, is_regular, per_axis, row
+from poolviz.analysis.explain.words import sizes_in_words
 from poolviz.plan.maximum import Numbering
 
 
@@ -39,11 +40,32 @@ def index_numbering(a: Attempt, _: Numbers) -> Forms:
         ("from_one", "count from 1, and not from 0."),
     ):
         yield a.but(numbering=way), f"Your indices {words}"
+    if len(a.plan.axes) > 1:
+        height, width = a.plan.layout.spatial[-2:]
+        yield a.but(numbering="by_height"), f"Your indices take a row for {height} cells, the height, and not {width}."
 
 
-@row("`dx[i] = g`, for `dx[i] += g`. On a GPU, that needs `atomicAdd`.", ("gradient",))
+@row("`dx[i] = g` or `dx[window] = mask * g`, for `+=`. On a GPU, that needs `atomicAdd`.", ("gradient",))
 def gradient_overwritten(a: Attempt, _: Numbers) -> Forms:
-    yield a.but(overwrites=True), "Where windows overlap, the last one's gradient replaced the others'. They add up."
+    sentence = "Where windows overlap, the last one's gradient replaced the others'. They add up."
+    yield a.but(overwrites="winners"), sentence
+    if a.plan.op == "max":  # a mask also writes zeros over the window's other cells
+        yield a.but(overwrites="window"), sentence
+
+
+@row("The address in `dx`: for a window's cell `(i, j)`, it is `(oh * s - pad + i, ow * s - pad + j)`.", ("gradient",))
+def gradient_address(a: Attempt, _: Numbers) -> Forms:
+    if is_regular(a) and a.plan.fill is None:
+        yield a.but(scatter="no_corner"), "A cell's place in its window was taken for its place in the input."
+        stride = sizes_in_words(per_axis(a, "stride"))
+        yield a.but(scatter="no_stride"), f"The gradient went to windows that are 1 apart, and not {stride}."
+        if len(a.plan.axes) > 1:
+            yield a.but(scatter="swapped"), "Within each window, the gradient's row and column were swapped."
+
+
+@row("`dx += mask * x * dy`. The cell's value has no part in it.", ("gradient",))
+def gradient_times_input(a: Attempt, _: Numbers) -> Forms:
+    yield a.but(times_input=True), "Each cell's gradient was multiplied by the cell's own value."
 
 
 @row("A mask such as `window == window.max()`. Use the argmax.", ("gradient",))

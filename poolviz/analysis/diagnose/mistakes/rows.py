@@ -1,5 +1,6 @@
 """What a row of the table is, and the changes to an attempt that several rows make."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -22,7 +23,7 @@ class Numbers(NamedTuple):
 
     integers: DType | None = None  # the narrowest type for an input of whole numbers
     is_rounded: bool = False  # the output is whole
-    floor: float | None = None  # a negative number at which several outputs stop
+    limits: tuple[float, float] = (-math.inf, math.inf)  # the least and the most, where several wrong cells stop there
 
 
 class Mistake(NamedTuple):

@@ -10,13 +10,14 @@ from poolviz.analysis.diagnose.mistakes.rows import (
     as_layer,
     is_regular,
     per_axis,
+    reaches_outside,
     row,
     unfilled,
 )
 from poolviz.analysis.explain.number_text import exact
 from poolviz.analysis.explain.words import sizes_in_words
 from poolviz.plan.axis import AdaptiveAxis, Axis, Ints, Table
-from poolviz.plan.steps import times
+from poolviz.plan.steps import AXIS_CELLS, times
 
 
 @row(
@@ -115,6 +116,21 @@ def wrong_stride(a: Attempt, _: Numbers) -> Forms:
                 yield from as_layer(a, sentence, stride=stride)
                 axes = (replace(axis, stride=each) for axis, each in zip(a.plan.axes, stride, strict=True))
                 yield a.with_plan(axes=tuple(axes)), sentence
+        for number, axis in enumerate(own := a.plan.axes):
+            if axis.stride > 1 and len(own) > 1:
+                cells = AXIS_CELLS[len(own)][number]
+                sentence = f"The windows move by 1 {cells}, and not by the stride, {axis.stride}."
+                yield a.with_plan(axes=(*own[:number], replace(axis, stride=1), *own[number + 1 :])), sentence
+
+
+@row("The order of the sizes in `reshape`. For a plane it is `x.reshape(oh, kh, ow, kw)`, pooled over axes 1 and 3.")
+def wrong_reshape(a: Attempt, _: Numbers) -> Forms:
+    axes = a.plan.axes
+    is_tiled = all(axis.kernel == axis.stride == axis.span and axis.count * axis.kernel == axis.size for axis in axes)
+    if is_tiled and is_regular(a) and a.options and a.plan.fill is None and not reaches_outside(a):
+        yield a.but(source="reshaped"), f"Each window is {a.taps} cells that follow one another in memory."
+        spread = a.with_axes(lambda axis: replace(axis, stride=1, dilation=axis.count))
+        yield spread, f"A window's cells are {sizes_in_words(a.plan.counts)} apart, and not side by side."
 
 
 @row("`h = h0 + i`, for `h = h0 + i * dilation`.", ALL_PARTS, "", "You left out the dilation, which widens the window.")
