@@ -96,7 +96,7 @@ class Check:
         words = rounding_in_words(self.roundings)
         if isinstance(plan, Plan) and plan.quantised and len(self.roundings) < len(NEAREST):
             words = f"It is rounded as in {plan.whom}, which {plan.quantised.rounding.value}."
-        doubt = " But code that drops each fraction gives this too, and if you meant floats, it is wrong."
+        doubt = " Code that drops each fraction gives this too."
         return words + (doubt if self.may_be_cut_off else "")
 
     @cached_property

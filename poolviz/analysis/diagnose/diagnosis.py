@@ -144,6 +144,8 @@ def _left_out(layer: Options, shape: tuple[int, ...], known: dict[str, Any]) -> 
 
 def passed(check: Check, taken: str = "", cause: str = "") -> Diagnosis:
     """Report a check that passes, with any doubt about its rounding. `taken` are options that had to be assumed."""
+    if not taken and check.rounding and check.may_be_cut_off and check.rounded_by != "truncation":
+        taken = "whole numbers"
     verdict = check.sentence.replace("Pass:", f"Pass, if you meant {taken}:") if taken else check.sentence
     diagnosis = Diagnosis([], [], verdict)
     diagnosis.rounding, diagnosis.tolerance = check.rounding, check.tolerance.reason
@@ -162,6 +164,9 @@ def passed(check: Check, taken: str = "", cause: str = "") -> Diagnosis:
             found = None if strict.passes else explanations([strict], is_quick=True)
             names = ("truncation", "floor") if check.may_be_cut_off else ("half_up",)
             diagnosis.hints = [hint for hint in hints.named(*found).hints if hint.mistake in names][:1] if found else []
+        if check.may_be_cut_off and diagnosis.hints:
+            doubt = "Your average may drop the fraction, and be right here by luck."
+            diagnosis.hints = [replace(diagnosis.hints[0], cause=doubt, example="")]
     diagnosis.append(fit)
     return diagnosis
 

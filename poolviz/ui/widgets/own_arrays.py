@@ -61,7 +61,7 @@ def _described(own: OwnData, view: View | None) -> str:
 def shape_field(view: View) -> None:
     """Draw the shape of the user's input, which C and most dumps leave out."""
     if (own := view.source.shown_own) and not own.is_image:
-        text("Shape", option_text(own.array.shape), _reshaped, width=230, help="Of the input, such as 1x4x6x2.")
+        text("Input shape", option_text(own.array.shape), _reshaped, width=260)
 
 
 def _reshaped(view: View, typed: str) -> View:
@@ -89,7 +89,9 @@ def as_meant(view: View) -> View:
     return view.with_layout(layout) if layout else view
 
 
-def has_current_arrays(view: View) -> bool:
+def has_current_arrays(view: View, part: str = "output") -> bool:
     """Whether the arrays in use are those that the user last gave. If not, a verdict would be on other numbers."""
     was_refused = any(problem.startswith("Could not read") for problem in current().problems)
+    # A box keeps a text that it could not read, after the warning has gone.
+    was_refused |= any(slot.endswith(f"Paste {role.name}") for slot in current().extras for role in ROLES[part])
     return view.source.pattern != LOST and not was_refused

@@ -68,7 +68,7 @@ def _check(view: View, run: Run, part: str) -> Check:
 
 def my_output(view: View) -> None:
     array_boxes(view := as_meant(view), part := _controls(view))
-    if not has_current_arrays(view):
+    if not has_current_arrays(view, part):
         return
     if view.mine is None:
         current = f"The current layer: {options_in_words(view.layer_options)}."
@@ -133,7 +133,7 @@ def _wrong_cells(view: View, run: Run, check: Check) -> None:
         assert check.upstream is not None
         way_back = backward_plan(run.x.shape, check.options)
         gradient = cached("gradient", check, partial(run_gradient, way_back, run, check.upstream))
-        focus, room = view.focus._replace(batch=item, channel=channel), on_this_screen(PAGE)
+        focus, room = view.focus._replace(batch=item, channel=channel), on_this_screen(PAGE._replace(height=250))
         shown = draw_backward(gradient, focus, palette(), room).shown_cells()
         flagged = {cell[2:] for cell in shown if wrong[cell]}
         if wrong.shape[:2] != (1, 1):

@@ -23,9 +23,11 @@ def test_from_a_pasted_layer_to_its_picture(page, address):
 def test_from_two_arrays_to_a_cause(page, address, tmp_path):
     page.goto(address + "/check?v=1&shape=6x6&kernel=3&stride=2&padding=1&tab=output&op=max")
     paste(page, "Paste the input", "tensor([[-1., -2., -3.], [-4., -5., -6.], [-7., -8., -9.]])")
-    expect(page.get_by_text("3 × 3, float32")).to_be_visible()
+    expect(page.get_by_text("The input: the pasted numbers, 3 × 3")).to_be_visible()
     paste(page, "Paste your output", "0 0\n0 0")
-    expect(page.locator(".pv-hint b")).to_have_text(["zero_padding", "max_starts_at_zero", "unwritten"])
+    expect(page.locator(".pv-hint b")).to_have_text(
+        ["zero_padding", "max_starts_at_zero", "wrong_operation", "unwritten"]
+    )
     expect(page.locator(".pv-cause")).to_contain_text("Zeros were padded in")
     expect(page.locator(".pv-differs")).to_have_count(8)
     page.reload()
@@ -57,7 +59,7 @@ def test_from_two_arrays_to_a_cause(page, address, tmp_path):
 def test_a_flat_int8_input_with_channels_last(page, address):
     page.goto(address + "/check?v=1&shape=6x6&kernel=2&stride=2&tab=output&op=avg&framework=litert&padding=valid")
     paste(page, "Paste the input", "const int8_t in[] = {1, 10, 2, 20, 2, 30, 2, 43, 5, -1, 6, -2, 7, -2, 9, -2};")
-    enter(page, "Shape", "1x4x2x2")
+    enter(page, "Input shape", "1x4x2x2")
     expect(page.get_by_text("read as 2 channels of 4 × 2, channels last")).to_be_visible()
     paste(page, "Paste your output", "out[0] = 1\nout[1] = 25\nout[2] = 6\nout[3] = -1")
     expect(page.locator(".pv-hint b")).to_have_text(["truncation"])
@@ -65,7 +67,10 @@ def test_a_flat_int8_input_with_channels_last(page, address):
     expect(page.locator(".pv-cause")).to_contain_text("Pass")
     paste(page, "Paste your output", "[2, 26")
     expect(page.get_by_text("Could not read")).to_be_visible()
-    expect(page.locator(".pv-cause")).to_have_count(0)
+    expect(page.locator(".pv-cause")).to_have_text(["Unreadable, so not in use."])
+    enter(page, "atol", "1")
+    expect(page.get_by_text("Could not read")).to_have_count(0)
+    expect(page.locator(".pv-cause")).to_have_text(["Unreadable, so not in use."])
 
 
 def test_a_finding_is_shown_under_its_runtime_and_the_model_is_repaired(page, address):
