@@ -17,6 +17,7 @@ from poolviz.api import (
 )
 from poolviz.errors import NotModelled, PoolingError
 
+__version__ = "0.1.0"
 __all__ = [
     "NotModelled",
     "PoolingError",

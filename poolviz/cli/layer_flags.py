@@ -30,11 +30,10 @@ def add_layer_flags(
         text = f"for {option.ops[0]}: {option.help}" if len(option.ops) == 1 else option.help
         if name == "framework":
             text = f"{', '.join(FRAMEWORKS)} (default: textbook)"
-        flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
-        if option.reader is FLAG:
-            group.add_argument(*flags, action=argparse.BooleanOptionalAction, help=text)
-        else:
-            group.add_argument(*flags, help=text)
+        action: Any = argparse.BooleanOptionalAction if option.reader is FLAG else "store"
+        group.add_argument(f"--{name.replace('_', '-')}", action=action, help=text)
+        if "_" in name:  # Python's spelling
+            group.add_argument(f"--{name}", action=action, help=argparse.SUPPRESS)
 
 
 def layer_keywords(parsed: argparse.Namespace, needs_op: bool = True) -> dict[str, Any]:

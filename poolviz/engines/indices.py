@@ -43,7 +43,7 @@ def refuse_stray(indices: Array, argmax: Array, cells: int, numbering: Numbering
         stray = indices[(argmax < -1) | (argmax >= cells) | is_stray][0]
         raise PoolingError(
             f"Index {stray} is not in its own plane of {cells:,} cells. Here, indices {numbering.value}: "
-            "check the framework and the shape."
+            "check the framework, and the shape that was pooled, which `unpool` takes as output_shape."
         )
 
 

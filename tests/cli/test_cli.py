@@ -2,6 +2,7 @@ import errno
 import itertools
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +46,18 @@ def test_explain_prints_the_derivation(command):
 )
 def test_flags(command, line, shape):
     assert f"Output shape: {shape}" in command(line)[1]
+
+
+def test_pythons_spelling_of_a_flag_works_and_stays_out_of_the_help(command, capsys):
+    assert "Output shape: (3,)" in command("explain 5 max --kernel 2 --stride 2 --ceil_mode")[1]
+    with pytest.raises(SystemExit):
+        main(["explain", "--help"])
+    assert "--ceil_mode" not in capsys.readouterr().out
+
+
+def test_ctrl_c_ends_a_command_quietly(command, monkeypatch):
+    monkeypatch.setattr("poolviz.cli.explain.execute", lambda parsed: signal.raise_signal(signal.SIGINT))
+    assert command("explain 5 max --kernel 2") == (130, "", "")
 
 
 def test_run_prints_csv_and_says_what_it_left_out(command):
