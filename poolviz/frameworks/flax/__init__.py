@@ -12,7 +12,7 @@ FRAMEWORK = Framework(
     title="Flax",
     synonyms=("jax", "linen", "flax.linen", "nnx", "flax.nnx"),
     is_channels_last=True,
-    evidence=Evidence("run", "Flax 0.12.8 on JAX 0.10.2"),
+    evidence=Evidence("run", "Flax 0.12.12 on JAX 0.12.2"),
     defaults=Defaults(stride=1, ceil_mode=False, count_include_pad=True),
     lacks=(Feature.DILATION, Feature.CEIL_MODE, Feature.INDICES),
     rules=rules.plan,

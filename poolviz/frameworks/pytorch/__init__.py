@@ -10,7 +10,7 @@ from poolviz.plan.layer import Defaults, Feature
 from poolviz.plan.plan import Evidence
 from poolviz.plan.regions import RegionRules
 
-_TORCHVISION = Evidence("run", "torchvision 0.29.1")
+_TORCHVISION = Evidence("run", "torchvision 0.29.2")
 REGIONS: dict[Op, RegionRules] = {
     "roi": RegionRules(bins.fast_rcnn, _TORCHVISION, backward=bins.fast_rcnn, has_indices=True),
     "psroi": RegionRules(bins.torchvision_psroi, _TORCHVISION, backward=bins.torchvision_psroi_backward),
@@ -26,7 +26,7 @@ FRAMEWORK = Framework(
     name="pytorch",
     title="PyTorch",
     synonyms=("torch", "torch.nn", "torchvision"),
-    evidence=Evidence("run", "PyTorch 2.14.1"),
+    evidence=Evidence("run", "PyTorch 2.16.0"),
     defaults=Defaults(stride="kernel", ceil_mode=False, count_include_pad=True),
     lacks=(Feature.SUM, Feature.SAME, Feature.SAME_LOWER, Feature.UNEVEN_PADDING),
     has=(Feature.LP, Feature.DIVISOR_OVERRIDE, Feature.INT8),
