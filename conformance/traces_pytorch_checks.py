@@ -59,7 +59,7 @@ def check_failures_have_fixes():
     skip = Of(lambda x: torch.cat([x, F.interpolate(F.max_pool2d(x, 2), scale_factor=2)], 1))
     problem = poolviz.trace(skip, (1, 1, 9, 9)).problem
     assert problem.culprit == 0 and "multiples of 2" in problem.fix, problem
-    assert "Write 3 in place of 5" in poolviz.trace(nn.Conv2d(5, 1, 1), (1, 3, 4, 4)).problem.fix
+    assert "write 3 in place of 5" in poolviz.trace(nn.Conv2d(5, 1, 1), (1, 3, 4, 4)).problem.fix
     assert "too many values" in poolviz.trace(Of(lambda x: [a for a, b in [x.shape]]), (1, 2, 3)).problem.sentence
     assert "stride" in poolviz.trace(Of(lambda x: x.t().view(-1)), (2, 3)).problem.sentence
 

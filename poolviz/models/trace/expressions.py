@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from poolviz.models.trace import python
+from poolviz.models.trace.mismatches import unapplied
+from poolviz.models.trace.modules import LAYER
 from poolviz.models.trace.objects import Objects
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, resolved
-from poolviz.models.trace.values import MISSING, Function, Instance, Scope, Super, Tensor
+from poolviz.models.trace.values import MISSING, Class, Function, Instance, Scope, Super, Tensor, is_traced
 from poolviz.plan.steps import counted
 
 PLACEHOLDER = "_placeholder_"  # what ??? is rewritten as, so that it parses
@@ -57,16 +59,15 @@ class Expressions(Objects):
             case ast.Slice():
                 return slice(*(part and self.evaluate(part, scope) for part in (node.lower, node.upper, node.step)))
             case ast.ListComp() | ast.GeneratorExp():
-                return [self.evaluate(node.elt, inner) for inner in self._rounds(node.generators, Scope({}, scope))]
+                rounds = self._rounds(node.generators, Scope({}, scope))
+                return [entry for each in rounds for entry in self._entries([node.elt], each)]
             case ast.DictComp():
                 rounds = self._rounds(node.generators, Scope({}, scope))
-                return self._dict([(self.evaluate(node.key, each), self.evaluate(node.value, each)) for each in rounds])
+                key, value = (node.key, node.value) if node.value else (None, node.key)  # Python 3.15's {**each for …}
+                return self._dict([pair for each in rounds for pair in self._pairs(key, value, each)])
             case ast.Dict():
-                pairs: list[tuple[Any, Any]] = []
-                for key, entry in zip(node.keys, node.values, strict=True):
-                    value = self.evaluate(entry, scope)
-                    pairs += [(self.evaluate(key, scope), value)] if key else self._mapping(value).items()
-                return self._dict(pairs)
+                entries = zip(node.keys, node.values, strict=True)
+                return self._dict([pair for key, entry in entries for pair in self._pairs(key, entry, scope)])
             case ast.Set():
                 return self.call(python.BUILTINS["set"], [self._entries(node.elts, scope)])
             case ast.Lambda():
@@ -144,6 +145,11 @@ class Expressions(Objects):
                 entries.append(self.evaluate(node, scope))
         return list(python.checked(self, entries))
 
+    def _pairs(self, key: ast.expr | None, entry: ast.expr, scope: Scope) -> list[tuple[Any, Any]]:
+        if key is None:
+            return list(self._mapping(self.evaluate(entry, scope)).items())
+        return [(self.evaluate(key, scope), self.evaluate(entry, scope))]
+
     def _dict(self, pairs: list[tuple[Any, Any]]) -> Any:
         return self.call(python.BUILTINS["dict"], [pairs])
 
@@ -168,7 +174,12 @@ class Expressions(Objects):
         line = self.line = node.func.end_lineno
         values = [Opaque("...", line) if value is ... else value for value in values]
         keywords = {name: Opaque("...", line) if value is ... else value for name, value in keywords.items()}
+        is_layer = isinstance(callee, Class) and callee.line is None and LAYER in callee.order
+        if is_layer and is_traced(values[:1]):
+            raise unapplied(self, callee.name, node)
         result = self.call(callee, values, keywords)
+        if is_layer:
+            result.built_by = node
         self.line = line
         return result
 

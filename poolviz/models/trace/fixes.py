@@ -37,6 +37,8 @@ def problem_of(failure: Failure, run: TraceRun, places: dict[int, int], follow: 
         with contextlib.suppress(PoolingError):  # the search has run out of time
             if mix_up := _mix_up(failure, shape, run, attempt):
                 fixes = [mix_up]
+            elif isinstance(failure.wanted, int) and len(shape) >= -failure.axis:
+                fixes = [_either_side(failure, shape, attempt)]
             elif failure.kind == "too small":
                 fixes.append(_smallest(shape, run, attempt))
             elif culprit is not None:
@@ -113,6 +115,16 @@ def _mix_up(failure: Failure, shape: tuple[int, ...], run: TraceRun, attempt: At
     if _runs(ending) or not (run.layers or fails_alike):
         return f"{_MIX_UPS[run.layout]}: {times(moved)} {'runs' if _runs(ending) else 'may be what was meant'}."
     return ""
+
+
+def _either_side(failure: Failure, shape: tuple[int, ...], attempt: Attempt) -> str:
+    """Where the first layer does not take the input, either may be wrong."""
+    at = len(shape) + failure.axis
+    ending = attempt(other := (*shape[:at], failure.wanted, *shape[at + 1 :]))
+    if isinstance(ending, Failure) and ending.wanted is not None:
+        return failure.fix
+    outcome = "runs" if _runs(ending) else "suits this layer"
+    return f"Change the input: {times(other)} {outcome}. Or, if your data is {times(shape)}, w{failure.fix[1:]}"
 
 
 def _with_channels_moved(shape: tuple[int, ...], run: TraceRun) -> tuple[int, ...]:

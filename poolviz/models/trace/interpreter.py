@@ -111,7 +111,12 @@ class Interpreter(Expressions):
 
     def for_effect(self, node: ast.expr, scope: Scope) -> Any:
         """Evaluate an expression that stands alone. An unknown function there is taken to change its arguments."""
-        value = self.evaluate(node, scope)
+        try:
+            value = self.evaluate(node, scope)
+        except Failure as failure:  # a layer that is built and thrown away may do no harm
+            raise Stop(f"{failure.sentence} {failure.fix}") if failure.kind == "unapplied" else failure from None
+        if self.is_in_model and isinstance(node, ast.Call) and isinstance(value, Tensor):
+            self._note_unused(node, value, scope)
         if value is ... or (isinstance(value, Opaque) and value.name == "???"):
             raise Stop("Code is left out here, so the shapes after it are unknown.")
         if not (isinstance(node, ast.Call) and isinstance(value, Opaque)) or HARMLESS.search(value.name):
@@ -120,6 +125,16 @@ class Interpreter(Expressions):
         if any(isinstance(each, Instance | list | dict) for each in given):
             raise unfollowed(value, self.line)
         return value
+
+    def _note_unused(self, node: ast.Call, made: Tensor, scope: Scope) -> None:
+        """A call that stands alone and gives another shape was likely meant to replace its tensor."""
+        names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+        name, *others = [each for each in names if isinstance(x := scope.find(each), Tensor) and is_traced(x)] or [""]
+        if name and not others and str(scope.find(name)) != str(made):
+            self.unused[node.lineno] = f"{name} = {ast.unparse(node)}"
+            self.note(f"Nothing keeps the result of line {node.lineno}, so {name} stays as it was.")
+            if self.request.keeps_results:
+                scope.store(name, made)
 
     def _update(self, node: ast.AugAssign, scope: Scope) -> None:
         old, change = self.evaluate(node.target, scope), self.evaluate(node.value, scope)

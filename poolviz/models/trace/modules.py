@@ -80,6 +80,7 @@ def begin_step(run: Objects, layer: Instance) -> None:
         next(each.name for each in layer.cls.order if each.line is None),
         layer.attributes.get("own name", layer.label),
         layer.line,
+        layer.built_by,
     )
 
 

@@ -1,5 +1,6 @@
 """One pass over a paste: where it is, what it may still spend, and the layers that it has met."""
 
+import ast
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,6 +38,7 @@ class Request(NamedTuple):
     shape: tuple[Any, ...] | None
     overrides: bool = False  # it wins over the text's own input
     fits_any_call: bool = False  # whatever unknown thing feeds the first layer is the input
+    keeps_results: bool = False  # a lone `pool(x)` is read as `x = pool(x)`
 
 
 class RunningStep(NamedTuple):
@@ -45,6 +47,7 @@ class RunningStep(NamedTuple):
     name: str
     label: str = ""
     built_line: int | None = None
+    built_by: ast.Call | None = None
 
 
 class TraceRun:
@@ -61,6 +64,7 @@ class TraceRun:
         self.pools: list[Pasted] = []  # as written, with any padding before them
         self.paddings: dict[int | None, tuple[Sequence[tuple[int, int]], PadFill]] = {}  # by layer
         self.input_place: tuple[int | None, str] | None = None  # the line that sizes the input, and its spelling
+        self.unused: dict[int, str] = {}  # the lines that throw a result away, and how each would keep it
         self.takes_input = False  # whether a loose layer's first argument becomes the input
 
     def note(self, sentence: str) -> None:
@@ -131,7 +135,7 @@ class TraceRun:
         if feeds or kind == "pool":
             if len(self.layers) >= MOST_LAYERS:
                 raise PastLimit(f"The model is past the limit of {MOST_LAYERS:,} layers.")
-            name, label, built_line = self.step
+            name, label, built_line, _ = self.step
             more = {"label": label, "blocks": self.blocks, "layout": self.layout, "reasons": reasons} | more
             shapes = tuple(each.shape for each in inputs)
             made.source = len(self.layers)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from poolviz.models.trace.mismatches import wrong_rank
 from poolviz.models.trace.result import Problem
 from poolviz.models.trace.run import TraceRun
 from poolviz.models.trace.strides import strides_of
@@ -163,7 +164,7 @@ def with_rank(ranks: range, run: TraceRun, x: Any, /, *settings: Any, **named: A
 
 def check_rank(run: TraceRun, x: Any, ranks: range) -> None:
     if run.tensor(x).rank not in ranks:
-        raise Failure(f"{run.step.name} does not take {counted(x.rank, 'dimension')}, and is given {x}.")
+        raise wrong_rank(run, x, f"{run.step.name} does not take {counted(x.rank, 'dimension')}, and is given {x}.")
 
 
 def reduce(run: TraceRun, x: Any, axis: Any = None, keepdims: Any = False) -> Tensor:

@@ -1,6 +1,7 @@
 """Tells what form a paste has, follows it, and makes the trace."""
 
 import ast
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,6 +25,7 @@ from poolviz.models.trace.tidy import check_length, code_lines, error_line, pars
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop
 from poolviz.models.trace.values import tensors_in
 from poolviz.plan.checks import one_of, read_shape
+from poolviz.plan.steps import listed
 
 SEARCH_SECONDS = 0.25  # for finding inputs that run
 _LIBRARIES = {"pytorch": torch_library.LIBRARY, "tensorflow": keras_library.LIBRARY}
@@ -161,5 +163,9 @@ def _trace(text: str, framework: str | None, shape: tuple[int, ...] | None) -> T
     if not run.inputs:
         run.note(_NOT_BUILT)
     (partial, places), budget = run.finish(), Budget(SEARCH_SECONDS)
+    with contextlib.suppress(PastLimit):
+        if run.unused and tensors_in(paste.follow(Request(shape, keeps_results=True), budget)[1]):
+            fix = f"A result is thrown away. Write {listed(f'{new} on line {at}' for at, new in run.unused.items())}."
+            return replace(partial, problem=Problem(min(run.unused), ending.sentence, fix, ending.failing_line))
     problem = problem_of(ending, run, places, lambda other: paste.follow(Request(other, overrides=True), budget)[1])
     return replace(partial, problem=problem)

@@ -21,6 +21,7 @@ _MAGIC = re.compile(r"\s*(![a-z]|%%?[a-z_]+( [\w-]|$))")
 _TRACEBACK = re.compile(r"\s*(Traceback \(most|-{20,}\s*$|\w+ {2,}Traceback|File \".*\", line \d)")
 _ERROR = re.compile(r"\s*([\w.]{0,80}(Error|Exception)\b ?:|Exception encountered)")
 _OLD_PRINT = re.compile(r"^( *)print +(?![(=])(?:>>)?(\S.*?)(?: #.*)?$")
+_LAZY = re.compile(r"^( *)lazy +(?=import |from )")
 _PLACEHOLDER = re.compile(r"(^ *|[(\[,=*] ?)\?+")
 _SLOW_TO_PARSE = re.compile(r"(?:\.[\s\\]*+\w++[\s\\]*+){50}")  # Python's own parser is quadratic in an import's dots
 _PROSE = re.compile(r"[A-Za-z][\w']*,?( [^\s=\[\]]+)* ?:?\s*|\s*(Output|Error|Out\[\d+\]).*")
@@ -108,11 +109,13 @@ def _is_code(line: str) -> bool:
 
 
 def _respelt(lines: list[str], at: int, fault: str) -> list[str]:
-    """Smart quotes, placeholders and Python 2's print, mended on every line once one line has shown them."""
+    """Smart quotes, placeholders, Python 2's print and 3.15's lazy imports, all mended once one line shows them."""
     if lines[at].translate(_PLAIN) != lines[at]:
         return [line.translate(_PLAIN) for line in lines]
     if _PLACEHOLDER.search(lines[at]):
         return [_PLACEHOLDER.sub(rf"\1{PLACEHOLDER}", line) for line in lines]
+    if _LAZY.match(lines[at]):
+        return [_LAZY.sub(r"\1", line) for line in lines]
     if _OLD_PRINT.match(lines[at]):
         return [_OLD_PRINT.sub(r"\1print(\2)", line) for line in lines]
     return lines

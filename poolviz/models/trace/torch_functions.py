@@ -9,6 +9,7 @@ from typing import Any
 from poolviz.frameworks.calls import Call
 from poolviz.frameworks.pytorch import pasted
 from poolviz.models.trace import shapes, windows
+from poolviz.models.trace.mismatches import mismatch, moving, stray_axis, written_linear
 from poolviz.models.trace.python import MOST_ITEMS, ignore, unchanged
 from poolviz.models.trace.run import TraceRun, on_line
 from poolviz.models.trace.shapes import axis_of, replaced, same
@@ -98,7 +99,7 @@ def conv(
     groups: Any = 1,
 ) -> Tensor:
     seen, (gives, takes, *kernel) = windows.as_map(run, input, rank), run.tensor(weight).shape
-    windows.check_channels(run, seen.x, seen.channels, takes * as_size(groups))
+    windows.check_channels(run, seen.x, len(seen.batch), takes * as_size(groups))
     strides, dilations = integers("The stride", stride, rank), integers("The dilation", dilation, rank)
     if isinstance(padding := known("The padding", padding), str):
         if padding not in ("same", "valid") or (padding == "same" and max(strides) > 1):
@@ -122,7 +123,7 @@ def conv_transpose(
     dilation: Any = 1,
 ) -> Tensor:
     seen, (takes, gives, *kernel) = windows.as_map(run, input, rank), run.tensor(weight).shape
-    windows.check_channels(run, seen.x, seen.channels, takes)
+    windows.check_channels(run, seen.x, len(seen.batch), takes)
     settings = (integers("A setting", each, rank) for each in (kernel, stride, padding, output_padding, dilation))
     axes = []
     for width, step, cut, extra, spacing in zip(*settings, strict=True):
@@ -148,8 +149,14 @@ def linear(run: TraceRun, input: Any, weight: Any, bias: Any = None) -> Tensor:
         raise Failure(sentence, f"{flatten}, and give the input a batch axis: {x} = {takes}.")
     if x.rank == 1 and run.inputs and str(run.inputs[-1].shape[0] * takes) == str(x):
         raise Failure(sentence, "The batch is flattened too. Write x.flatten(1), which keeps it.")
-    fix = f"{flatten}, and write nn.Linear({features}, {gives})." if x.rank > 3 else ""
-    raise Failure(sentence, fix or f"Write nn.Linear({x.shape[-1]}, {gives}).", run.step.built_line)
+    stray, cells = stray_axis(run, x, x.rank - 1, takes), tuple(range(2, x.rank))
+    if stray == 1 and str(x.shape[1]) == str(takes):
+        pool = f"put a global pool, such as x = x.mean({cells if cells[1:] else 2}), before it"
+        fix = f"For one answer a sample, {pool}. For one at each position, put {moving([0, *cells, 1])}."
+        raise Failure(sentence, f"The {takes} channels are on axis 1. {fix}")
+    if x.rank > 3 or stray is not None:
+        raise Failure(sentence, f"{flatten}, and write {written_linear(run, features, gives)}.", run.step.built_line)
+    raise mismatch(run, x, x.rank - 1, takes, sentence, written_linear(run, x.shape[-1], gives))
 
 
 def pad(run: TraceRun, input: Any, pad: Any, mode: Any = "constant", value: Any = None) -> Tensor:

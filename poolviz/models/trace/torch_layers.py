@@ -6,6 +6,7 @@ from typing import Any
 
 from poolviz.models.trace import shapes, windows
 from poolviz.models.trace import torch_functions as functions
+from poolviz.models.trace.mismatches import mismatch
 from poolviz.models.trace.run import TraceRun, on_line
 from poolviz.models.trace.shapes import same
 from poolviz.models.trace.unknowns import Failure, known
@@ -125,7 +126,7 @@ def batch_norm(
 ) -> Tensor:
     shapes.check_rank(run, x := run.tensor(x), ranks)
     if affine or track_running_stats:
-        windows.check_channels(run, x, x.shape[1], num_features)
+        windows.check_channels(run, x, 1, num_features)
     if not track_running_stats:
         _check_several(run, x, (x.shape[0], *x.shape[2:]))
     elif all(map(shapes.is_one, (x.shape[0], *x.shape[2:]))):
@@ -149,7 +150,7 @@ def instance_norm(
 ) -> Tensor:
     seen = windows.as_map(run, x, rank)
     if affine or track_running_stats:
-        windows.check_channels(run, seen.x, seen.channels, num_features)
+        windows.check_channels(run, seen.x, len(seen.batch), num_features)
     if not track_running_stats:
         _check_several(run, seen.x, seen.spatial)
     return same(run, x)
@@ -160,7 +161,7 @@ def group_norm(
 ) -> Tensor:
     shapes.check_rank(run, x := run.tensor(x), range(2, 99))
     if affine:
-        windows.check_channels(run, x, x.shape[1], num_channels)
+        windows.check_channels(run, x, 1, num_channels)
     each, rest = divmod(known("The number of channels", x.shape[1]), known("num_groups", num_groups))
     if rest:
         raise Failure(f"The channels of {x} do not divide into {num_groups} groups.", line=run.step.built_line)
@@ -178,10 +179,10 @@ def layer_norm(
 ) -> Tensor:
     x, wanted = run.tensor(x), normalized_shape if isinstance(normalized_shape, tuple | list) else [normalized_shape]
     if not 0 < len(wanted) <= x.rank or not all(map(run.agree, wanted, x.shape[-len(wanted) :])):
-        fix = f"Write {list(x.shape[-len(wanted) :])} in its place."
-        raise Failure(
-            f"LayerNorm takes a shape that ends in {times(wanted)}, but is given {x}.", fix, run.step.built_line
-        )
+        sentence = f"LayerNorm takes a shape that ends in {times(wanted)}, but is given {x}."
+        if len(wanted) == 1 and x.rank:
+            raise mismatch(run, x, x.rank - 1, wanted[0], sentence)
+        raise Failure(sentence, f"Write {list(x.shape[-len(wanted) :])} in its place.", run.step.built_line)
     return same(run, x)
 
 
@@ -191,7 +192,7 @@ def dropout(ranks: range, run: TraceRun, x: Any, p: Any = 0.5, inplace: Any = Fa
 
 def prelu(run: TraceRun, x: Any, num_parameters: Any = 1, init: Any = 0.25) -> Tensor:
     if not shapes.is_one(num_parameters):
-        windows.check_channels(run, run.tensor(x), x.shape[1], num_parameters)
+        windows.check_channels(run, run.tensor(x), 1, num_parameters)
     return same(run, x)
 
 
@@ -230,7 +231,7 @@ def recurrent(
     bidirectional: Any = False,
 ) -> Any:
     shapes.check_rank(run, x := run.tensor(x), range(2, 4))
-    windows.check_channels(run, x, x.shape[-1], input_size, "feature")
+    windows.check_channels(run, x, -1, input_size, "feature", steps_first=not batch_first)
     directions, batch = 2 if bidirectional else 1, x.shape[:-2] if batch_first else x.shape[1:-1]
     made = run.record("linear", [x], (*x.shape[:-1], as_size(hidden_size) * directions))
     last = tuple(Tensor((as_size(num_layers) * directions, *batch, hidden_size), made.source) for _ in range(states))

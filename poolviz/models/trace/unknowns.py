@@ -23,10 +23,11 @@ class Failure(Exception):
     sentence: str
     fix: str = ""
     line: int | None = None
-    kind: Literal["", "too small", "unequal", "unpool"] = ""
+    kind: Literal["", "too small", "unequal", "unpool", "unapplied"] = ""
     sources: tuple[int | None, ...] = ()  # the layers whose outputs do not fit together
     axis: int = 0  # where they differ, counting back from the last
     failing_line: int | None = None
+    wanted: Any = None  # the size that the input itself would need on `axis`
 
 
 @dataclass(eq=False, repr=False)

@@ -153,6 +153,7 @@ class Instance:
     label: str = ""
     doubt: Stop | None = None  # why it cannot be run
     is_started: bool = False  # its library's own __init__ has run
+    built_by: ast.Call | None = None
 
     @property
     def lineage(self) -> list["Instance"]:

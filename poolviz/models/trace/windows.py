@@ -9,6 +9,7 @@ from poolviz.errors import MissingOption, NotModelled, PoolingError
 from poolviz.frameworks import any_plan, make_plan, with_layout
 from poolviz.frameworks.calls import Call, UnknownArgument
 from poolviz.frameworks.pasted import Pasted, for_rank
+from poolviz.models.trace.mismatches import mismatch, wrong_rank
 from poolviz.models.trace.recorder import convolution_plan
 from poolviz.models.trace.run import TraceRun
 from poolviz.models.trace.unknowns import Failure, Opaque, Stop, known
@@ -43,7 +44,7 @@ def as_map(
     if x.rank != rank + 2 and (needs_batch or x.rank != rank + 1):
         axes = ["batch", "channels", *(f"{cell}s" for cell in AXIS_CELLS[rank])]
         axes = [axes[0], *axes[2:], axes[1]] if layout == "channels_last" else axes
-        raise Failure(f"{run.step.name} takes {times(axes)}, but is given {x}.")
+        raise wrong_rank(run, x, f"{run.step.name} takes {times(axes)}, but is given {x}.")
     if run.takes_input and x is value and x.source is None:  # loose lines go on to another tensor
         run.adopt(x)
     rest = list(x.shape[-rank - 1 :])
@@ -143,11 +144,12 @@ def pool_regions(run: TraceRun, value: Any, boxes: Any, pasted: Pasted) -> Tenso
     return run.record("pool", [seen.x], (count, *plan.output_shape[1:]), why, pool=pasted.options)
 
 
-def check_channels(run: TraceRun, x: Tensor, given: Any, wanted: Any, noun: str = "channel") -> None:
-    if not run.agree(wanted, given):
-        wanted, name = as_size(wanted), run.step.name
-        sentence = f"{name} takes {counted(wanted, noun)}, but is given {given}, in {x}."
-        raise Failure(sentence, f"Write {given} in place of {wanted}.", run.step.built_line)
+def check_channels(
+    run: TraceRun, x: Tensor, axis: int, wanted: Any, noun: str = "channel", steps_first: bool = False
+) -> None:
+    if not run.agree(wanted, given := x.shape[axis]):
+        sentence = f"{run.step.name} takes {counted(as_size(wanted), noun)}, but is given {given}, in {x}."
+        raise mismatch(run, x, axis % x.rank, as_size(wanted), sentence, steps_first=steps_first)
 
 
 def convolve(run: TraceRun, seen: FeatureMap, channels: Any, kernel: tuple[int, ...], **window: Any) -> Tensor:

@@ -1,6 +1,5 @@
 """The network on the Model page: the examples, how its controls change it, and what its trace comes to."""
 
-import re
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,11 +20,6 @@ NETWORKS = {name: Network(each["text"], tuple(each.get("input_shape", ()))) for 
 FIRST_NETWORK, FIRST_ROWS = next(iter(NETWORKS.values())), NETWORKS["Typed rows"]
 BLANK = " "  # an emptied box; with no text at all, the page has its first example
 LEAST_SHARED = 0.8  # of their words, for one text to be an edit of another
-USUAL_INPUTS = {  # by the number of pooled axes
-    1: ((1, 1000), (1, 16000), (3, 128)),
-    2: ((1, 28, 28), (3, 32, 32), (3, 224, 224)),
-    3: ((1, 64, 64, 64), (3, 16, 112, 112)),
-}
 
 
 class Outcome(NamedTuple):
@@ -62,9 +56,10 @@ def is_input_fixed(network: Network, own: Shape) -> bool:
 
 
 def usual_inputs(network: Network) -> list[tuple[int, ...]]:
-    """Return common input shapes with as many axes as the text's first convolution or pool takes."""
-    first = re.search(r"(?i)(?:conv|pool)[a-z_]{0,12}([123])d", network.text)
-    return [in_own_order(network, shape) for shape in USUAL_INPUTS[int(first[1]) if first else 2]]
+    """Return common input shapes that suit the network's first layer."""
+    from poolviz.models.trace.usual_inputs import suited_inputs  # the other pages start sooner without it
+
+    return suited_inputs(network.text, network.framework or None)
 
 
 def with_network(view: View, text: str, input_shape: tuple[int, ...] = (), framework: str = "") -> View:

@@ -290,4 +290,4 @@ def test_a_builder_under_an_unknown_decorator_is_not_taken_for_the_defaults():
 
 
 def test_a_trial_call_on_the_line_that_builds_the_model_may_fail():
-    assert trace(f"{SMALL}Net()(torch.randn(1, 2, 8, 8))").problem.fix == "Write 2 in place of 3."
+    assert trace(f"{SMALL}Net()(torch.randn(1, 2, 8, 8))").problem.fix.endswith("write 2 in place of 3.")
