@@ -1,7 +1,9 @@
 """List an ONNX or .tflite model's pooling nodes, and the runtimes that would give another answer."""
 
 import argparse
+import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = "the code or printout of the model that it was exported from, to compare with; it is never executed"
     parser.add_argument("--source", type=Path, metavar="FILE", help=source)
     parser.add_argument("--source-input", metavar="SHAPE", help="that model's input, such as 1x3x224x224")
-    fail = "exit with status 1 if one of these differs, refuses a node, or cannot be checked; source is one too"
-    parser.add_argument("--fail-on", default="", metavar="A,B", help=fail)
+    fail = "exit with status 1 if one of these differs, refuses a node, or cannot be checked"
+    parser.add_argument("--fail-on", default="", metavar="A,B", help=f"{fail}; source names the --source model")
     add_json(parser)
 
 
@@ -39,6 +41,12 @@ def sizes_of(parsed: argparse.Namespace) -> dict[str, Any]:
             raise PoolingError(f"--size takes a name and a size, as height=224, not {text!r}.")
         sizes[name] = read_sizes(name, text)
     return sizes
+
+
+def size_advice(needs: Mapping[str, str]) -> str:
+    """Say which flags fill in the sizes that are still open."""
+    flags = (f"--size {shlex.quote(f'{name}={size}')}" for name, size in needs.items())
+    return f"Give your input's sizes, as in: {' '.join(flags)}"
 
 
 def names_in(text: str) -> list[str]:
@@ -61,6 +69,8 @@ def execute(parsed: argparse.Namespace) -> bool:
     print_report(
         nodes := audit_file(parsed.model, sizes_of(parsed), names_in(parsed.targets), source, runtimes), parsed
     )
+    if nodes.needs and not parsed.json:
+        print(size_advice(nodes.needs))
     failures = list(nodes.missing) if SOURCE in named else []
     for node in nodes:
         for name in [*runtimes, SOURCE] if SOURCE in named else runtimes:

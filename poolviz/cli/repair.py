@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from poolviz.api import repair
-from poolviz.cli.audit import add_sizes, names_in, sizes_of
+from poolviz.cli.audit import add_sizes, names_in, size_advice, sizes_of
 from poolviz.cli.files import check_targets
 from poolviz.cli.reports import add_json, print_report
+from poolviz.errors import PoolingError
 from poolviz.io.saving import is_standard_output
 
 
@@ -20,9 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(parsed: argparse.Namespace) -> None:
+    from poolviz.models.repair import NoRepair
+
     output = parsed.output or parsed.model.parent / f"{parsed.model.stem}.repaired.onnx"
     check_targets([output], parsed.force)
-    result = repair(parsed.model, targets=names_in(parsed.targets), sizes=sizes_of(parsed))
+    try:
+        result = repair(parsed.model, targets=names_in(parsed.targets), sizes=sizes_of(parsed))
+    except NoRepair as error:
+        if not error.needs:
+            raise
+        raise PoolingError(f"{error.reasons} A model of fixed size may have one. {size_advice(error.needs)}") from None
     result.save(output)
     if not is_standard_output(output):
         print_report(result, parsed)

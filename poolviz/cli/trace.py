@@ -26,7 +26,7 @@ def execute(parsed: argparse.Namespace) -> bool:
 
     with sys.stdin.buffer if parsed.file == "-" else Path(parsed.file).open("rb") as file:
         content = file.read(_MOST_BYTES)
-    text = decode_text(content)
+    text = decode_text(content, "The file is not text. For an ONNX or .tflite model, use poolviz audit.")
     shape = read_input_shape(parsed.input) if parsed.input else None
     try:
         print_report(found := trace(text, shape, framework=parsed.framework), parsed)

@@ -22,6 +22,7 @@ from poolviz.models.tflite_file import TfliteModel, audit_tflite, open_tflite
 from poolviz.plan.steps import listed
 
 RUNTIMES = tuple(name for name, framework in FRAMEWORKS.items() if framework.importer)
+_NO_SIZE = "Its input's size is not known."
 Model = onnx.ModelProto | TfliteModel
 
 
@@ -67,18 +68,26 @@ def audit_model(
     if isinstance(model, TfliteModel):
         return audit_tflite(model, sizes, target_names(targets), target_names(also))
     names, sites = target_names([*(target_names(targets) or RUNTIMES), *also]), sites_in(model, sizes)
-    given = {dim for name, dims in onnx_file.input_shapes(model).items() if name in sizes for dim in dims or ()}
-    open_sizes = [name for name in onnx_file.dynamic_sizes(model) if name not in sizes and name not in given]
-    open_sizes += [name for name, dims in onnx_file.input_shapes(model).items() if dims is None and name not in sizes]
-    reader = NodeReader(model)
+    reader, open_sizes = NodeReader(model), needed_sizes(model, sizes)
     audit = Audit(_audited(site, reader, names, open_sizes) for site in sites if onnx_file.is_pooling(site.node))
     audit.opset, audit.targets = reader.opset, names
+    audit.needs = open_sizes if any(_NO_SIZE in node.unchecked for node in audit) else {}
     reducing = (site for site in sites if site.node.op_type in ("ReduceMean", "ReduceMax"))
     audit.reductions = tuple(site.input_shape for site in reducing if site.input_shape)
     return audit
 
 
-def _audited(site: Site, reader: NodeReader, targets: tuple[str, ...], open_sizes: list[str]) -> AuditedNode:
+def needed_sizes(model: onnx.ModelProto, sizes: Sizes) -> dict[str, str]:
+    """What `sizes` leaves open, each with an example of its value. A batch is listed only if nothing else is open."""
+    shapes = onnx_file.input_shapes(model)
+    given = {*sizes, *(dim for name, dims in shapes.items() if name in sizes for dim in dims or ())}
+    is_batch = {name: each for name, each in onnx_file.dynamic_sizes(model).items() if name not in given}
+    needed = {name: "224" for name in is_batch if not is_batch[name]}
+    needed |= {name: "1x3x224x224" for name, dims in shapes.items() if dims is None and name not in given}
+    return needed or dict.fromkeys(is_batch, "1")
+
+
+def _audited(site: Site, reader: NodeReader, targets: tuple[str, ...], open_sizes: dict[str, str]) -> AuditedNode:
     name, kind = onnx_nodes.name_of(site.node), text_of(site.node.op_type)
     result = AuditedNode(name, kind, site.input_shape, site.output_shape, pad=onnx_nodes.pad_before(site))
     try:
@@ -87,7 +96,7 @@ def _audited(site: Site, reader: NodeReader, targets: tuple[str, ...], open_size
         result = replace(result, layer=None if node.is_unpooling else layer)
         if dims is None or not all(isinstance(size, int) for size in dims[2:]):
             advice = f" Fill in {listed(open_sizes)}." if open_sizes else ""
-            raise PoolingError(f"Its input's size is not known.{advice}")
+            raise PoolingError(_NO_SIZE + advice)
         if node.is_unpooling:
             onnx_nodes.check_pairing(site, node)
         findings = {target: _for_any_open_size(node, dims, target) for target in targets}

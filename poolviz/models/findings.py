@@ -45,7 +45,7 @@ def sentences_of(findings: Iterable[Finding]) -> list[str]:
     for finding in (each for each in findings if each.sentence):
         alike.setdefault(finding.sentence.replace(finding.title, "\0"), []).append(finding.title)
     return [
-        text.replace("\0", first) + (f" So it is in {listed(rest)}." if rest else "")
+        text.replace("\0", first) + (f" The same goes for {listed(rest)}." if rest else "")
         for text, (first, *rest) in alike.items()
     ]
 

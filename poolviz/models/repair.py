@@ -15,7 +15,7 @@ from poolviz.analysis.explain.words import as_sentence, options_in_words
 from poolviz.errors import PoolingError
 from poolviz.frameworks import framework_named
 from poolviz.models import onnx_editing, onnx_file, onnx_nodes
-from poolviz.models.audit import RUNTIMES, read_model_file, target_names
+from poolviz.models.audit import RUNTIMES, needed_sizes, read_model_file, target_names
 from poolviz.models.findings import sentences_of
 from poolviz.models.model_formats import is_tflite
 from poolviz.models.node_repair import STEP_TYPES, NodeRepair, OpenSize
@@ -30,14 +30,14 @@ MOST_NAMED = 5  # of the nodes that stop a repair
 
 
 class NoRepair(PoolingError):
-    """Some node has no proved recipe. `needs_sizes` says whether fixing the input's size may give it one."""
+    """Some node has no proved recipe. `needs` has the input's open sizes, if fixing them may give it one."""
 
-    def __init__(self, reasons: str, needs_sizes: bool = False) -> None:
-        super().__init__(reasons, needs_sizes)
-        self.reasons, self.needs_sizes = reasons, needs_sizes
+    def __init__(self, reasons: str, needs: dict[str, str] | None = None) -> None:
+        super().__init__(reasons, needs)
+        self.reasons, self.needs = reasons, needs or {}
 
     def __str__(self) -> str:
-        advice = " Give the input's sizes, and they are fixed in the repaired model." if self.needs_sizes else ""
+        advice = " Give the input's sizes, and they are fixed in the repaired model." if self.needs else ""
         return self.reasons + advice
 
 
@@ -138,7 +138,7 @@ def repair_model(model: onnx.ModelProto, content: bytes, targets: str | Sequence
         try:
             return _fitting(model, content, names, {})
         except NoRepair as error:
-            if not (sizes and error.needs_sizes):
+            if not (sizes and error.needs):
                 raise
     return _fitting(model, content, names, sizes)
 
@@ -178,9 +178,9 @@ class _Repairer:
                 reasons.append(f"Node {quoted(onnx_nodes.name_of(site.node))}: {error}")
                 are_all_open &= isinstance(error, OpenSize)
         if reasons:
-            more = f" So it is for {len(reasons) - MOST_NAMED} more." if reasons[MOST_NAMED:] else ""
-            is_open = any(name not in self.sizes for name in onnx_file.dynamic_sizes(self.model))
-            raise NoRepair(f"There is no repair. {' '.join(reasons[:MOST_NAMED])}{more}", are_all_open and is_open)
+            more = f" And {len(reasons) - MOST_NAMED} more." if reasons[MOST_NAMED:] else ""
+            needs = needed_sizes(self.model, self.sizes) if are_all_open else None
+            raise NoRepair(f"There is no repair. {' '.join(reasons[:MOST_NAMED])}{more}", needs)
         if self.why_inline:
             self._check_inlining()
             self.changes.append(Change("Local functions", ("put their nodes where they are called",), self.why_inline))

@@ -1,5 +1,7 @@
 """What an audit gives: each pooling node with its findings, and one verdict."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any, NamedTuple
@@ -69,7 +71,8 @@ class AuditedNode:
 
     @property
     def shapes(self) -> str:
-        return " → ".join("?" if shape is None else times(shape) for shape in (self.input_shape, self.output_shape))
+        text = " → ".join("?" if shape is None else times(shape) for shape in (self.input_shape, self.output_shape))
+        return re.sub(r"\bunk__\d+", "?", text)  # the names that ONNX's shape inference makes up
 
     @property
     def description(self) -> str:
@@ -111,6 +114,7 @@ class Audit(list[AuditedNode]):
     opset: int | None = None  # a .tflite file has none
     targets: tuple[str, ...] = ()
     reference: str = "the specification"  # what each runtime is held against
+    needs: Mapping[str, str] = {}  # the sizes that unchecked nodes wait for, each with an example
     missing: tuple[str, ...] = ()  # a sentence for each pool of the source model that no node matches
     reductions: tuple[tuple[int | str, ...], ...] = ()  # the input shapes of means and maxima over axes
 
@@ -152,13 +156,15 @@ class Audit(list[AuditedNode]):
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        rows = [[[node.name], [node.description, node.shapes], _said_of(node) or ["All agree."]] for node in self]
+        rows = [[[node.name], [node.description, node.shapes], _said_of(node)] for node in self]
         return html_report([self.verdict, *self.missing], ("Node", "Layer", "Findings"), rows)
 
 
 def _said_of(node: AuditedNode) -> list[str]:
     findings = (each for each in node.findings.values() if each.verdict != "same")
-    return [*node.remarks, *(f"{each.target} ({each.evidence.level}): {each.sentence}" for each in findings)]
+    lines = [*node.remarks, *(f"{each.target} ({each.evidence.level}): {each.sentence}" for each in findings)]
+    same = [each.target for each in node.findings.values() if each.verdict == "same"]
+    return [*lines, f"Same in {listed(same)}."] if same else lines
 
 
 def html_report(sentences: list[str], head: tuple[str, ...], rows: list[list[list[str]]]) -> str:

@@ -48,6 +48,11 @@ class NetworkView {
       const [top, bottom] = [0, list.clientHeight].map((y) => ((list.scrollTop + y) * width) / svg.clientWidth);
       svg.querySelector(".pv-head").setAttribute("transform", `translate(0 ${top - 1})`);
       svg.querySelector(".pv-end")?.setAttribute("transform", `translate(0 ${Math.min(bottom - height, 0)})`);
+      // A scroll bar may be hidden, and the row of a failure looks like the end of the list.
+      const edge = (svg.querySelector(".pv-end")?.getBoundingClientRect().top ?? list.getBoundingClientRect().bottom) + 8;
+      const rows = [...svg.querySelectorAll('[data-row]:not([data-row="end"]) .pv-band')];
+      const hidden = rows.filter((row) => row.getBoundingClientRect().bottom > edge).length;
+      list.nextElementSibling.dataset.more = hidden ? `Scroll for ${hidden} more ${hidden > 1 ? "rows" : "row"}` : "";
     };
     new ResizeObserver(list.onscroll).observe(list);
     this.list.scrollTop = scrolled;

@@ -15,7 +15,7 @@ from poolviz.render.network_rows import NetworkRow, network_rows, short_name
 from poolviz.render.palette import Palette, blend
 from poolviz.render.svg import Box
 
-WIDTH, HEAD, ROW = 740, 22, 24
+WIDTH, HEAD, ROW, TALL_ROW = 740, 22, 24, 32
 LARGEST_SIDE, SMALLEST_SIDE, LONGEST_SIGNAL, LANES_WIDTH = 58, 7, 170, 110
 MOST_RUNS = 24
 SMALLEST_TEXT = 11.5
@@ -60,16 +60,21 @@ class NetworkPicture:
         extents = [self._extent(row) for row in self.rows]
         widest, lanes = max(LARGEST_SIDE, *(width for width, _ in extents)), max(row.lane for row in self.rows)
         pitch = min(46, LANES_WIDTH / max(lanes, 1))
-        self.tops = list(itertools.accumulate((max(height + 12, ROW) for _, height in extents), initial=HEAD))
+        self.name_x = 62 + widest + lanes * pitch
+        room = WIDTH - 62 - self.name_x
+        self.shape_x, self.why_x = self.name_x + 0.32 * room, self.name_x + 0.59 * room
+        self.whys = {row.key: self._why(row.places[0]) for row in self.rows if row.key.isdigit()}
+        heights = (
+            max(height + 12, TALL_ROW if "\n" in self.whys.get(row.key, "") else ROW)
+            for row, (_, height) in zip(self.rows, extents, strict=True)
+        )
+        self.tops = list(itertools.accumulate(heights, initial=HEAD))
         self.maps = [
             Box(44 + (widest - width) / 2 + row.lane * pitch, (top + bottom - height) / 2, width, height)
             for row, (width, height), (top, bottom) in zip(
                 self.rows, extents, itertools.pairwise(self.tops), strict=True
             )
         ]
-        self.name_x = 62 + widest + lanes * pitch
-        room = WIDTH - 62 - self.name_x
-        self.shape_x, self.why_x = self.name_x + 0.32 * room, self.name_x + 0.59 * room
 
     def draw(self, marks: str = "", **attributes: object) -> str:
         """Return the SVG, with `marks` on top of the maps."""
@@ -131,7 +136,7 @@ class NetworkPicture:
             else:
                 own, line = short_name((*first.blocks, first.label)), first.line
                 name = f"{own}: {first.name}" if own and not own.isdigit() else first.name
-                why, weight = self._why(places[0]), svg.BOLD if first.pool else ""
+                why, weight = self.whys[row.key], svg.BOLD if first.pool else ""
                 why_colour = palette.mark if any(first.dropped) else why_colour
         content = ""
         if row.block:

@@ -63,8 +63,8 @@ def network_rows(trace: Trace, unfolded: Collection[int] = (), shown: int = INPU
 
 
 def short_name(path: Sequence[str]) -> str:
-    """Return the last name in a module's path. A number says little, so it comes with the name before it."""
-    return ".".join(path[-2:] if path[-1].isdigit() else path[-1:])
+    """Return the last name in a module's path. A number says little, so numbers come with the name before them."""
+    return ".".join(path[max((at for at, name in enumerate(path) if not name.isdigit()), default=0) :])
 
 
 def _give_lanes(rows: list[NetworkRow]) -> None:

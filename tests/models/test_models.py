@@ -47,7 +47,7 @@ def test_the_example_and_its_faults():
 
 
 def test_dynamic_dimensions():
-    assert "Fill in batch, height and width" in poolviz.audit(EXAMPLE)[0].unchecked
+    assert "Fill in height and width" in poolviz.audit(EXAMPLE)[0].unchecked
     assert poolviz.audit(EXAMPLE, sizes=SQUARE)[0].output_shape == ("batch", 4, 112, 112)
     assert poolviz.audit(EXAMPLE, sizes={"image": (2, 3, 65, 33)})[0].output_shape == (2, 4, 33, 17)
     with pytest.raises(PoolingError, match="Did you mean 'height'"):

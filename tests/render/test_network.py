@@ -4,12 +4,12 @@ from xml.etree import ElementTree
 import pytest
 
 import poolviz
-from poolviz.render.network import draw_network
+from poolviz.render.network import NetworkPicture, draw_network
 from poolviz.render.network_cards import live_network
 from poolviz.render.network_rows import network_rows
 from poolviz.render.palette import DARK, LIGHT
 from poolviz.ui.state.networks import NETWORKS
-from tests.models.trace.pastes import KERAS, MNIST, NET, UNET
+from tests.models.trace.pastes import KERAS, MNIST, NET, UNET, module
 
 RESNET = poolviz.trace(NETWORKS["ResNet-50"].text)
 FLAT = poolviz.trace("max 1\n" * 200 + "max 2\n" + "avg 1\n" * 200, MNIST)
@@ -30,6 +30,13 @@ def test_a_row_has_its_line_shape_reason_and_field():
         "4 × 4",
     ]
     assert "drops 1 row and 1 column" in words
+
+
+def test_numbered_layers_keep_their_name_and_formulas_their_distance():
+    text = "self.b = nn.Sequential(nn.Sequential(nn.AvgPool2d(9), *[nn.AvgPool2d(1)] * 2))"
+    picture = NetworkPicture(poolviz.trace(module("return self.b(x)", text), (1, 1, 90, 99)), LIGHT, None)
+    assert "b.0.0: AvgPool2d" in texts(picture.draw())
+    assert all(bottom - top >= 2 * 12 + 8 for top, bottom in itertools.pairwise(picture.tops))
 
 
 def test_a_short_reason_is_never_a_false_sum():

@@ -31,6 +31,7 @@ SEARCH_SECONDS = 0.25  # for finding inputs that run
 _LIBRARIES = {"pytorch": torch_library.LIBRARY, "tensorflow": keras_library.LIBRARY}
 _LIBRARIES |= {"flax": pool_libraries.FLAX, "paddle": pool_libraries.PADDLE}
 _SUMMARY = re.compile(r"Layer \(type[^)]{0,20}\)[\s┃│|]+(Input Shape\s+)?Output Shape")
+_FILE_NAME = re.compile(r"[^\n()=#]{1,300}\.(py|txt|onnx|tflite)")
 _UNEXPLAINED = "The shapes fit on this input, but the paste has an error message that the trace does not reproduce."
 _CHECK_INPUT = "Check that the input's shape is your data's. If the code is mended already, delete the message."
 _NOT_BUILT = "The code fails before the model is given an input, so there are no shapes yet."
@@ -122,6 +123,10 @@ def trace_text(text: str, input_shape: Sequence[int] | None = None, framework: s
     if not isinstance(text, str):
         raise PoolingError(f"A paste is text, not {type(text).__name__}.")
     check_length(text)
+    if named_file := _FILE_NAME.fullmatch(text.strip()):
+        is_code = named_file[1] in ("py", "txt")
+        way = "Give its text: in Python, Path(name).read_text()." if is_code else "A model file is for audit."
+        raise PoolingError(f"This is a file's name, and a trace takes the code itself. {way}")
     if (message := explain_message(text, code := "\n".join(code_lines(text)))) is None:
         found = _trace(text, framework, shape)
         if found.problem or not (error := error_line(text)):

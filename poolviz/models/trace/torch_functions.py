@@ -152,7 +152,7 @@ def linear(run: TraceRun, input: Any, weight: Any, bias: Any = None) -> Tensor:
     stray, cells = stray_axis(run, x, x.rank - 1, takes), tuple(range(2, x.rank))
     if stray == 1 and str(x.shape[1]) == str(takes):
         pool = f"put a global pool, such as x = x.mean({cells if cells[1:] else 2}), before it"
-        fix = f"For one answer a sample, {pool}. For one at each position, put {moving([0, *cells, 1])}."
+        fix = f"For one answer per sample, {pool}. For one per position, put {moving([0, *cells, 1])}."
         raise Failure(sentence, f"The {takes} channels are on axis 1. {fix}")
     if x.rank > 3 or stray is not None:
         raise Failure(sentence, f"{flatten}, and write {written_linear(run, features, gives)}.", run.step.built_line)

@@ -94,7 +94,9 @@ def with_input(view: View, typed: str) -> View:
 
 def with_file(view: View, name: str, content: bytes) -> View:
     """Return the view of the network in a Python file."""
-    text = decode_text(content, f"{name} is not text. Open the .py file that builds the model.")
+    text = decode_text(
+        content, f"{name} is not text. Open the .py file that builds the model, or use the tab for a model file."
+    )
     return with_network(view, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 

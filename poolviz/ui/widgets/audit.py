@@ -109,7 +109,12 @@ def onnx_model(view: View) -> None:
 def _opening_controls(view: View, sizes: dict[str, int], defaults: list[int]) -> None:
     extras = current().extras
     with st.container(horizontal=True, vertical_alignment="center", key="model-file"):
-        upload("A model file", partial(_with_model, extras), MOST_BYTES, label_visibility="collapsed")
+        is_open = getattr(extras.get("model"), "name", None) == view.model != EXAMPLE
+        with st.container(horizontal=True, vertical_alignment="center", key="model-open" if is_open else "model-none"):
+            looks: dict[str, Any] = {"label_visibility": "collapsed", "width": 95 if is_open else "stretch"}
+            upload("A model file", partial(_with_model, extras), MOST_BYTES, **looks)
+            if is_open:
+                st.html(f"<b>{escape(view.model)}</b> is open.", width="content")
         if view.model != EXAMPLE:
             button("Open the example", lambda v: _with_model(extras, v, EXAMPLE, example_model()))
         for at, (dim, size) in enumerate(sizes.items()):
@@ -129,14 +134,17 @@ def _repair(view: View, file: ModelFile, targets: tuple[str, ...], sizes: dict[s
             return error
 
     result = cached("repair", (file, targets), lambda: attempt({}))
-    if isinstance(result, NoRepair) and result.needs_sizes and sizes:
-        fixed = listed([f"{name} {size}" for name, size in sizes.items()])
-        label = "Fix the input's size in the repaired model"
-        with st.container(horizontal=True, vertical_alignment="center"):
-            checkbox(label, view.fixes_size, set_field("fixes_size"))
-            caption(f"Some pool has no recipe for every size. It would be proved for {fixed}.")
-        if view.fixes_size:
-            result = cached("fixed repair", (file, targets, sizes), lambda: attempt(sizes))
+    if isinstance(result, NoRepair) and result.needs and sizes:
+        result = cached("fixed repair", (file, targets, sizes), lambda: attempt(sizes))
+        if isinstance(result, Repair):
+            fixed = listed([f"{name} = {size}" for name, size in sizes.items()])
+            with st.container(horizontal=True, vertical_alignment="center"):
+                checkbox("Fix the input's size in the repaired model", view.fixes_size, set_field("fixes_size"))
+                caption("Some pool has no recipe for every size.")
+            if not view.fixes_size:
+                offer = f"There is a repair for {fixed} alone. Tick the box above to get it."
+                st.html(f'<p class="pv-cause pv-none">{escape(offer)}</p>')
+                return
     if isinstance(result, PoolingError):
         verdict(getattr(result, "reasons", str(result)), is_good=False)
         return
