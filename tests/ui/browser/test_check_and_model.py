@@ -2,6 +2,8 @@ import numpy as np
 from playwright.sync_api import expect
 
 import poolviz
+from tests.models.onnx_text import written
+from tests.models.test_repair import DILATED
 from tests.ui.browser.driving import choose, enter, select
 
 
@@ -85,6 +87,15 @@ def test_a_finding_is_shown_under_its_runtime_and_the_model_is_repaired(page, ad
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the repaired model").click()
     assert poolviz.audit(download.value.path(), sizes={"height": 16, "width": 16}, targets=["opencv"]).is_clean
+
+
+def test_a_repair_for_one_size_is_offered(page, address, tmp_path):
+    page.goto(address + "/model?tab=onnx")
+    page.locator("input[type=file]").set_input_files(written(tmp_path, DILATED, "float[n,1,h,w] x"))
+    page.locator(".st-key-repair").get_by_text("OpenCV", exact=True).click()
+    expect(page.locator(".pv-cause").last).to_contain_text("There is a repair for h = 224 and w = 224")
+    page.get_by_text("Fix the input's size").click()
+    expect(page.get_by_role("button", name="Download the repaired model")).to_be_visible()
 
 
 def test_from_a_model_to_a_node_in_explore_and_port(page, address):

@@ -1,5 +1,7 @@
 """The Model page: a pasted network beside its maps."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.models.trace.pastes import NET, module
@@ -54,6 +56,15 @@ def test_the_page_asks_and_a_stop_keeps_the_layers_so_far(user):
     shows(user, ".pv-none", "Stopped at line 7.")
     expect(user.page.locator("[data-row]")).to_have_count(3)
     expect(user.page.locator(".pv-same")).to_have_count(0)
+
+
+def test_rows_that_are_scrolled_out_of_sight_are_counted(user):
+    user.open("model")
+    user.paste(CODE, module("for _ in range(23):\n    x = x.relu()\nreturn x.view(7)") + "M()(torch.ones(1, 1, 2, 2))")
+    shows(user, ".pv-other", "Line 8")
+    for top, words in ((0, r"^Scroll for \d+ more rows$"), (9999, "^$")):
+        user.page.locator(".pv-rows").evaluate("(list, top) => { list.scrollTop = top; }", top)
+        expect(user.page.locator(".pv-key")).to_have_attribute("data-more", re.compile(words))
 
 
 def test_a_large_network_unfolds_and_a_long_one_outlasts_other_pages(user):
