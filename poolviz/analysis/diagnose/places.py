@@ -131,7 +131,7 @@ def untouched(layout: Layout, y: Array, largest: float) -> list[Region]:
 def full_of_junk(layout: Layout, y: Array, wrong: Array, largest: float) -> list[Region]:
     """The regions at an array's ends that are wrong, if most wrong cells hold junk."""
     is_junk = y.dtype.kind == "f" and (_is_junk(y[wrong], largest) & (y[wrong] != 0)).mean() > 0.6
-    whole = [("the whole array", wrong)] if wrong.all() else []
+    whole = [("the whole array", wrong)] if wrong.mean() > 0.95 else []
     return [*whole, *_ends(layout, wrong, NEARLY_ALL)] if is_junk else []
 
 
