@@ -207,6 +207,12 @@ def test_ignored_padding_with_a_divisor_that_stops_at_the_padding():
     assert names(diagnose(x, y, "avg", kernel=3, stride=1, padding=1, count_include_pad=True)) == ["padding_ignored"]
 
 
+def test_a_swapped_kernel_that_overhangs():
+    layer = own.Layer("avg", X.shape, (4, 2), (1, 2), (2, 1))
+    found = diagnose(X, own.pool(X, layer, "swapped_height_width"), **layer.keywords)
+    assert names(found) == ["swapped_height_width"]
+
+
 def test_a_few_printed_16_bit_numbers_are_known_by_their_input():
     x = X[:1, :, :4, :4].astype(np.float16)
     y = x.astype(np.float32).mean((2, 3)).astype(np.float16)

@@ -62,7 +62,9 @@ def swapped_height_width(a: Attempt, _: Numbers) -> Forms:
             is_ceil = bool(a.options and a.options.ceil_mode)
             recounted = [rules.count_and_drop(axis, is_ceil) for axis in axes]
             for each in (recounted, axes) if min(axis.count for axis in recounted) > 0 else (axes,):
-                yield a.with_plan(axes=(*outer, *each)), sentence
+                yield (swapped := a.with_plan(axes=(*outer, *each))), sentence
+                if a.plan.op == "avg" and a.divisor is None and any(axis.has_overhang() for axis in each):
+                    yield swapped.but(divisor=float(a.taps)), sentence
     if height != width:
         steps = (*a.steps[:-2], a.steps[-1] * height, a.steps[-1])
         yield a.but(steps=steps), f"A row of the input was taken to be {height} cells long, its height, not {width}."
