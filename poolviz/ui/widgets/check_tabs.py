@@ -60,7 +60,7 @@ def _not_one_layer(typed: str, error: PoolingError) -> None:
 
 def pasted_layer(view: View) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        label = "A PyTorch, Keras or tf.nn call, a line of a printed model, or a Caffe block"
+        label = "A PyTorch, Keras, TensorFlow, Flax or Paddle call, or a layer of Caffe, ncnn, Darknet or LiteRT"
         pasted = view.pasted if view.pasted and view.pasted.options == view.options else PastedText("", view.options)
         text_box(label, pasted.text, _with_pasted_layer, placeholder=_EXAMPLE, height=90)
         st.button("Use this layer", type="primary")  # leaving the box is what sends its text
