@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 import torchvision.ops
 from torch import nn
+from torch.jit._trace import trace as script_of  # no longer public, but older releases make such models
 
 import poolviz
 from conformance.traces_worker import refusal
@@ -116,8 +117,8 @@ def check_other_forms_of_model():
 
 def check_what_is_not_followed_stops():
     assert "values" in refusal(poolviz.trace, Of(lambda x: x if x.sum() > 0 else -x), (1, 2))
-    assert "TorchScript" in refusal(poolviz.trace, torch.jit.trace(nn.ReLU(), torch.zeros(1)), (1, 2))
-    hidden = torch.jit.trace(lambda x: F.max_pool2d(x, 2), torch.zeros(1, 1, 4, 4))
+    assert "TorchScript" in refusal(poolviz.trace, script_of(nn.ReLU(), torch.zeros(1)), (1, 2))
+    hidden = script_of(lambda x: F.max_pool2d(x, 2), torch.zeros(1, 1, 4, 4))
     assert "TorchScript" in refusal(poolviz.trace, Of(lambda x: hidden(x) + 1), (1, 1, 4, 4))
     assert "one input" in refusal(poolviz.trace, nn.Bilinear(1, 1, 1), (1, 1))
     assert "cannot be copied" in refusal(poolviz.trace, Of(threading.Lock()), (1, 1))
