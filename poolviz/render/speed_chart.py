@@ -29,7 +29,9 @@ def count(values: int) -> str:
     """Write a number of values in binary K or M, as in "16 M"."""
     if values < 2**10 * 0.97:
         return str(values)
-    return f"{values / 2**20:.3g} M" if values >= 2**20 * 0.97 else f"{values / 2**10:.3g} K"
+    amount, unit = (values / 2**20, "M") if values >= 2**20 * 0.97 else (values / 2**10, "K")
+    is_nearly_whole = math.isclose(amount, round(amount), rel_tol=0.03)  # a grown input only comes near its size
+    return f"{round(amount) if is_nearly_whole else format(amount, '.3g')} {unit}"
 
 
 def _layout(title: str, **more: Any) -> dict[str, Any]:

@@ -27,6 +27,33 @@ def test_a_walk_meets_no_exception(address, seed):
     assert len(addresses) > STEPS / 10
 
 
+def test_a_link_holds_no_code_from_another_page_though_the_code_stays(address):
+    with Visitor(address) as visitor:
+        visitor.open("model")
+        visitor.set("Your network", "max 2  # private")
+        visitor.open("")
+        visitor.unfold(["Download, link, Python"])
+        link = next(each.code_text for kind, each in visitor.elements if kind == "code")
+        assert "op=max" in link and "private" not in link + visitor.query
+        visitor.open("model")
+        assert "private" in visitor.query
+
+
+def test_boxes_reach_other_pages_only_once_they_are_changed(address):
+    with Visitor(address) as visitor:
+        visitor.open("", "op=avg&shape=7x7&kernel=3&framework=caffe")
+        visitor.open("regions")
+        assert "op=roi" in visitor.query and "port it" not in visitor.text
+        visitor.open("compare")
+        assert "op=avg" in visitor.query
+        visitor.open("regions")
+        visitor.set("Kind", "RoIAlign")
+        visitor.open("compare")
+        assert "op=roi_align" in visitor.query
+        visitor.set("Back to pooling with windows", None)
+        assert "op=avg" in visitor.query and "framework=caffe" in visitor.query
+
+
 def test_no_user_sees_anothers_data(address):
     with Visitor(address) as first, Visitor(address) as second:
         for visitor, number in ((first, 4711), (second, 4712)):

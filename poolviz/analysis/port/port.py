@@ -64,7 +64,7 @@ class Port:
             where = "of every size that is at least the kernel's"
         start = self.source.maximum.start if isinstance(self.source, Plan) and self.source.op == "max" else None
         floor = f" {self.source.who} also never gives a max below {start:.0f}." if start == -(2.0**24) else ""
-        return f"The plans agree, up to rounding, on every finite input {where}.{floor}"
+        return f"The two agree, up to rounding, on every finite input {where}.{floor}"
 
     def as_dict(self) -> dict[str, Any]:
         options = self.options | ({"rois": self.options["rois"].tolist()} if "rois" in self.options else {})

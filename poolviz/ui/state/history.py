@@ -13,12 +13,12 @@ MOST_BYTES = 256 * 2**20  # of the user's arrays
 
 class History:
     def __init__(self) -> None:
-        self._views: dict[frozenset[tuple[str, str]], View] = {}
+        self._views: dict[tuple[str, frozenset[tuple[str, str]]], View] = {}
         self._left: dict[str, tuple[list[Mapping[str, str]], View]] = {}  # by page
 
-    def add(self, address: Mapping[str, str], view: View) -> None:
+    def add(self, address: Mapping[str, str], view: View, page: str = "") -> None:
         """Keep `view`, and drop the oldest ones that are past the limits."""
-        self._views.pop(key := frozenset(address.items()), None)
+        self._views.pop(key := (page, frozenset(address.items())), None)
         self._views[key] = view
         while len(self._views) > 1 and (len(self._views) > MOST_VIEWS or self._bytes() > MOST_BYTES):
             del self._views[next(iter(self._views))]
@@ -38,9 +38,11 @@ class History:
         addresses, view = self._left.pop(page, ([], None))
         return view if address in addresses else None
 
-    def open(self, address: Mapping[str, str], last: View | None, left: View | None = None) -> tuple[View, list[str]]:
+    def open(
+        self, address: Mapping[str, str], last: View | None, left: View | None = None, page: str = ""
+    ) -> tuple[View, list[str]]:
         """Return the view at `address`, and its problems. The `last` view's own array stays on offer."""
-        view = left or (self._views.get(frozenset(address.items())) if address else FIRST_VIEW)
+        view = left or (self._views.get((page, frozenset(address.items()))) if address else FIRST_VIEW)
         view, problems = (view, []) if view else links.decode(address)
         if last and not view.source.own:
             view = replace(view, source=replace(view.source, own=last.source.own))

@@ -41,6 +41,10 @@ KNOWABLE = ("op", "framework", "kernel", "stride", "padding")
 
 _PLAIN = View(Options("max"))
 _NAME_LISTS = ("between", "hide", "known", "repair_for", "avoid")
+_OWN_FIELDS = {
+    "model": ("network", "row", "unfolded", "model", "model_sizes", "node", "runtime", "repair_for", "fixes_size"),
+    "check": ("mine", "dy", "checked", "atol", "rtol"),
+}
 # The fields of a view that are one parameter each, with their readers, which take its name and its text.
 _FIELDS: dict[str, Callable[[str, str], Any]] = {
     **dict.fromkeys(("batch", "channel", "box", "node"), lambda name, text: _wholes(name, text)[0]),
@@ -65,6 +69,12 @@ _FIELDS: dict[str, Callable[[str, str], Any]] = {
     "from_": lambda name, text: framework_named(text).name,
     "to": lambda name, text: one_of(name, text, TARGETS),
 }
+
+
+def for_page(view: View, page: str) -> View:
+    """Return the view without the work that only other pages show, which a link would give away unseen."""
+    others = [name for owner, names in _OWN_FIELDS.items() if owner != page for name in names]
+    return replace(view, **{name: getattr(_PLAIN, name) for name in others})
 
 
 def encode(view: View) -> dict[str, str]:

@@ -19,10 +19,7 @@ from poolviz.ui.widgets.inputs import chip
 from poolviz.ui.widgets.running import compare_view
 
 MOST_CHIPS = 3
-_EVIDENCE = (
-    "<b>run:</b> checked against the real framework. <b>read:</b> from its source or specification. "
-    "<b>inferred:</b> from less than that. Hover a name for its version or source."
-)
+_EVIDENCE = {"run": "checked by running", "read": "read from source", "inferred": "inferred"}
 _CAUSES = {
     "default": "defaults differ",
     "divisor": "divisors differ",
@@ -65,7 +62,7 @@ def chips(view: View) -> None:
             to_pair("none", f"Differs by default in {titles(names, 2)}", detail, names[0])
     if reasons := comparison.refusals | comparison.not_modelled:
         text, detail = f"– No answer in {titles(reasons, 2)}", "\n".join(reasons.values())
-        if own and (target := next((each for each in reasons if each in TARGETS), None)):
+        if own and _has_recipes(comparison) and (target := next((each for each in reasons if each in TARGETS), None)):
             text, detail = (
                 f"{text}: port it",
                 f"{detail}\nClick for code that gives these numbers in {titles([target])}.",
@@ -74,6 +71,12 @@ def chips(view: View) -> None:
         else:
             to_pair("none", text, detail, name)
     st.html(f'<div class="pv-chips">{"".join(parts)}</div>')
+
+
+def _has_recipes(comparison: Comparison) -> bool:
+    """Whether a framework that refuses such a layer may still have a port of it."""
+    options = comparison.options
+    return not (options.is_regions or options.op == "stochastic" or options.input_scale)
 
 
 def _with_pair(other: str, view: View) -> View:
@@ -132,9 +135,6 @@ def group_cards(comparison: Comparison) -> None:
         f"Not known for {titles(comparison.not_modelled, 4)}.": comparison.not_modelled,
         f"{counted(len(comparison.footnotes), 'footnote')}.": comparison.footnotes,
     }
-    if comparison.groups:
-        sentences["What run and read mean."] = _EVIDENCE
-        lines.append(f"<li>{_EVIDENCE}</li>")
     summary = escape(" ".join(sentence for sentence, entries in sentences.items() if entries))
     opened = "" if comparison.groups else " open"
     details = f'<details class="pv-apart"{opened}><summary>{summary}</summary><ul>{"".join(lines)}</ul></details>'
@@ -143,7 +143,7 @@ def group_cards(comparison: Comparison) -> None:
 
 def _port_chip(comparison: Comparison, target: str) -> str:
     answering = [name for group in comparison.groups for name in group.plans]
-    if not answering or target not in TARGETS:
+    if not answering or target not in TARGETS or not _has_recipes(comparison):
         return ""
     source = comparison.options.framework if comparison.options.framework in answering else answering[0]
     detail = f"Code that gives the numbers of {titles([source])} in {titles([target])}."
@@ -155,7 +155,9 @@ def _card(comparison: Comparison, group: Group) -> str:
     for name, evidence in group.evidence.items():
         title = f'<abbr title="{escape(str(evidence))}">{escape(FRAMEWORKS[name].title)}</abbr>'
         by_level[evidence.level].append(title)
-    names = "<br>".join(f"<small>{level}:</small> {', '.join(each)}" for level, each in by_level.items() if each)
+    names = "<br>".join(
+        f"<small>{_EVIDENCE[level]}:</small> {', '.join(each)}" for level, each in by_level.items() if each
+    )
     first = comparison.groups[0].frameworks[0]
     difference = comparison.difference(first, group.frameworks[0], with_data=False)
     why = f" <span>{_CAUSES.get(difference.cause, difference.cause)}</span>" if difference else ""

@@ -32,8 +32,10 @@ def table(head: list[str], rows: list[list[str]]) -> None:
     st.html(f'<table class="pv-table">{"".join(f"<tr>{line}</tr>" for line in lines)}</table>')
 
 
-def verdict(text: str, is_good: bool) -> None:
-    st.html(f'<p class="pv-cause pv-{"same" if is_good else "other"}">{escape(text)}</p>')
+def verdict(text: str, is_good: bool | None) -> None:
+    """Draw a sentence with a green edge, a red one, or for None a grey one."""
+    tone = "none" if is_good is None else "same" if is_good else "other"
+    st.html(f'<p class="pv-cause pv-{tone}">{escape(text)}</p>')
 
 
 def warning(text: str, icon: str = "error") -> None:

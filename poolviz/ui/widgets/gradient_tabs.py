@@ -113,7 +113,7 @@ def check(view: View) -> None:
         sentences.append(
             f"For {counted(len(wrong), 'cell')}, the backward pass is not the derivative. {own.backward.note}"
         )
-    verdict(" ".join(sentences), not kinks and not wrong)
+    verdict(" ".join(sentences), None if kinks and not wrong else not wrong)  # a tie is no failure
     place_controls(view, run.plan, room.is_narrow)
     mount(Panel(draw_backward(own, view.focus, palette(), room, {each.cell[2:] for each in kinks + wrong})))
     listed = wrong + kinks or [each for each in slopes if each.claimed]

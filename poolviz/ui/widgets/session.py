@@ -49,6 +49,8 @@ class Session:
     addresses_written: int = 0
     old_addresses: dict[int, dict[str, str]] = field(default_factory=dict)  # the browser may still show these
     before_change: View | None = None  # the user's own view
+    # The views before and on arrival. If the boxes are left untouched, other pages go back to the first.
+    look_at_regions: tuple[View, View] | None = None
     cache: dict[str, tuple[object, Any]] = field(default_factory=dict)
     slots_used: set[str] = field(default_factory=set)
     extras: dict[str, Any] = field(default_factory=dict)  # what a control keeps apart from the view
@@ -77,7 +79,7 @@ class Session:
     def go(self, page: str, change: Change) -> None:
         """Open another page on a changed view."""
         if self.apply(lambda view: change(replace(view, tab=""))):
-            self.next_page, self.tabs[page] = page, self.views["own"].tab
+            self.next_page, self.tabs[page], self.look_at_regions = page, self.views["own"].tab, None
 
     def take_action(self) -> None:
         action = reported(EVENTS, {}).get("action")
@@ -164,9 +166,14 @@ def open_view(is_regions: bool | None = None, example: str = "") -> View:
     view, is_opened = session.views.get("own"), session.must_read_address
     left = session.history.arrive(session.page, address)
     if view is None or is_opened:
-        view, session.problems = session.history.open(address, view, left)
+        view, session.problems = session.history.open(address, view, left, session.page)
     elif session.is_new_page:
+        if session.look_at_regions and not is_regions:
+            before, shown = session.look_at_regions
+            view = before if (view.options, view.source) == (shown.options, shown.source) else view
         view = replace(view, tab=session.tabs.get(session.page, ""))
+    if not is_regions:
+        session.look_at_regions = None
     is_arriving = not address if is_opened else session.is_new_page
     if example and is_arriving and (view.options, view.source) == (FIRST_VIEW.options, FIRST_VIEW.source):
         view = open_example(view, example)
@@ -176,9 +183,12 @@ def open_view(is_regions: bool | None = None, example: str = "") -> View:
         session.next_page, session.tabs["regions"] = "regions", view.tab
         st.switch_page("pages/regions.py")
     if is_regions is not None:
-        view = session.views["own"] = with_family(view, is_regions)
+        before, view = view, with_family(view, is_regions)
+        session.views["own"] = view
+        if is_regions and view is not before:
+            session.look_at_regions = before, view
     session.tabs[session.page], session.before_change = view.tab, view
-    session.history.add(params := links.encode(view), view)
+    session.history.add(params := links.encode(links.for_page(view, session.page)), view, session.page)
     write_address(params)
     return view
 

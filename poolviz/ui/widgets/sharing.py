@@ -52,7 +52,7 @@ def sharing(view: View, run: Run, gradient: GradientRun | None = None, figure: F
             hideable = ["controls"] if gradient else ["controls", "output"]
             if not gradient and not view.options.is_regions:
                 hideable.append("size")
-            share_link(lambda hide: links.encode(replace(view, hide=hide)), hideable)
+            share_link(lambda hide: links.encode(links.for_page(replace(view, hide=hide), current().page)), hideable)
             st.caption("The same layer in Python")
             st.code(python_call(view, gradient is not None))
     if not gradient and (section := expander("Code for the real frameworks")).open:

@@ -7,12 +7,13 @@ import streamlit as st
 from poolviz.engines.cuda import device
 from poolviz.frameworks import FRAMEWORKS
 from poolviz.ui.state import edits
+from poolviz.ui.state.boxes import with_family
 from poolviz.ui.state.examples import example_shown, examples_for, open_example
 from poolviz.ui.state.view import View
 from poolviz.ui.widgets.box_controls import box_controls
 from poolviz.ui.widgets.data_controls import data_controls
 from poolviz.ui.widgets.frame import caption, verdict
-from poolviz.ui.widgets.inputs import choice, expander, menu, set_field
+from poolviz.ui.widgets.inputs import button, choice, expander, menu, set_field
 from poolviz.ui.widgets.layer_controls import rare_controls, window_controls
 from poolviz.ui.widgets.session import current
 
@@ -25,6 +26,8 @@ def sidebar(view: View, keeps_data: bool = False) -> None:
         return
     is_regions = view.options.is_regions
     with st.sidebar:
+        if is_regions and current().page != "regions":
+            button("Back to pooling with windows", partial(with_family, is_regions=False), width="stretch")
         names = {name: name for name in examples_for(view)}
         example = partial(open_example, keeps_data=keeps_data)
         menu("Example", names, example_shown(view, keeps_data), example, placeholder="Your own layer")
