@@ -2,10 +2,10 @@ import errno
 import itertools
 import json
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -56,7 +56,7 @@ def test_pythons_spelling_of_a_flag_works_and_stays_out_of_the_help(command, cap
 
 
 def test_ctrl_c_ends_a_command_quietly(command, monkeypatch):
-    monkeypatch.setattr("poolviz.cli.explain.execute", lambda parsed: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("poolviz.cli.explain.execute", Mock(side_effect=KeyboardInterrupt))
     assert command("explain 5 max --kernel 2") == (130, "", "")
 
 

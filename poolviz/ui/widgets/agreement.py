@@ -59,9 +59,9 @@ def chips(view: View) -> None:
         if by_default := [(group, difference) for group, difference in differences if difference.cause == "default"]:
             names = [name for group, _ in by_default for name in group.plans]
             detail = "\n".join(f"{titles(group.plans)}. {difference.sentence}" for group, difference in by_default)
-            to_pair("none", f"Differs by default in {titles(names, 2)}", detail, names[0])
+            to_pair("none", f"Differs by default in {titles(names, 1)}", detail, names[0])
     if reasons := comparison.refusals | comparison.not_modelled:
-        text, detail = f"– No answer in {titles(reasons, 2)}", "\n".join(reasons.values())
+        text, detail = f"– No answer in {titles(reasons, 1)}", "\n".join(reasons.values())
         if own and _has_recipes(comparison) and (target := next((each for each in reasons if each in TARGETS), None)):
             text, detail = (
                 f"{text}: port it",

@@ -179,6 +179,7 @@ def test_a_large_grid_answers_the_pointer_and_the_keys_and_a_plane_is_chosen_in_
     user.open("?op=max&shape=1x2x24x24&data=ramp&kernel=2&stride=1")
     assert page.locator(".pv-grids *").count() < 600
     page.locator('[data-channel="1"]').click()
+    page.mouse.move(0, 0)  # or the chosen plane's cells come to lie under it
     expect(page.locator(".pv-formula")).to_have_text("out[0, 0] = max(577, 578, 601, 602) = 602")
     sheet = page.locator('[data-sheet="at"] > rect').bounding_box()
     page.mouse.click(sheet["x"] + sheet["width"] * 10.5 / 24, sheet["y"] + sheet["height"] * 20.5 / 24)
