@@ -33,7 +33,7 @@ is_fast = np.median(np.lib.stride_tricks.sliding_window_view(took, 9), axis=1) <
 print(1000 * np.median(took[:9]), 1000 * best, when[is_fast.argmax()], 1000 * took.max())
 """
 SHAPES = """
-import resource
+import re
 import numpy as np
 import poolviz
 
@@ -42,7 +42,8 @@ for number in range(1000):
     for _ in range({calls}):
         poolviz.pool(x, "max", kernel=3, stride=2)
     if number + 1 in (100, 500, 1000):
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+        # Linux's own peak, since `getrusage` would count the parent's.
+        print(int(re.search(r"VmHWM:.*?([0-9]+)", open("/proc/self/status").read())[1]) / 1024)
 """
 
 
