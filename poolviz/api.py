@@ -15,7 +15,7 @@ from poolviz.engines import choice
 from poolviz.engines.choice import EngineName
 from poolviz.engines.cuda.device import adopt, hand_back
 from poolviz.engines.dtypes import as_numbers
-from poolviz.engines.prepared import backward_for, cached, cached_unpooling, plan_for, runner_for
+from poolviz.engines.prepared import backward_for, cached, cached_unpooling, gpu_runner_for, plan_for, runner_for
 from poolviz.engines.tuning import FASTEST
 from poolviz.errors import PoolingError
 from poolviz.frameworks import any_plan, check_layout, framework_named
@@ -95,8 +95,9 @@ def pool(
     """
     if type(x) is np.ndarray and type(op) is str:  # there is nothing to unwrap, and a small layer takes microseconds
         array, options["op"], options["framework"] = x, op, framework
-    elif type(x).__module__ == "cupy" and type(op) is str:
-        array, options["op"], options["framework"] = adopt(x), op, framework
+    elif type(x).__module__ == "cupy" and type(op) is str and engine in ("auto", "gpu"):
+        options["op"], options["framework"] = op, framework
+        return cached(gpu_runner_for, x.shape, x.dtype, return_indices, options)(x)
     else:
         call = _Call(x, op, framework, options, return_indices)
         array, return_indices = adopt(call.x), call.return_indices

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from poolviz.engines import forward
+from poolviz.engines.cuda import forward as gpu_forward
 from poolviz.engines.dtypes import DType, as_numbers
 from poolviz.engines.tuning import FASTEST
 from poolviz.frameworks import KEPT_PLANS, any_plan, backward_plan, check_layout
@@ -97,6 +98,12 @@ def runner_for(shape: Shape, dtype: DType, options: Options, return_indices: boo
         runner = runner_for(shape, wide, options, return_indices)
         return lambda x: runner(x.astype(wide))
     return forward.prepare_answer(any_plan(shape, options, return_indices), dtype, FASTEST)
+
+
+def gpu_runner_for(shape: Shape, dtype: DType, options: Options, return_indices: bool) -> Callable[[Any], Any]:
+    """The same for a CuPy array."""
+    as_numbers(np.empty(0, dtype))
+    return gpu_forward.prepare_answer(any_plan(shape, options, return_indices))
 
 
 def backward_for(shape: Shape, dtype: DType, options: Options, has_indices: bool) -> tuple[Backward, AnyPlan | None]:

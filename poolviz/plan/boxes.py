@@ -51,6 +51,8 @@ class Boxes:
 
 
 def _as_rows(rows: Any) -> NDArray[np.float32]:
+    if type(rows) is np.ndarray and rows.dtype == np.float32 and rows.shape[1:] == (len(COLUMNS),):
+        return rows
     is_cupy = type(rows).__module__ == "cupy"
     try:
         on_host = rows.detach().cpu() if hasattr(rows, "detach") else rows.get() if is_cupy else rows

@@ -64,7 +64,8 @@ def _gradient(
     new_gradient = arrays.allocator(make[0], plan.layout, job.channels_last, make[1])
 
     def gradient(x: DeviceArray, dy: DeviceArray, saved: DeviceArray = None) -> DeviceArray:
-        (y, indices, _), dx = pool(x) if pool else (None, saved, None), new_gradient()
+        y, indices = (None, saved) if not pool else pool(x) if argmax_plan else (pool(x), None)
+        dx = new_gradient()
         if gathers:
             launch(dy, indices, dx)
             return dx

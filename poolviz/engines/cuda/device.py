@@ -136,14 +136,33 @@ def run[T](make: Callable[..., Callable[..., T]], settings: tuple[Any, ...], *ar
             return _run_beside(make, settings, arrays)
         form += array.shape, array.strides, array.dtype, data.ptr % WIDEST_LOAD
     try:
-        if (entry := _made.get(form)) is None:
-            if len(_made) >= _MOST_MADE:
-                _made.clear()
-            entry = _made[form] = make(*settings, *arrays), settings  # held, so that no other object gets their ids
-        result: T = entry[0](*arrays)
+        return (_made.get(form) or _make(form, make, settings, arrays))[0](*arrays)  # type: ignore[no-any-return]
     except MemoryError as error:  # CuPy's OutOfMemoryError is one
         raise _out_of_memory(error) from None
-    return result
+
+
+def shortcut[T](make: Callable[..., Callable[..., T]], *settings: Any) -> Callable[[DeviceArray], T]:
+    """`run`, for single CuPy arrays of one shape and type. A small layer's time is all Python's."""
+    cuda = sys.modules["cupy"].cuda
+    current_gpu, current_stream, name = cuda.runtime.getDevice, cuda.get_current_stream, id(settings)
+
+    def call(x: DeviceArray) -> T:
+        if (data := x.data).device_id != (gpu := current_gpu()):
+            return run(make, settings, x)
+        form = name, gpu, current_stream(gpu).ptr, x.strides, data.ptr % WIDEST_LOAD
+        try:
+            return (_made.get(form) or _make(form, make, settings, (x,)))[0](x)  # type: ignore[no-any-return]
+        except MemoryError as error:
+            raise _out_of_memory(error) from None
+
+    return call
+
+
+def _make(form: tuple[Any, ...], make: Callable[..., Any], settings: tuple[Any, ...], arrays: tuple[Any, ...]) -> Any:
+    if len(_made) >= _MOST_MADE:
+        _made.clear()
+    entry = _made[form] = make(*settings, *arrays), settings  # held, so that no other object gets their ids
+    return entry
 
 
 def _run_beside[T](make: Callable[..., Callable[..., T]], settings: tuple[Any, ...], arrays: tuple[Any, ...]) -> T:

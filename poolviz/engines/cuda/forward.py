@@ -10,25 +10,31 @@ from poolviz.engines import dtypes, forward
 from poolviz.engines.cuda import arrays, device, windows
 from poolviz.engines.cuda.device import DeviceArray
 from poolviz.engines.cuda.jobs import Job, Launch
-from poolviz.engines.forward import Result
+from poolviz.engines.forward import Answer, Result
 from poolviz.plan.plan import Plan
 from poolviz.plan.regions import AnyPlan, RegionPlan
 
-BUNDLE = 4  # channels for each thread of `boxes`
+BUNDLE = 2  # channels for each thread of `boxes`
 
 
 def run(plan: AnyPlan, x: Any, keep_argmax: bool = False, is_precise: bool = False) -> Result:
     """Pool `x` by `plan`, with the result left on the GPU. The argmax and the indices are found apart."""
-    result = device.run(pooling, (plan, is_precise, plan.return_indices, True), x)
+    answer = device.run(pooling, (plan, is_precise, plan.return_indices, True), x)
+    result = Result(*answer) if plan.return_indices else Result(answer)
     if keep_argmax and plan.has_argmax:
-        return result._replace(argmax=device.run(pooling, (plan, is_precise, True, False), x).indices)
+        return result._replace(argmax=device.run(pooling, (plan, is_precise, True, False), x)[1])
     return result
+
+
+def prepare_answer(plan: AnyPlan) -> Callable[[DeviceArray], Answer]:
+    """What `poolviz.pool` returns, for CuPy arrays of the plan's shape and of one type."""
+    return device.shortcut(pooling, plan, False, plan.return_indices, True)
 
 
 def pooling(
     plan: AnyPlan, is_precise: bool, wants_indices: bool, is_numbered: bool, x: DeviceArray
-) -> Callable[[DeviceArray], Result]:
-    """A function that pools arrays like `x`. Indices count through each plane, unless they are numbered."""
+) -> Callable[[DeviceArray], Any]:
+    """A function that pools arrays like `x`, to an `Answer`. Indices count through each plane, unless numbered."""
     dtype, empty = arrays.computed_as(x.dtype), device.cupy().empty
     forward.check_plan(plan, dtype)
     is_fast = isinstance(plan, Plan) and windows.takes(plan, x)
@@ -37,7 +43,7 @@ def pooling(
     job.constants["HAS_INDICES"] = wants_indices
     if is_numbered and wants_indices:
         job.number_as(plan)
-    new_flag = job.report_errors(forward.may_be_unknown(plan, dtypes.pooled_dtype(plan, dtype)))
+    new_flag = job.report_errors(checks := forward.may_be_unknown(plan, dtypes.pooled_dtype(plan, dtype)))
     if isinstance(plan, RegionPlan):
         launch = _boxes(job, plan)
     elif is_fast:
@@ -47,12 +53,12 @@ def pooling(
     new = partial(arrays.allocator, empty, plan.output_layout, job.channels_last)
     new_output, new_indices = new(job.types["Result"]), new(np.dtype(np.int64))
 
-    def pool(x: DeviceArray) -> Result:
-        y, indices, error_flag = new_output(), new_indices() if wants_indices else None, new_flag()
+    def pool(x: DeviceArray) -> Any:
+        y, indices, error_flag = new_output(), new_indices() if wants_indices else None, new_flag() if checks else None
         launch(x, y, indices, error_flag)
         if error_flag is not None and error_flag.get()[0]:
             forward.run(plan, arrays.for_the_cpu(x))  # raises, in the same words as on the CPU, if there is no answer
-        return Result(y, indices)
+        return (y, indices) if wants_indices else y
 
     return pool
 

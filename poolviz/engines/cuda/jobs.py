@@ -160,8 +160,13 @@ class Job:
         """The narrowest type that holds every position so far."""
         return np.dtype(np.int32 if self.reach < LARGEST_NARROW_INDEX else np.int64)
 
-    def launch(self, name: str, batch: int, channels: int, sizes: Sequence[int], **constants: int) -> Launch:
-        """The kernel `name`, for the job as it is now, with a thread or a TEAM for each place in that shape."""
+    def launch(
+        self, name: str, batch: int, channels: int, sizes: Sequence[int], unused: int = 0, **constants: int
+    ) -> Launch:
+        """The kernel `name`, for the job as it is now, with a thread or a TEAM for each place in that shape.
+
+        Its last arguments, if they are `unused`, are left out of each call.
+        """
         module, threads = device.cupy(), batch * channels * math.prod(sizes) * constants.get("TEAM", 1)
         if not threads:
             return lambda *given: None
@@ -172,4 +177,5 @@ class Job:
         kernel, tables = kernels.compiled(variant, module.cuda.runtime.getDevice()), module.asarray(self.tables)
         grid, block = (-(-threads // kernels.BLOCK),), (kernels.BLOCK,)
         job = self.record.view(f"V{JOB.itemsize}").copy()  # as plain bytes, which CuPy passes on much faster
-        return lambda *given: kernel(grid, block, (job, tables, *given))
+        first, last = (job, tables), (None,) * unused
+        return lambda *given: kernel(grid, block, first + given + last)

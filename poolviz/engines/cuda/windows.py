@@ -73,6 +73,8 @@ def _strips(job: Job, plan: Plan, x: DeviceArray) -> Launch:
     lanes, across = (pack, 1) if job.channels_last else (1, pack // math.gcd(pack, columns.stride))
     is_wide = job.constants["HAS_INDICES"] or job.types["Total"].itemsize == 8
     down = min(STRIP_ROWS, max(STRIP_OUTPUTS // (1 + is_wide) // (lanes * across), 1), _power_of_two(rows.count))
+    if rows.stride >= rows.span and pack * x.dtype.itemsize >= 8:  # no row is shared, and more threads are quicker
+        down = 1
     shape = {"DOWN": down, "ACROSS": across, "LANES": lanes, "PACK": pack, "STORES_PACKS": columns.count % across == 0}
     shape["PHASE"] = 0 if job.channels_last else columns.start(0) % pack
     for name, axis in (("ROW", rows), ("COLUMN", columns)):
@@ -119,9 +121,8 @@ def _lines(job: Job, x: DeviceArray, stages: Sequence[tuple[Sequence[Axis], int]
         job.set_dense("y_strides", channels, sizes)
         groups = [-(-size // share["GROUP"]) if n == number else size for n, size in enumerate(sizes)]
         ends = {"IS_FIRST": i == 0, "IS_LAST": i == len(stages) - 1, "TRACKS": tracks}
-        steps.append(
-            (job.launch("lines", batch, channels, groups, **share, **ends), batch * channels * math.prod(sizes))
-        )
+        step = job.launch("lines", batch, channels, groups, 4 * (len(stages) == 1), **share, **ends)
+        steps.append((step, batch * channels * math.prod(sizes)))
     (last, _), total, index = steps.pop(), job.types["Total"], job.index_dtype
 
     def run(*given: Any) -> None:
@@ -131,4 +132,4 @@ def _lines(job: Job, x: DeviceArray, stages: Sequence[tuple[Sequence[Axis], int]
             partials = made
         last(*given, *partials, None, None)
 
-    return run
+    return run if steps else last

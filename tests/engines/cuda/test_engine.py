@@ -262,6 +262,15 @@ def test_a_transposed_or_offset_array_gives_the_same(cupy, layer):
         assert_allclose(dx, poolviz.pool_backward(X, dy, **layer).transpose(order), 1e-5, 1e-5)
 
 
+def test_a_repeated_call_follows_each_arrays_strides_alignment_and_type(cupy):
+    offset = cupy.asarray(np.r_[np.float32(0), X.ravel()])[1:].reshape(X.shape)
+    for x in (cupy.asarray(X), offset, cupy.asarray(X)[:, :, ::-1], cupy.asarray(X.astype(np.int32))):
+        for ours, theirs in zip(poolviz.pool(x, **KINDS[0]), poolviz.pool(x.get(), **KINDS[0]), strict=True):
+            assert_array_equal(ours.get(), theirs, strict=True)
+    with pytest.raises(poolviz.PoolingError, match="complex"):
+        poolviz.pool(cupy.asarray(X.astype(np.complex64)), **KINDS[0])
+
+
 def test_boxes_may_be_on_the_gpu_too(cupy):
     result = poolviz.pool(cupy.asarray(X), "roi", **BOXES | {"rois": cupy.asarray(np.float32(BOXES["rois"]))})
     assert_array_equal(result.get(), poolviz.pool(X, "roi", **BOXES))
