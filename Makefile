@@ -1,6 +1,8 @@
 # The tests need ONNX Runtime, which has no build for Python 3.15 yet.
 PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
+# Containers often set this, and then each process that a test starts would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test conformance bench bench-page bench-calls bench-class gpu
 
