@@ -53,7 +53,7 @@ def _wait_for(port, server):
 
 def launch(playwright, *flags):
     """The Chromium on PATH, or else Playwright's own. None if there is neither."""
-    names = ("chromium", "chromium-browser", playwright.chromium.executable_path)
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", playwright.chromium.executable_path)
     path = next(filter(None, map(shutil.which, names)), None)
     return path and playwright.chromium.launch(executable_path=path, args=["--disable-background-networking", *flags])
 
