@@ -21,6 +21,7 @@ addEventListener("click", (event) => repeated && repeated.contains(event.target)
 
 export default function ({ data, setStateValue, setTriggerValue }) {
   clicked = (action) => setTriggerValue("action", action);
+  document.documentElement.dataset.listening = "";
   phone.onchange = () => setStateValue("phone", phone.matches);
   if (data.phone !== phone.matches) phone.onchange();
 }
