@@ -52,7 +52,8 @@ def chips(view: View) -> None:
             is_resized = group.output_shape != own.output_shape
             why = times(group.plan.counts) if is_resized else _CAUSES.get(difference.cause, difference.cause)
             detail = f"{titles(group.plans)}. {difference.sentence}"
-            to_pair("other", f"≠ {titles(group.plans, 2)}: {why}", detail, group.frameworks[0])
+            named = 1 if len(others) >= MOST_CHIPS else 2  # so that the chips stay on one row
+            to_pair("other", f"≠ {titles(group.plans, named)}: {why}", detail, group.frameworks[0])
         if rest := [name for group, _ in others[MOST_CHIPS:] for name in group.plans]:
             to_pair("other", f"≠ {len(rest)} more", f"{titles(rest)}.", rest[0])
         # An option that is left out is no fault of the layer's, so these share one calm chip.
