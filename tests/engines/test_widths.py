@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import poolviz
 from poolviz.engines import cache, forward
 from poolviz.engines.simd import launch, reductions, status, window_jobs
-from poolviz.engines.simd.values import INT32, constant
+from poolviz.engines.simd.values import INT32, as_value, constant
 from tests.engines.test_eager import FAST, SPOILERS, assert_same_bits, noise
 
 
@@ -89,7 +89,8 @@ def test_a_lone_nan_is_seen_wherever_it_lies(monkeypatch, shape, keeps_flags):
 )
 def test_clean_input_stays_off_the_slow_path(monkeypatch, layer):
     def outputs(self, total, *rest, outputs=reductions.Max.outputs):
-        return outputs(self, total + 1 if self.formula.name == "max_keep_nan" else total, *rest)
+        mark = as_value(1, total.dtype, total.lanes)  # not a sum, since only the NaN's own window may be done again
+        return outputs(self, mark if self.formula.name == "max_keep_nan" else total, *rest)
 
     monkeypatch.setattr(reductions.Max, "outputs", outputs)
     compile_apart(monkeypatch, "marked")
