@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from numpy.lib.format import MAGIC_PREFIX
+
 from poolviz.errors import PoolingError
 from poolviz.io import raw
 from poolviz.io.box_columns import box_columns
@@ -51,7 +53,7 @@ def _is_readable(content: bytes) -> bool:
     """Whether a file that comes with a shape is plain text or a .npy file, and so not raw bytes."""
     is_printable = not re.search(rb"[^\t\n\r -~]", content)
     # A dump of a few bytes may be printable by chance, but hardly ends a number with a separator too.
-    return content.startswith(b"\x93NUMPY") or (is_printable and bool(re.search(rb"[\d.][\s,;]", content)))
+    return content.startswith(MAGIC_PREFIX) or (is_printable and bool(re.search(rb"[\d.][\s,;]", content)))
 
 
 def read_array(name: str, are_boxes: bool = False) -> Array:

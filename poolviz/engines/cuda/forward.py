@@ -43,7 +43,7 @@ def pooling(
     job.constants["HAS_INDICES"] = wants_indices
     if is_numbered and wants_indices:
         job.number_as(plan)
-    new_flag = job.report_errors(checks := forward.may_be_unknown(plan, dtypes.pooled_dtype(plan, dtype)))
+    new_flag = job.report_errors(forward.may_be_unknown(plan, dtypes.pooled_dtype(plan, dtype)))
     if isinstance(plan, RegionPlan):
         launch = _boxes(job, plan)
     elif is_fast:
@@ -54,7 +54,7 @@ def pooling(
     new_output, new_indices = new(job.types["Result"]), new(np.dtype(np.int64))
 
     def pool(x: DeviceArray) -> Any:
-        y, indices, error_flag = new_output(), new_indices() if wants_indices else None, new_flag() if checks else None
+        y, indices, error_flag = new_output(), new_indices() if wants_indices else None, new_flag()
         launch(x, y, indices, error_flag)
         if error_flag is not None and error_flag.get()[0]:
             forward.run(plan, arrays.for_the_cpu(x))  # raises, in the same words as on the CPU, if there is no answer
